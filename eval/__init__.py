@@ -1,0 +1,1 @@
+"""Players, matches and their statistics. Knows nothing of torch or training."""

@@ -1,0 +1,1 @@
+"""Games behind one batched protocol. Knows nothing of torch or sockets."""

@@ -1,0 +1,105 @@
+"""Go behind the game protocol."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from league.errors import InputError
+from league.games.go import features, mask, rules
+from league.games.go.sgf import write_sgf
+from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations, Record, Step
+
+DEFAULT_KOMI = 7.5
+
+
+class Go:
+    """Two passes in a row end a game, and so does move `max_moves`. The board is then scored as it stands."""
+
+    def __init__(self, size: int, komi: float = DEFAULT_KOMI, max_moves: int | None = None) -> None:
+        points = size * size
+        default_moves = points * 5 // 2
+        if not rules.MIN_SIZE <= size <= rules.MAX_SIZE:
+            raise InputError(f"Go boards run from go{rules.MIN_SIZE} to go{rules.MAX_SIZE}, not go{size}.")
+        if not abs(komi) <= points or komi % 0.5:
+            raise InputError(f"komi must be a multiple of 0.5 from -{points} to {points}, not {komi}.")
+        self.size, self.komi = size, float(komi)
+        self.max_moves = default_moves if max_moves is None else max_moves
+        if not 2 <= self.max_moves <= rules.MAX_MOVES:
+            raise InputError(f"max_moves must be from 2 to {rules.MAX_MOVES}, not {max_moves}.")
+        changed = [f"komi={komi:g}"] * (komi != DEFAULT_KOMI)
+        changed += [f"max_moves={max_moves}"] * (self.max_moves != default_moves)
+        self.spec = GameSpec(
+            name=f"go{size}({','.join(changed)})" if changed else f"go{size}",
+            version=1,
+            seats=("black", "white"),
+            observation_shape=(features.PLANES, size, size),
+            observation_dtype="uint8",
+            actions=points + 1,
+            per_point_actions=True,
+            ownership=True,
+        )
+
+    def batch(self, size: int) -> "GoBatch":
+        return GoBatch(self, size)
+
+    def record(self, actions: Sequence[int], players: Sequence[str], resigned: int | None = None) -> Record:
+        if resigned is None:
+            replay = self.batch(1)
+            for action in actions:
+                replay.step(np.array([0]), np.array([action]))
+            lead = replay.black_lead(0)
+            result = f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
+        else:
+            result = f"{'WB'[resigned]}+R"
+        return Record(".sgf", write_sgf(self.size, self.komi, actions, players, result))
+
+    def as_openspiel(self) -> Any:
+        import pyspiel
+
+        return pyspiel.load_game("go", {"board_size": self.size, "komi": self.komi, "max_game_length": self.max_moves})
+
+
+class GoBatch:
+    def __init__(self, game: Go, size: int) -> None:
+        self._game = game
+        self._empty = rules.empty_board(game.size)
+        self._boards = np.repeat(self._empty, size)
+
+    def reset(self, games: Integers) -> None:
+        self._boards[games] = self._empty
+
+    def to_move(self, games: Integers) -> Integers:
+        return self._boards["to_move"][games]
+
+    def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
+        spec = self._game.spec
+        masks = np.empty((len(games), spec.actions), np.bool_)
+        planes = np.zeros((len(games), features.PLANES, spec.actions - 1), np.uint8)
+        mask.offered_actions(self._boards, games, seats, masks)
+        features.draw_planes(self._boards, games, seats, masks, planes)
+        return planes.reshape(len(games), *spec.observation_shape), masks
+
+    def legal(self, games: Integers) -> Flags:
+        legal = np.empty((len(games), self._game.spec.actions), np.bool_)
+        rules.legal_actions(self._boards, games, legal)
+        return legal
+
+    def step(self, games: Integers, actions: Integers) -> Step:
+        over = np.zeros(len(games), np.bool_)
+        illegal = rules.play(self._boards, games, actions, self._game.max_moves, over)
+        if illegal >= 0:
+            raise ValueError(f"action {actions[illegal]} is illegal in game {games[illegal]}")
+        rewards = np.zeros((len(games), 2), np.float32)
+        for row in np.flatnonzero(over):
+            black_reward = np.sign(self.black_lead(games[row]))
+            rewards[row] = black_reward, -black_reward
+        return Step(rewards, terminated=over, truncated=np.zeros_like(over))
+
+    def ownership(self, game: int, seat: int) -> Floats:
+        owners = np.zeros(self._game.size**2, np.float32)
+        rules.area(self._boards, game, owners)
+        return owners if seat == rules.BLACK else -owners
+
+    def black_lead(self, game: int) -> float:
+        return float(self.ownership(game, rules.BLACK).sum()) - self._game.komi

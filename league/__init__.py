@@ -1,0 +1,20 @@
+"""Self-play reinforcement learning. The names here are the whole public interface, and each loads on first use."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from league.errors import InputError, LeagueError
+
+if TYPE_CHECKING:
+    from league.evaluation import evaluate
+    from league.training import train
+
+__all__ = ["InputError", "LeagueError", "evaluate", "train"]
+
+_HOMES = {"evaluate": "league.evaluation", "train": "league.training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'league' has no attribute '{name}'")
+    return getattr(importlib.import_module(_HOMES[name]), name)

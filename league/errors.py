@@ -1,0 +1,18 @@
+"""The errors that a user is expected to meet. The command prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class LeagueError(Exception):
+    """Something went wrong that the message explains. The command exits with status 1."""
+
+
+class InputError(LeagueError):
+    """A bad argument, setting or file. The command exits with status 2."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return ' Did you mean ...?' with the known words nearest to `word`, or nothing if none is near."""
+    near = difflib.get_close_matches(word.lower(), list(known), n=3)
+    return f" Did you mean {' or '.join(near)}?" if near else ""

@@ -1,0 +1,1 @@
+"""Who is in the league and who plays whom. Plain logic, with no sockets or torch."""

@@ -1,0 +1,1 @@
+"""A run's settings, and everything that it stores."""

@@ -1,0 +1,60 @@
+"""Checkpoints and the state for resuming. Each is one safetensors file, with JSON under the metadata key `league`."""
+
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from league.errors import InputError
+from league.games.protocol import GameSpec
+from league.run.files import S, Stored, parse_stored, write_atomically
+from league.run.progress import Progress
+from league.run.settings import NetworkSettings
+
+SUFFIX = ".safetensors"
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+
+class Checkpoint(Stored):
+    """With its arrays, the playing weights, this is all that is needed to play."""
+
+    kind: Literal["checkpoint"] = "checkpoint"
+    game: GameSpec
+    network: NetworkSettings
+    step: int
+
+    def check_plays(self, spec: GameSpec, name: str) -> None:
+        """A game's parameters, such as komi, may differ from those in training if its shapes do not."""
+        own = self.game
+        same_shapes = (own.observation_shape, own.actions) == (spec.observation_shape, spec.actions)
+        if own.name.partition("(")[0] != spec.name.partition("(")[0] or not same_shapes:
+            raise InputError(f"{name} is a checkpoint of {own.name}, and cannot play {spec.name}.")
+        if own.version != spec.version:
+            raise InputError(f"{name} plays version {own.version} of {own.name}; this league has {spec.version}.")
+
+
+class State(Stored):
+    """With its arrays, which are the learner's, this is all that `--resume` needs besides the snapshots."""
+
+    kind: Literal["state"] = "state"
+    progress: Progress
+    snapshots: list[int]  # their steps
+
+
+def save(path: Path, header: Checkpoint | State, arrays: Arrays) -> None:
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    write_atomically(path, safetensors.numpy.save(contiguous, {"league": header.model_dump_json()}))
+
+
+def load(kind: type[S], path: Path) -> tuple[S, Arrays]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            text = (file.metadata() or {}).get("league", "")
+            if kind is Checkpoint and '"kind":"state"' in text:
+                raise InputError(f"{path} is a run's state for --resume. Its checkpoints are in checkpoints/.")
+            return parse_stored(kind, text, path), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, OSError) as error:
+        raise InputError(f"{path} is damaged, or is not a league checkpoint: {error}.") from None

@@ -1,0 +1,178 @@
+"""The run directory: what is where, and who may write it."""
+
+import contextlib
+import importlib.metadata
+import itertools
+import platform
+import re
+import shutil
+import time
+import uuid
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Self
+
+import filelock
+from pydantic import BaseModel
+
+from league.errors import InputError
+from league.run.checkpoints import SUFFIX
+from league.run.files import PARTIAL, Stored, parse_stored, write_atomically
+from league.run.settings import Settings
+from league.run.status import Status
+
+RUNS = Path("runs")
+_SAMPLED_STEPS_KEPT = 20
+_LIBRARIES = {"selfplay-league", "msgpack", "neptune", "numba", "numpy", "open_spiel", "pyzmq", "safetensors", "torch"}
+
+
+class Start(BaseModel):
+    """One `league train` on a run."""
+
+    time: str
+    step: int
+    cpus: int
+    settings: Settings  # as resolved for that machine
+    versions: dict[str, str]
+
+
+class Manifest(Stored):
+    id: str
+    settings: Settings  # what `--resume` starts from; those that follow the machine are still 0
+    starts: list[Start]
+
+
+class RunDirectory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "run.json"
+        self.state = path / f"state{SUFFIX}"
+        self.checkpoints = path / "checkpoints"
+        self.metrics = path / "metrics.jsonl"
+        self.games = path / "games"
+        self.logs = path / "logs"
+        self._status = path / "status.json"
+        self._lock = path / ".lock"
+
+    @classmethod
+    def create(cls, game: str) -> Self:
+        """A new, empty directory under ./runs, which no run that starts at the same moment can share."""
+        name = re.sub(r"\W+", "_", game.partition("(")[0].rpartition(":")[2]) + time.strftime("-%Y%m%d-%H%M%S")
+        return cls(new_folder(RUNS / name))
+
+    @classmethod
+    def newest(cls, game: str | None = None) -> Self | None:
+        """The run under ./runs that was started last, of this game if one is given."""
+        manifests = sorted(RUNS.glob("*/run.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+        runs = (cls(manifest.parent) for manifest in manifests)
+        return next((run for run in runs if game is None or run.read_manifest().settings.game == game), None)
+
+    @classmethod
+    def existing(cls, path: Path | str | None) -> Self:
+        run = cls.newest() if path is None else cls(Path(path).expanduser())
+        if run is None:
+            raise InputError("There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir.")
+        if not run.manifest.is_file():
+            raise InputError(f"{run.path} is not a run directory: it has no run.json.")
+        return run
+
+    def read_manifest(self) -> Manifest:
+        return parse_stored(Manifest, self.manifest.read_bytes(), self.manifest)
+
+    def check_unused(self) -> None:
+        if self.manifest.exists():
+            raise InputError(f"{self.path} already holds a run. Add --resume to continue it, or choose another --run-dir.")
+        for taken in (self.state, self.checkpoints, self.metrics, self.games, self._status):
+            if taken.exists():
+                raise InputError(f"{taken} exists, and a new run would write over it. Choose another --run-dir.")
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the one writer. The system lets go of the lock however this process ends."""
+        lock = filelock.FileLock(self._lock)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=1)  # a reader holds it for an instant
+        except filelock.Timeout:
+            raise InputError(f"{self.path} is in use by a run that is still going.") from None
+        except OSError as error:
+            raise InputError(f"Cannot use {self.path} as a run directory: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def record_start(self, settings: Settings, for_machine: Settings, step: int, cpus: int) -> Manifest:
+        old = self.read_manifest() if self.manifest.exists() else None
+        start = Start(
+            time=time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+            step=step,
+            cpus=cpus,
+            settings=for_machine,
+            versions={"python": platform.python_version(), **dict(_library_versions())},
+        )
+        manifest = Manifest(
+            id=old.id if old else uuid.uuid4().hex, settings=settings, starts=[*(old.starts if old else []), start]
+        )
+        write_atomically(self.manifest, manifest.model_dump_json(indent=2).encode())
+        self.checkpoints.mkdir(exist_ok=True)
+        return manifest
+
+    def checkpoint(self, name: str) -> Path:
+        return self.checkpoints / f"{name}{SUFFIX}"
+
+    def checkpoint_names(self) -> list[str]:
+        return [path.stem for path in self.checkpoints.glob(f"*{SUFFIX}")]
+
+    def delete_checkpoints(self, names: Collection[str]) -> None:
+        """Whatever a killed writer left half done goes too."""
+        for path in [*map(self.checkpoint, names), *self.checkpoints.glob(f"*{PARTIAL}")]:
+            path.unlink(missing_ok=True)
+
+    def save_games(self, step: int, records: Mapping[str, str]) -> None:
+        folder = self.games / f"step-{step:09d}"
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in records.items():
+            write_atomically(folder / Path(name).name.replace(":", "-"), text.encode(), durable=False)
+        for old in sorted(self.games.glob("step-*"))[:-_SAMPLED_STEPS_KEPT]:
+            shutil.rmtree(old)
+
+    def write_status(self, status: Status) -> None:
+        write_atomically(self._status, status.model_dump_json().encode(), durable=status.state == "stopped")
+
+    def read_status(self) -> Status:
+        """The lock says whether it is running, since a killed run cannot."""
+        status = Status(state="stopped", run_dir="", game=self.read_manifest().settings.game)
+        with contextlib.suppress(FileNotFoundError):
+            status = parse_stored(Status, self._status.read_bytes(), self._status)
+        fields = {"state": "running"} if self.is_running() else {"state": "stopped", "workers": []}
+        return status.model_copy(update={"run_dir": str(self.path), **fields})
+
+    def is_running(self) -> bool:
+        try:
+            with filelock.FileLock(self._lock, timeout=0.1):
+                return False
+        except filelock.Timeout:
+            return True
+        except OSError:  # not ours to lock, so the run's own word has to do
+            return self._status.exists() and b'"state":"running"' in self._status.read_bytes()
+
+
+def new_folder(path: Path) -> Path:
+    """Make `path`, or else `path-2`, `path-3` and so on."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            folder = path if number == 1 else path.with_name(f"{path.name}-{number}")
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir()
+                break
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+    return folder
+
+
+def _library_versions() -> Iterator[tuple[str, str]]:
+    for name in sorted(_LIBRARIES):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            yield name, importlib.metadata.version(name)

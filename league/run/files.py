@@ -1,0 +1,48 @@
+"""Writes that survive a kill, and reads that check a format's version."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from league.errors import InputError
+
+FORMAT = 1  # of a run directory and every file in it, checkpoints included
+PARTIAL = ".partial"
+
+
+class Stored(BaseModel):
+    format: int = FORMAT
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
+    """A reader sees the old file or the new one, whole. If `durable`, that holds after a power cut too."""
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def parse_stored(kind: type[S], text: str | bytes, path: Path) -> S:
+    try:
+        version = json.loads(text)["format"]
+        if version > FORMAT:
+            raise InputError(f"{path} has format {version}, and this league reads up to {FORMAT}. Upgrade league.")
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{path} is damaged, or was not written by league.") from None

@@ -1,0 +1,63 @@
+"""`metrics.jsonl`, and the averages that go into it."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from statistics import fmean
+
+
+class MetricsFile:
+    """Under each key, steps only rise. A run resumed after a kill repeats some steps, and they are not logged again."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._steps: dict[str, int] = {}
+        self.newest: dict[str, float] = {}
+        with path.open("ab+") as file:
+            file.seek(0)
+            for line in file:
+                if not line.endswith(b"\n"):  # a killed writer's last
+                    file.truncate(file.tell() - len(line))
+                    break
+                try:
+                    metrics = json.loads(line)
+                    metrics.pop("time")
+                    self._note(metrics.pop("step"), metrics)
+                except (ValueError, KeyError, TypeError, AttributeError):
+                    continue  # not ours, and no reason to refuse a run
+
+    def append(self, step: int, time: float, metrics: Mapping[str, float]) -> dict[str, float]:
+        """Returns the metrics that were new, and so were written."""
+        new = {key: value for key, value in metrics.items() if step > self._steps.get(key, -1) and math.isfinite(value)}
+        if new:
+            with self._path.open("a") as file:
+                file.write(json.dumps({"step": step, "time": round(time, 3), **new}) + "\n")
+            self._note(step, new)
+        return new
+
+    def _note(self, step: int, metrics: Mapping[str, float]) -> None:
+        self._steps |= dict.fromkeys(metrics, step)
+        self.newest |= metrics
+
+
+class Averages:
+    """Means and counts of the values since they were last taken."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[str, list[float]] = defaultdict(list)
+        self._counts: defaultdict[str, int] = defaultdict(int)
+
+    def add(self, metrics: Mapping[str, float]) -> None:
+        for key, value in metrics.items():
+            self._values[key].append(value)
+
+    def count(self, key: str) -> None:
+        self._counts[key] += 1
+
+    def take(self) -> dict[str, float]:
+        taken = {**{key: fmean(values) for key, values in self._values.items()}, **self._counts}
+        self._values.clear()
+        self._counts.clear()
+        return taken

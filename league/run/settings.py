@@ -1,0 +1,149 @@
+"""Every setting of a run, with its default and meaning. `docs/settings.md` is generated from this file."""
+
+import math
+import secrets
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from league.games.protocol import GameSpec
+
+DEFAULT_MINUTES = 30.0
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Budget(Section):
+    """The run's total, over all its starts. Give one of the three; the default is 30 minutes."""
+
+    minutes: float | None = Field(None, gt=0, description="Running time, counted from the first move of each start.")
+    moves: int | None = Field(None, gt=0, description="Moves played in training games, by all seats.")
+    steps: int | None = Field(None, gt=0, description="Learner updates.")
+
+    @model_validator(mode="after")
+    def _one_at_most(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) > 1:
+            raise ValueError("give only one of minutes, moves and steps")
+        return self
+
+    def share_used(self, seconds: float, moves: int, steps: int) -> float:
+        if self.steps:
+            return steps / self.steps
+        return moves / self.moves if self.moves else seconds / 60 / (self.minutes or DEFAULT_MINUTES)
+
+
+class NetworkSettings(Section):
+    """Residual convolutions where a game's actions are points on a board, and a residual MLP otherwise."""
+
+    width: int = Field(0, ge=0, le=4096, description="Channels, or hidden units. 0 follows the budget and the CPUs.")
+    blocks: int = Field(0, ge=0, le=64, description="Residual blocks. 0 follows the budget and the CPUs.")
+
+
+class ActorSettings(Section):
+    count: int = Field(0, ge=0, le=1024, description="Actor processes. 0 is one for every 8 CPUs.")
+    games: int = Field(
+        0, ge=0, le=4096, description="Games in flight in each actor. 0 shares 64 among them; more adds policy lag."
+    )
+
+
+class LearnerSettings(Section):
+    batch_size: int = Field(384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories.")
+    unroll_length: int = Field(128, ge=1, le=4096, description="A seat's trajectory is cut after this many decisions.")
+    reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
+    discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
+    value_lambda: float = Field(0.92, ge=0, le=1, description="V-trace λ of the value and ownership targets.")
+    advantage_lambda: float = Field(0.5, ge=0, le=1, description="V-trace λ of the advantages.")
+    rho_clip: float = Field(1.0, gt=0, description="V-trace's clip on ρ, the weight of a decision's own error.")
+    c_clip: float = Field(1.0, gt=0, description="V-trace's clip on c, the weight of later errors.")
+    trust_region: float = Field(
+        0.2, gt=0, description="No policy gradient once the log ratio has moved this far the way the advantage pushes."
+    )
+    entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus.")
+    value_weight: float = Field(1.0, ge=0, description="Weight of the value's squared error.")
+    ownership_weight: float = Field(6.0, ge=0, description="Weight of the ownership's mean squared error.")
+    optimiser: Literal["muon", "adam"] = Field(
+        "muon", description="`muon` on the trunk's matrices and Adam on the rest, or `adam` on everything."
+    )
+    learning_rate: float = Field(1e-3, ge=0, description="Adam's rate. Muon's follows it, so 0 freezes every weight.")
+    muon_rate_ratio: float = Field(7.5, ge=0, description="Muon's step as a multiple of `learning_rate`.")
+    weight_decay: float = Field(0.02, ge=0, description="Decoupled decay of the weights that Muon trains.")
+    gradient_clip: float = Field(2.0, gt=0, description="Largest gradient norm.")
+    schedule: Literal["linear", "cosine", "constant"] = Field(
+        "linear", description="How the rate decays: `linear`, `cosine` or `constant`."
+    )
+    warmup_steps: int = Field(20, ge=0, description="Updates of warm-up, at the start and when a run is extended.")
+    decay_share: float = Field(0.6, gt=0, le=1, description="The final share of the budget over which the rate decays.")
+    final_rate: float = Field(0.03, ge=0, le=1, description="The rate at the end, as a share of its peak.")
+    average_rate: float = Field(
+        0.01, gt=0, le=1, description="Slowest rate of the moving average that checkpoints play. 1 turns it off."
+    )
+    threads: int = Field(0, ge=0, le=1024, description="Threads that share a batch. 0 is one a CPU, up to 4.")
+
+
+class LeagueSettings(Section):
+    snapshot_share: float = Field(
+        0.15, ge=0, le=1, description="Share of games against a frozen snapshot. The rest are self-play."
+    )
+    max_snapshots: int = Field(
+        32, ge=2, description="Checkpoints kept: the first, the newest, and others spread over the run."
+    )
+
+
+class EvaluationSettings(Section):
+    cpu_share: float = Field(
+        0.1, ge=0, le=1, description="Share of the CPUs for evaluators, with their engines and inference. 0 is off."
+    )
+    opponents: list[str] = Field(
+        [],
+        description="Any of `random`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL` and `gtp:COMMAND`. "
+        "Empty means `random`, `earlier`, and `gnugo:1` for Go where it is installed, else `mcts:100`.",
+    )
+    games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
+    count: int = Field(0, ge=0, le=1024, description="Evaluator processes. 0 is enough to use `cpu_share`.")
+
+
+class RunSettings(Section):
+    checkpoint_seconds: float = Field(60.0, gt=0, description="Longest time between checkpoints.")
+    checkpoint_share: float = Field(
+        0.04, gt=0, le=1, description="A checkpoint is also saved after this share of the budget."
+    )
+    log_seconds: float = Field(5.0, ge=0, description="Time between lines of training metrics. 0 logs every update.")
+    stall_seconds: float = Field(300.0, gt=0, description="A run that makes no update for this long stops with an error.")
+
+
+class Settings(Section):
+    game: str = Field(description="As for `--game`.")
+    seed: int = Field(default_factory=lambda: secrets.randbelow(1 << 31), ge=0, lt=1 << 63, description="As for `--seed`.")
+    trackers: list[Literal["neptune", "tensorboard"]] = Field([], description="As for `--tracker`.")
+    budget: Budget = Budget()
+    network: NetworkSettings = NetworkSettings()
+    actors: ActorSettings = ActorSettings()
+    learner: LearnerSettings = LearnerSettings()
+    league: LeagueSettings = LeagueSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    run: RunSettings = RunSettings()
+
+    def for_game(self, spec: GameSpec, cpus: int) -> Self:
+        """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
+        budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
+        # The best size grows with the budget. A core plays and trains on about 200,000 moves of 9x9 Go a minute.
+        moves = budget.moves or (budget.steps or 0) * self.learner.batch_size or (budget.minutes or 0) * cpus * 200_000
+        width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
+        if not spec.per_point_actions:
+            width *= 4
+        network = NetworkSettings(width=self.network.width or width, blocks=self.network.blocks or blocks)
+        return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
+
+    def for_machine(self, cpus: int, opponents: list[str]) -> Self:
+        """Settle what follows the machine. Each start of a run does this anew."""
+        count = self.actors.count or math.ceil(cpus / 8)
+        share = self.evaluation.cpu_share
+        evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0
+        update = {
+            "actors": ActorSettings(count=count, games=self.actors.games or max(8, 64 // count)),
+            "learner": self.learner.model_copy(update={"threads": self.learner.threads or min(cpus, 4)}),
+            "evaluation": self.evaluation.model_copy(update={"count": evaluators, "opponents": opponents}),
+        }
+        return self.model_copy(update=update)

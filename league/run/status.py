@@ -1,0 +1,27 @@
+"""A run as it stands: what `league status` prints, and the live view draws."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from league.run.files import Stored
+
+
+class WorkerStatus(BaseModel):
+    role: str
+    pid: int
+    restarts: int = 0
+
+
+class Status(Stored):
+    state: Literal["running", "stopped"]
+    run_dir: str
+    game: str
+    step: int = 0
+    moves: int = 0
+    games: int = 0
+    elapsed_s: float = 0.0
+    budget_used: float = 0.0  # from 0 to 1
+    seconds_left: float | None = None  # an estimate, unless the budget is in minutes
+    workers: list[WorkerStatus] = []
+    metrics: dict[str, float] = {}  # the newest value under each key

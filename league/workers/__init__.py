@@ -1,0 +1,1 @@
+"""The process loops and their supervisor: thin wiring around the other packages."""

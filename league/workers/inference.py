@@ -1,0 +1,55 @@
+"""The inference server answers all the waiting rows at once, each from its own slot. It knows no game in play."""
+
+import time
+from collections import defaultdict
+
+import numpy as np
+import torch
+
+from league.inference.slots import Slots
+from league.transport.messages import Actions, Arrays, Fetch, Observed, Weights
+from league.transport.sockets import Client, Server, wait_for_any
+from league.workers.assignment import Assignment
+
+
+def serve(assignment: Assignment) -> None:
+    torch.set_flush_denormal(True)
+    coordinator = Client(assignment.address("coordinator"))
+    weights, players = Server(assignment.address("weights")), Server(assignment.address("inference"))
+
+    def fetch(slot: str) -> tuple[int, Arrays]:
+        coordinator.send(Fetch(slot))
+        answer = coordinator.expect(Weights)
+        return answer.version, answer.arrays
+
+    slots = Slots(assignment.spec, assignment.settings.network, fetch, assignment.seed)
+    weights.ready(seconds=None)  # nobody can be answered before the first
+    while True:
+        wait_for_any(weights, players)
+        for _, published in weights.waiting(Weights):
+            slots.publish(published.slot, published.version, published.arrays)
+        by_temperature = defaultdict(list)
+        for peer, request in players.waiting(Observed):
+            by_temperature[request.temperature].append((peer, request))
+        for temperature, requests in by_temperature.items():
+            _answer(requests, temperature, slots, players)
+
+
+def _answer(requests: list[tuple[bytes, Observed]], temperature: float, slots: Slots, players: Server) -> None:
+    began = time.thread_time()
+    choices = slots.act(
+        [slot for _, request in requests for slot in request.slots],
+        np.concatenate([request.observations for _, request in requests]),
+        np.concatenate([request.masks for _, request in requests]),
+        temperature,
+    )
+    cpu_per_row, first = (time.thread_time() - began) / len(choices.actions), 0
+    for peer, request in requests:
+        rows = slice(first, first + len(request.slots))
+        chosen = choices.actions[rows], choices.log_probs[rows], choices.versions[rows]
+        players.send(peer, Actions(request.request, *chosen, cpu_seconds=cpu_per_row * len(request.slots)))
+        first = rows.stop
+
+
+if __name__ == "__main__":
+    serve(Assignment.read())

@@ -1,0 +1,45 @@
+"""One start of a run: its processes go up, the coordinator runs, and they all come down."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from league.run.configuration import flattened
+from league.run.directory import Manifest, RunDirectory
+from league.run.status import Status
+from league.run.trackers import Subject
+from league.transport.sockets import Server, private_addresses
+from league.workers.archive import Archive
+from league.workers.assignment import Assignment
+from league.workers.coordinator import Coordinator
+from league.workers.reporter import Reporter
+from league.workers.supervisor import Supervisor
+from league.workers.tracker import Trackers
+
+
+def launch(
+    run: RunDirectory,
+    manifest: Manifest,
+    archive: Archive,
+    should_stop: Callable[[], bool],
+    on_status: Callable[[Status], None],
+) -> None:
+    start = manifest.starts[-1]
+    settings, spec = start.settings, archive.spec
+    seeds = np.random.default_rng([settings.seed, len(manifest.starts)])  # so a resumed run plays fresh games
+    details = flattened(start.model_dump(include={"settings", "versions", "cpus"}))
+    subject = Subject(id=manifest.id, name=run.path.absolute().name, folder=run.path.absolute(), details=details)
+    counts = {"learner": 1, "inference": 1, "actor": settings.actors.count, "evaluator": settings.evaluation.count}
+    with (
+        Trackers.running(settings.trackers, subject) as trackers,
+        private_addresses() as addresses,
+        Server(addresses + "coordinator") as server,
+        Supervisor(run.logs) as supervisor,
+    ):
+        for role, count in counts.items():
+            for index in range(count):
+                seed = int(seeds.integers(2**63))
+                assignment = Assignment(settings=settings, spec=spec, seed=seed, cpus=start.cpus, addresses=addresses)
+                supervisor.start(role, f"{role}-{index}", assignment)
+        reporter = Reporter(run, spec, archive.progress, trackers, settings.run.log_seconds, on_status)
+        Coordinator(settings, archive, server, supervisor, reporter, int(seeds.integers(2**63))).run(should_stop)

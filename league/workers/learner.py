@@ -1,0 +1,58 @@
+"""The learner's process: it makes the updates that the coordinator orders, and publishes the weights after each."""
+
+import time
+from collections import deque
+
+import torch
+
+from league.learning.learner import Learner
+from league.learning.replay import Replay
+from league.learning.trajectories import Trajectory
+from league.population.roster import MAIN
+from league.transport.messages import Begin, Hello, Received, Save, Saved, Trajectories, Update, Updated, Weights
+from league.transport.sockets import Client, Server, wait_for_any
+from league.workers.assignment import Assignment
+
+
+def learn(assignment: Assignment) -> None:
+    torch.set_flush_denormal(True)
+    settings = assignment.settings
+    coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("weights"))
+    actors = Server(assignment.address("learner"))
+    learner = Learner(assignment.spec, settings.network, settings.learner, settings.seed)
+    replay = Replay(settings.learner.batch_size, settings.learner.reuse)
+
+    coordinator.send(Hello("learner"))
+    begin = coordinator.expect(Begin)
+    if begin.state:
+        learner.restore(begin.step, begin.state)
+    inference.send(Weights(MAIN, learner.step, learner.network.weights()))
+
+    orders: deque[Update] = deque()
+    updated_at = time.monotonic()
+    while True:
+        if coordinator.ready():
+            match coordinator.receive():
+                case Update() as order:
+                    orders.append(order)
+                case Save():
+                    coordinator.send(Saved(learner.step, learner.state(), learner.average.weights()))
+        elif not replay.ready:
+            wait_for_any(coordinator, actors)
+            for actor, delivery in actors.waiting(Trajectories, limit=1):
+                trajectories = [Trajectory(**fields) for fields in delivery.trajectories]
+                for trajectory in trajectories:
+                    replay.add(trajectory)
+                actors.send(actor, Received(sum(map(len, trajectories))))
+        elif orders:
+            batch, waited = replay.take_batch(), time.monotonic() - updated_at
+            metrics = learner.update(batch, orders.popleft().rate_scale)
+            inference.send(Weights(MAIN, learner.step, learner.network.weights()))
+            coordinator.send(Updated(learner.step, sum(map(len, batch)), metrics | {"throughput/learner_wait_s": waited}))
+            updated_at = time.monotonic()
+        else:
+            wait_for_any(coordinator)
+
+
+if __name__ == "__main__":
+    learn(Assignment.read())

@@ -1,0 +1,104 @@
+"""The coordinator's voice: what happens becomes metrics, sample games and the run's status."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+
+from league.eval.results import label, points
+from league.games.protocol import GameSpec
+from league.population.matchmaking import Matchup
+from league.population.roster import MAIN
+from league.run.directory import RunDirectory
+from league.run.metrics import Averages, MetricsFile
+from league.run.progress import Progress
+from league.run.status import Status, WorkerStatus
+from league.transport.messages import Evaluated, Updated
+from league.workers.rounds import Fixture
+from league.workers.supervisor import Worker
+from league.workers.tracker import Trackers
+
+_logger = logging.getLogger("league")
+_STATUS_SECONDS = 0.5
+
+
+class Reporter:
+    def __init__(
+        self,
+        run: RunDirectory,
+        spec: GameSpec,
+        progress: Progress,
+        trackers: Trackers,
+        log_seconds: float,
+        on_status: Callable[[Status], None],
+    ) -> None:
+        self._run, self._spec, self._progress = run, spec, progress
+        self._trackers, self._log_seconds, self._on_status = trackers, log_seconds, on_status
+        self._file, self._averages = MetricsFile(run.metrics), Averages()
+        self._at_start = self._at_last_line = progress.model_copy()
+        self._rows_trained = 0
+        self._status_due = 0.0
+
+    def game_played(self, matchup: Matchup, returns: Sequence[float], length: int) -> None:
+        self._averages.add({"train/game_length": length})
+        prefix = "train/self" if matchup.snapshot is None else "train/snapshots"
+        for seat, name in enumerate(self._spec.seats):
+            if matchup.slots[seat] == MAIN:
+                self._averages.add({f"{prefix}/win_rate_{name}": points(returns, seat) == 1})
+                self._averages.count(f"{prefix}/games_{name}")
+
+    def updated(self, update: Updated) -> None:
+        self._averages.add(update.metrics)
+        self._rows_trained += update.rows
+        first = self._at_last_line is self._at_start
+        if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._log_seconds:
+            self._log_training()
+
+    def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
+        if result.failures:
+            _logger.warning(f"{fixture.opponent} left {len(result.failures)} games unfinished ({result.failures[0]}).")
+        prefix = f"eval/{label(fixture.opponent)}"
+        steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
+        metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}
+        if self._log(fixture.step, metrics, result.records):
+            self._run.save_games(fixture.step, result.records)
+
+    def tick(self, now: float, workers: Sequence[Worker]) -> None:
+        if now >= self._status_due:
+            self._status_due = now + _STATUS_SECONDS
+            self._trackers.check()
+            self._publish(workers)
+
+    def finish(self) -> None:
+        if self._rows_trained:
+            self._log_training()
+        self._publish(workers=[])
+
+    def _log_training(self) -> None:
+        now, before = self._progress, self._at_last_line
+        metrics = self._averages.take() | {"progress/moves": now.moves, "progress/games": now.games}
+        if seconds := now.elapsed_s - before.elapsed_s:
+            metrics["throughput/moves_per_s"] = (now.moves - before.moves) / seconds
+            metrics["throughput/trained_per_s"] = self._rows_trained / seconds
+        self._at_last_line, self._rows_trained = now.model_copy(), 0
+        self._log(now.step, metrics, {})
+
+    def _log(self, step: int, metrics: Mapping[str, float], texts: Mapping[str, str]) -> bool:
+        if new := self._file.append(step, self._progress.elapsed_s, metrics):
+            self._trackers.log(step, new, texts)
+        return bool(new)
+
+    def _publish(self, workers: Sequence[Worker]) -> None:
+        now, start = self._progress, self._at_start
+        used, gained = min(1.0, now.share_used), now.share_used - start.share_used
+        seconds_left = (1 - used) * (now.elapsed_s - start.elapsed_s) / gained if gained > 0 else None
+        status = Status(
+            state="running" if workers else "stopped",
+            run_dir=str(self._run.path),
+            game=self._spec.name,
+            **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
+            budget_used=used,
+            seconds_left=seconds_left,
+            workers=[WorkerStatus(role=worker.role, pid=worker.process.pid) for worker in workers],
+            metrics=self._file.newest,
+        )
+        self._run.write_status(status)
+        self._on_status(status)

@@ -1,0 +1,58 @@
+"""The coordinator's side of evaluation: which checkpoint plays which opponent next, and on which evaluator."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from league.errors import InputError, suggestion
+from league.eval.opponents import EXAMPLES, builtin_opponent, yardstick
+from league.games.protocol import Game
+from league.population.roster import Roster, snapshot_name
+from league.transport.messages import Evaluate
+
+_SNAPSHOTS = ("first", "earlier")
+
+
+def checked_opponents(names: Sequence[str], game: Game) -> list[str]:
+    for name in names:
+        if name not in _SNAPSHOTS and builtin_opponent(name, game) is None:
+            known = [*EXAMPLES, *_SNAPSHOTS]
+            hint = suggestion(name, known) or f" Choose from {', '.join(known)}."
+            raise InputError(f"Unknown opponent '{name}' in evaluation.opponents.{hint}")
+    return list(dict.fromkeys(names)) or ["random", "earlier", yardstick(game)]
+
+
+@dataclass(frozen=True, slots=True)
+class Fixture:
+    step: int  # of the checkpoint that plays
+    opponent: str
+    opponent_step: int | None  # where that is a snapshot
+
+
+class Rounds:
+    """In a round the newest checkpoint meets every opponent. One ends before the next begins, so steps only rise."""
+
+    def __init__(self, roster: Roster, opponents: Sequence[str], evaluated_step: int) -> None:
+        self._roster, self._opponents, self._step = roster, list(opponents), evaluated_step
+        self._waiting: deque[Fixture] = deque()
+        self._playing: dict[bytes, Fixture] = {}  # by evaluator
+        self.idle: deque[bytes] = deque()
+
+    def orders(self) -> Iterator[tuple[bytes, Evaluate]]:
+        """Work for the idle evaluators."""
+        if self.idle and not self._waiting and not self._playing and self._roster.steps[-1] > self._step:
+            self._step = self._roster.steps[-1]
+            snapshots = {"first": self._roster.steps[0], "earlier": self._roster.earlier(self._step)}
+            self._waiting.extend(Fixture(self._step, name, snapshots.get(name)) for name in self._opponents)
+        while self.idle and self._waiting:
+            evaluator = self.idle.popleft()
+            fixture = self._playing[evaluator] = self._waiting.popleft()
+            slot = None if fixture.opponent_step is None else snapshot_name(fixture.opponent_step)
+            yield evaluator, Evaluate(snapshot_name(fixture.step), self._opponents.index(fixture.opponent), slot)
+
+    def finish(self, evaluator: bytes) -> Fixture:
+        return self._playing.pop(evaluator)
+
+    def in_play(self) -> set[int]:
+        fixtures = [*self._waiting, *self._playing.values()]
+        return {step for each in fixtures for step in (each.step, each.opponent_step) if step is not None}

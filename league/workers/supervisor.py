@@ -1,0 +1,80 @@
+"""Starting worker processes, noticing when one has died, and ending them all."""
+
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import psutil
+from pydantic import BaseModel
+
+from league.processes import ProcessGroup
+
+_LOG_TAIL_BYTES = 4000
+_ENVIRONMENT = {
+    # Idle library threads spin, and steal from the other workers.
+    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+    # Otherwise glibc hands each batch's memory back to the system, and the page faults cost a tenth of the learner.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
+
+
+@dataclass(frozen=True)
+class Worker:
+    role: str
+    name: str
+    process: "subprocess.Popen[bytes]"
+    log: Path
+    log_start: int
+
+    def obituary(self) -> str:
+        """How it ended, with the end of what it printed: its traceback, if it raised."""
+        status = self.process.returncode
+        how = f"was killed by signal {-status} ({signal.strsignal(-status)})" if status < 0 else "failed"
+        with self.log.open("rb") as file:
+            file.seek(max(self.log_start, self.log.stat().st_size - _LOG_TAIL_BYTES))
+            output = file.read().decode(errors="replace").strip()
+        return f"The worker {self.name} {how}." + (f" From {self.log}:\n{output}" if output else "")
+
+    def is_frozen(self) -> bool:
+        return self.process.poll() is None and psutil.Process(self.process.pid).status() == psutil.STATUS_STOPPED
+
+
+class Supervisor:
+    def __init__(self, logs: Path) -> None:
+        logs.mkdir(parents=True, exist_ok=True)
+        self._logs = logs
+        self._group = ProcessGroup()
+        self.workers: list[Worker] = []
+
+    def start(self, role: str, name: str, assignment: BaseModel) -> Worker:
+        """Run `league.workers.<role>`. With -P, a user's own `eval.py` or `games/` cannot shadow a module."""
+        log = self._logs / f"{name}.log"
+        with log.open("ab") as output:
+            log_start = output.tell()
+            process = self._group.start(
+                [sys.executable, "-P", "-X", "faulthandler", "-m", f"league.workers.{role}"],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, **_ENVIRONMENT},
+            )
+        assert process.stdin
+        with process.stdin:
+            process.stdin.write(assignment.model_dump_json().encode())
+        self.workers.append(Worker(role, name, process, log, log_start))
+        return self.workers[-1]
+
+    def dead(self) -> list[Worker]:
+        return [worker for worker in self.workers if worker.process.poll() is not None]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Workers hold nothing that needs saving, so they are simply killed."""
+        self._group.close()

@@ -1,0 +1,95 @@
+"""A process for each outside tracker, and the parent's handle on them, which never waits."""
+
+import contextlib
+import logging
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+
+from pydantic import BaseModel
+
+from league.run.trackers import Subject, open_tracker
+from league.transport.messages import Finish, Hello, Log, Notice
+from league.transport.sockets import Client, Server, private_addresses
+from league.workers.supervisor import Supervisor, Worker
+
+_logger = logging.getLogger("league")
+_FINISH_SECONDS = 5.0
+
+
+class TrackerAssignment(BaseModel):
+    name: str
+    address: str
+    subject: Subject
+
+
+class Trackers:
+    def __init__(self) -> None:
+        self._links: dict[Worker, Client] = {}
+        self._behind: set[Worker] = set()
+
+    @classmethod
+    @contextlib.contextmanager
+    def running(cls, names: Sequence[str], subject: Subject) -> Iterator["Trackers"]:
+        trackers = cls()
+        with private_addresses() as addresses, Supervisor(subject.folder / "logs") as supervisor:
+            with contextlib.ExitStack() as clients:
+                for name in dict.fromkeys(names):
+                    assignment = TrackerAssignment(name=name, address=addresses + name, subject=subject)
+                    client = clients.enter_context(Client(assignment.address))
+                    client.send(Hello("parent"))
+                    trackers._links[supervisor.start("tracker", name, assignment)] = client
+                try:
+                    yield trackers
+                finally:
+                    trackers._finish()
+
+    def log(self, step: int, metrics: dict[str, float], texts: Mapping[str, str]) -> None:
+        for worker, client in self._links.items():
+            if not client.offer(Log(step, metrics, dict(texts))) and worker not in self._behind:
+                self._behind.add(worker)
+                _logger.warning(f"The {worker.name} tracker is far behind, and is missing metrics.")
+
+    def check(self) -> None:
+        """Pass on what the trackers have to say, and let go of any that has ended."""
+        for worker, client in list(self._links.items()):
+            status = worker.process.poll()
+            while client.ready():
+                _logger.warning(client.expect(Notice).text)
+            if status is not None:
+                del self._links[worker]
+            if status:
+                _logger.warning(f"The {worker.name} tracker has died; metrics.jsonl goes on. See {worker.log}.")
+
+    def _finish(self) -> None:
+        deadline = time.monotonic() + _FINISH_SECONDS
+        for client in self._links.values():
+            client.offer(Finish())
+        for worker in self._links:
+            try:
+                worker.process.wait(max(0.0, deadline - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                _logger.warning(f"The {worker.name} tracker did not finish in time, so it may lack some of metrics.jsonl.")
+        self.check()
+
+
+def track(assignment: TrackerAssignment) -> None:
+    server = Server(assignment.address)
+    parent, _ = server.receive()
+    tracker = open_tracker(assignment.name, assignment.subject, lambda text: server.send(parent, Notice(text)))
+    complained = False
+    while isinstance(entry := server.receive()[1], Log):
+        try:
+            tracker.log(entry.step, entry.metrics, entry.texts)
+        except Exception as error:
+            if not complained:
+                traceback.print_exc()
+                server.send(parent, Notice(f"The {assignment.name} tracker raised {type(error).__name__}; see its log."))
+            complained = True
+    tracker.close()
+
+
+if __name__ == "__main__":
+    track(TrackerAssignment.model_validate_json(sys.stdin.buffer.read()))

@@ -1,0 +1,1 @@
+"""Messages between processes: ZeroMQ, with a msgpack header and raw array frames."""

@@ -1,0 +1,52 @@
+"""A message as frames: a msgpack header, then the bytes of each array.
+
+The header is `[PROTOCOL, kind, fields]`. Wherever the fields hold an array, it holds an extension value that packs
+`[frame, dtype, shape]`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from league.transport.messages import KINDS, Message
+
+PROTOCOL = 1
+_ARRAY = 1  # msgpack extension code
+_DTYPES = {np.dtype(name).newbyteorder("<").str for name in ("bool", "uint8", "int64", "float32")}
+
+
+class MalformedMessage(ValueError):
+    pass
+
+
+def encode(message: Message) -> list[bytes]:
+    frames: list[bytes] = []
+
+    def pack(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.str not in _DTYPES:
+            raise TypeError(f"a message cannot carry {getattr(value, 'dtype', type(value))}")
+        frames.append(value.tobytes())
+        return msgpack.ExtType(_ARRAY, msgpack.packb([len(frames), value.dtype.str, value.shape]))
+
+    header = msgpack.packb([PROTOCOL, type(message).__name__, vars(message)], default=pack)
+    return [header, *frames]
+
+
+def decode(frames: Sequence[bytes]) -> Message:
+    def unpack(code: int, description: bytes) -> Any:
+        frame, dtype, shape = msgpack.unpackb(description)
+        if code != _ARRAY or dtype not in _DTYPES:
+            raise ValueError(f"unknown array type {dtype!r}")
+        return np.frombuffer(frames[frame], dtype).reshape(shape).copy()  # the copy is aligned and writable
+
+    try:
+        protocol, kind, fields = msgpack.unpackb(frames[0], ext_hook=unpack)
+        if protocol != PROTOCOL:
+            raise ValueError(f"protocol {protocol!r}, where {PROTOCOL} was expected")
+        return KINDS[kind](**fields)
+    except (ValueError, TypeError, LookupError) as error:
+        raise MalformedMessage(f"malformed message: {error!r}") from error
