@@ -26,12 +26,13 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
     return None
 
 
-def yardstick(game: Game) -> str:
-    """The fixed opponent that says most about a policy for this game on this machine."""
+def default_opponents(game: Game) -> list[str]:
+    """Random play, an earlier snapshot, and the fixed opponent that says most about this game on this machine."""
     try:
-        return gtp.gnugo_entrant(game, 1, ENGINE_TIMEOUT).name
+        yardstick = gtp.gnugo_entrant(game, 1, ENGINE_TIMEOUT).name
     except InputError:
-        return "mcts:100"
+        yardstick = "mcts:100"
+    return ["random", "earlier", yardstick]
 
 
 def _number(text: str, low: int, high: int, rule: str) -> int:

@@ -31,7 +31,7 @@ def label(name: str) -> str:
     """A player's name as one part of a metric's key. Names that had to change get a checksum, and so stay distinct."""
     if re.fullmatch(r"[\w:.-]{1,40}", name, re.ASCII):
         return name
-    return f"{re.sub(r'[^A-Za-z0-9:-]+', '_', name)[:32]}-{zlib.crc32(name.encode(errors='replace')):08x}"
+    return f"{re.sub(r'[^A-Za-z0-9:-]+', '_', name)[:31]}-{zlib.crc32(name.encode(errors='replace')):08x}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +68,13 @@ class Match:
         failures = [asdict(failure) for failure in self.failures]
         return {"opponent": self.opponent, **_tally(self.finished), "seats": seats, "failures": failures}
 
-    def metrics(self, opponent: str) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         summary = self.summary()
-        values = {"games": summary["games"], "distinct_games": summary["distinct_games"], "failures": len(self.failures)}
+        values = {
+            "games": summary["games"],
+            "distinct_games": summary["distinct_games"],
+            "failures": len(self.failures),
+        }
         if self.finished:
             low, high = summary["interval"]
             values |= {"score": summary["score"], "score_low": low, "score_high": high}
@@ -78,15 +82,33 @@ class Match:
             if seat["games"]:
                 name = seat["name"]
                 values |= {f"win_rate_{name}": seat["wins"] / seat["games"], f"games_{name}": seat["games"]}
-        return {f"eval/{label(opponent)}/{key}": value for key, value in values.items()}
+        return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
 
-    def records(self) -> Iterator[tuple[str, str, str]]:
-        """For each game: the player's seat by name, a file suffix, and the file's text."""
+    def failure_notice(self) -> str | None:
+        if not self.failures:
+            return None
+        failed, first = len(self.failures), self.failures[0]
+        return (
+            f"{self.opponent} failed in {failed} of {failed + len(self.finished)} games, which count for neither side. "
+            f"The first failure: {first.kind}: {first.detail}."
+        )
+
+    def replay_notice(self) -> str | None:
+        tally = _tally(self.finished)
+        if not 0 < tally["distinct_games"] <= tally["games"] / 2:
+            return None
+        return (
+            f"Only {tally['distinct_games']} of the {tally['games']} games against {self.opponent} were distinct. "
+            "The players replay the same games, so the score says little about other lines of play."
+        )
+
+    def records(self) -> Iterator[tuple[str, str]]:
+        """Each game as a file's name and text. Games in the same seat share a name."""
         seats = self.game.spec.seats
         for each in self.finished:
             names = [self.player if seat == each.seat else self.opponent for seat in range(len(seats))]
             record = self.game.record(each.actions, names, each.resigned)
-            yield seats[each.seat], record.suffix, record.text
+            yield f"{label(self.opponent).replace(':', '-')}-as-{seats[each.seat]}{record.suffix}", record.text
 
 
 def _tally(games: Sequence[FinishedGame]) -> dict[str, Any]:

@@ -37,5 +37,7 @@ def _go_parameters(text: str) -> dict[str, Any]:
         try:
             parameters[key] = _GO_PARAMETERS[key](value)
         except ValueError:
-            raise InputError(f"'{value}' is not a valid {key}. Write, for example, go9(komi=6.5,max_moves=300).") from None
+            raise InputError(
+                f"'{value}' is not a valid {key}. Write, for example, go9(komi=6.5,max_moves=300)."
+            ) from None
     return parameters

@@ -75,7 +75,13 @@ def train(
                 _logger.warning(f"{run.path} has used its budget. To extend it, give a larger one.")
             else:
                 manifest = run.record_start(resolved, resolved.for_machine(cpus, opponents), archive.step, cpus)
-                launch(run, manifest, archive, stop_requested, lambda now: on_status(now.model_dump()) if on_status else None)
+                launch(
+                    run,
+                    manifest,
+                    archive,
+                    stop_requested,
+                    lambda now: on_status(now.model_dump()) if on_status else None,
+                )
         return run.read_status().model_dump()
 
 
@@ -87,9 +93,13 @@ def _resolve(values: Mapping[str, Any], cpus: int) -> tuple[Settings, Game]:
 
 @contextlib.contextmanager
 def _stop_signals() -> Iterator[Callable[[], bool]]:
-    """Turn Ctrl-C and SIGTERM into a request that the coordinator reads between two messages."""
+    """Turn Ctrl-C, SIGTERM and a closed terminal into a request that the coordinator reads between two messages."""
     received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
     before = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
     try:
         yield lambda: bool(received)

@@ -151,7 +151,7 @@ class Evaluate(Message):
 class Evaluated(Message):
     metrics: dict[str, float]
     records: dict[str, str]  # sample games, by file name
-    failures: list[str]
+    notice: str | None  # if an engine failed
 
 
 # Tracking

@@ -31,10 +31,10 @@ def private_addresses() -> Iterator[str]:
 class _Endpoint:
     def __init__(self, kind: int) -> None:
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        self.socket.linger = 0
-        self.socket.maxmsgsize = _MAX_FRAME_BYTES
-        self.socket.hwm = _MAX_QUEUED_MESSAGES
-        self.socket.reconnect_ivl = 20  # ms
+        self.socket.set(zmq.LINGER, 0)
+        self.socket.set(zmq.MAXMSGSIZE, _MAX_FRAME_BYTES)
+        self.socket.set_hwm(_MAX_QUEUED_MESSAGES)
+        self.socket.set(zmq.RECONNECT_IVL, 20)  # ms
 
     def ready(self, seconds: float | None = 0) -> bool:
         """Whether a message is there to receive, within `seconds`. None waits until one is."""
@@ -53,7 +53,7 @@ class _Endpoint:
 class Server(_Endpoint):
     def __init__(self, address: str) -> None:
         super().__init__(zmq.ROUTER)
-        self.socket.router_mandatory = True  # never drop in silence
+        self.socket.set(zmq.ROUTER_MANDATORY, 1)  # never drop in silence
         self.socket.bind(address)
 
     def receive(self) -> tuple[bytes, Message]:

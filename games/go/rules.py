@@ -108,7 +108,7 @@ def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
     """Whether `colour`, playing at `cell`, captures whatever is at the cell `stone`."""
     if board.stones[stone] != 1 - colour or liberties_at(board, stone) != 1:
         return False
-    for side in SIDES:  # noqa: SIM110 (numba has no generator expressions)
+    for side in SIDES:
         if board.stones[cell + side] == 1 - colour and board.chain[cell + side] == board.chain[stone]:
             return True
     return False

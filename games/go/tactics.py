@@ -2,7 +2,17 @@
 
 from numba import njit
 
-from league.games.go.rules import BORDER, EMPTY, SIDES, STRIDE, Board, captured_by, first_visit, liberties_at, start_fill
+from league.games.go.rules import (
+    BORDER,
+    EMPTY,
+    SIDES,
+    STRIDE,
+    Board,
+    captured_by,
+    first_visit,
+    liberties_at,
+    start_fill,
+)
 
 _CORNERS = (-STRIDE - 1, -STRIDE + 1, STRIDE - 1, STRIDE + 1)
 

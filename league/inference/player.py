@@ -9,8 +9,8 @@ import torch
 from league.errors import InputError
 from league.eval.players import Entrant, Turns
 from league.games.protocol import GameSpec, Integers
+from league.inference.lookup import Found
 from league.inference.policy import Policy
-from league.run.checkpoints import Arrays, Checkpoint
 
 
 class PolicyPlayer:
@@ -30,14 +30,15 @@ class PolicyPlayer:
         pass
 
 
-def checkpoint_entrant(name: str, checkpoint: Checkpoint, weights: Arrays, spec: GameSpec, temperature: float) -> Entrant:
-    checkpoint.check_plays(spec, name)
+def checkpoint_entrant(name: str, found: Found, spec: GameSpec, temperature: float) -> Entrant:
+    checkpoint, weights = found.checkpoint, found.weights
+    checkpoint.check_plays(spec, str(found.path))
     policy = Policy(spec, checkpoint.network)
     wanted = {key: tuple(parameter.shape) for key, parameter in policy.network.named_parameters()}
     if wanted != {key: array.shape for key, array in weights.items()}:
-        raise InputError(f"{name} is damaged: its weights do not fit the network that it names.")
+        raise InputError(f"{found.path} is damaged: its weights do not fit the network that it names.")
     if not all(np.isfinite(array).all() for array in weights.values()):
-        raise InputError(f"{name} is damaged: some of its weights are not finite.")
+        raise InputError(f"{found.path} is damaged: some of its weights are not finite.")
     policy.load(checkpoint.step, weights)
     return Entrant(name, lambda: PolicyPlayer(policy, temperature))
 

@@ -30,7 +30,7 @@ class Learner:
         self._settings = settings
         self._loss = Loss(settings)
         self._optimiser = Optimiser(self.network, settings)
-        self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=torch.set_flush_denormal, initargs=[True])
+        self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=lambda: torch.set_flush_denormal(True))
 
     def update(self, trajectories: Sequence[Trajectory], rate_scale: float) -> dict[str, float]:
         """Train on one batch, and return its metrics."""

@@ -25,7 +25,7 @@ class Network(nn.Module):
     """Maps observations to `Outputs`. Muon trains the matrices of `trunk`."""
 
     trunk: nn.Module
-    __call__: Callable[[Tensor], Outputs]
+    __call__: Callable[..., Outputs]
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """A copy, which later training leaves alone."""

@@ -83,7 +83,7 @@ class Recorder:
         self._rewards[games[rows], paid, self._lengths[games[rows], paid] - 1] += step.rewards[rows, paid]
 
         for row in np.flatnonzero(step.terminated | step.truncated):
-            for seat in np.flatnonzero(self._lengths[games[row]]):
+            for seat in np.flatnonzero(self._lengths[games[row]]).tolist():
                 last = None if step.terminated[row] else self._batch.observe(games[[row]], np.array([seat]))[0][0]
                 complete.append(self._take(games[row], seat, next_observation=last))
         return step, complete

@@ -1,5 +1,6 @@
 """The league's members: one live policy and its frozen snapshots."""
 
+import re
 from collections.abc import Collection, Iterable
 
 MAIN = "main"
@@ -34,5 +35,10 @@ def snapshot_name(step: int) -> str:
 
 def snapshot_step(name: str) -> int | None:
     """None if `name` is not a snapshot's."""
-    member, _, step = name.rpartition("-")
-    return int(step) if member == MAIN and step.isdecimal() else None
+    match = re.fullmatch(rf"{MAIN}-(0|[1-9][0-9]{{0,18}})", name)
+    return int(match[1]) if match else None
+
+
+def snapshot_steps(names: Iterable[str]) -> list[int]:
+    """The steps of those names that are snapshots', in order."""
+    return sorted(step for step in map(snapshot_step, names) if step is not None)

@@ -71,7 +71,9 @@ class RunDirectory:
     def existing(cls, path: Path | str | None) -> Self:
         run = cls.newest() if path is None else cls(Path(path).expanduser())
         if run is None:
-            raise InputError("There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir.")
+            raise InputError(
+                "There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir."
+            )
         if not run.manifest.is_file():
             raise InputError(f"{run.path} is not a run directory: it has no run.json.")
         return run
@@ -81,7 +83,9 @@ class RunDirectory:
 
     def check_unused(self) -> None:
         if self.manifest.exists():
-            raise InputError(f"{self.path} already holds a run. Add --resume to continue it, or choose another --run-dir.")
+            raise InputError(
+                f"{self.path} already holds a run. Add --resume to continue it, or choose another --run-dir."
+            )
         for taken in (self.state, self.checkpoints, self.metrics, self.games, self._status):
             if taken.exists():
                 raise InputError(f"{taken} exists, and a new run would write over it. Choose another --run-dir.")
@@ -133,7 +137,7 @@ class RunDirectory:
         folder = self.games / f"step-{step:09d}"
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in records.items():
-            write_atomically(folder / Path(name).name.replace(":", "-"), text.encode(), durable=False)
+            write_atomically(folder / Path(name).name, text.encode(), durable=False)
         for old in sorted(self.games.glob("step-*"))[:-_SAMPLED_STEPS_KEPT]:
             shutil.rmtree(old)
 

@@ -49,7 +49,9 @@ class ActorSettings(Section):
 
 
 class LearnerSettings(Section):
-    batch_size: int = Field(384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories.")
+    batch_size: int = Field(
+        384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories."
+    )
     unroll_length: int = Field(128, ge=1, le=4096, description="A seat's trajectory is cut after this many decisions.")
     reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
     discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
@@ -110,12 +112,16 @@ class RunSettings(Section):
         0.04, gt=0, le=1, description="A checkpoint is also saved after this share of the budget."
     )
     log_seconds: float = Field(5.0, ge=0, description="Time between lines of training metrics. 0 logs every update.")
-    stall_seconds: float = Field(300.0, gt=0, description="A run that makes no update for this long stops with an error.")
+    stall_seconds: float = Field(
+        300.0, gt=0, description="A run that makes no update for this long stops with an error."
+    )
 
 
 class Settings(Section):
     game: str = Field(description="As for `--game`.")
-    seed: int = Field(default_factory=lambda: secrets.randbelow(1 << 31), ge=0, lt=1 << 63, description="As for `--seed`.")
+    seed: int = Field(
+        default_factory=lambda: secrets.randbelow(1 << 31), ge=0, lt=1 << 63, description="As for `--seed`."
+    )
     trackers: list[Literal["neptune", "tensorboard"]] = Field([], description="As for `--tracker`.")
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from league.run.files import Stored
 
@@ -23,5 +23,5 @@ class Status(Stored):
     elapsed_s: float = 0.0
     budget_used: float = 0.0  # from 0 to 1
     seconds_left: float | None = None  # an estimate, unless the budget is in minutes
-    workers: list[WorkerStatus] = []
-    metrics: dict[str, float] = {}  # the newest value under each key
+    workers: list[WorkerStatus] = Field([])
+    metrics: dict[str, float] = Field({})  # the newest value under each key

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from league.errors import InputError
 from league.games.protocol import GameSpec
-from league.population.roster import Roster, snapshot_name, snapshot_step
+from league.population.roster import Roster, snapshot_name, snapshot_steps
 from league.run import checkpoints
 from league.run.checkpoints import Arrays, Checkpoint, State
 from league.run.directory import RunDirectory
@@ -19,7 +19,7 @@ class Archive:
         self._run, self._settings, self.spec = run, settings, spec
         self.progress, self.roster = Progress(budget=settings.budget), Roster()
         self.learner_state: Arrays = {}
-        stored = {step for step in map(snapshot_step, run.checkpoint_names()) if step is not None}
+        stored = set(snapshot_steps(run.checkpoint_names()))
         if run.state.exists():
             state, self.learner_state = checkpoints.load(State, run.state)
             self.progress = state.progress

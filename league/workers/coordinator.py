@@ -36,7 +36,13 @@ _STALL_WARNING_SECONDS = 20.0
 
 class Coordinator:
     def __init__(
-        self, settings: Settings, archive: Archive, server: Server, supervisor: Supervisor, reporter: Reporter, seed: int
+        self,
+        settings: Settings,
+        archive: Archive,
+        server: Server,
+        supervisor: Supervisor,
+        reporter: Reporter,
+        seed: int,
     ) -> None:
         self._settings, self._archive, self._progress = settings, archive, archive.progress
         self._server, self._supervisor, self._reporter = server, supervisor, reporter
@@ -110,7 +116,9 @@ class Coordinator:
         last_step = min(self._progress.step + _UPDATES_AHEAD, self._progress.budget.steps or 2**63)
         while self._ordered_step < last_step:
             self._ordered_step += 1
-            self._server.send(self._learner, Update(self._progress.rate_scale(self._ordered_step, self._settings.learner)))
+            self._server.send(
+                self._learner, Update(self._progress.rate_scale(self._ordered_step, self._settings.learner))
+            )
         for actor, owed in self._matchups_owed.items():
             if dealt := [self._matchmaker.next() for _ in range(owed)]:
                 self._server.send(actor, Matchups([each.id for each in dealt], [list(each.slots) for each in dealt]))
@@ -125,7 +133,9 @@ class Coordinator:
         if stalled >= min(limit, self._next_warning):
             self._next_warning += 3 * _STALL_WARNING_SECONDS
             frozen = [f"{each.name} (pid {each.process.pid})" for each in self._supervisor.workers if each.is_frozen()]
-            cause = "the workers are still starting" if not self._playing else "the workers are alive, but slow or stuck"
+            cause = (
+                "the workers are still starting" if not self._playing else "the workers are alive, but slow or stuck"
+            )
             cause = f"{' and '.join(frozen)} is suspended" if frozen else cause
             if stalled >= limit:
                 raise LeagueError(f"No update for {stalled:.0f} s, the limit in run.stall_seconds: {cause}.")

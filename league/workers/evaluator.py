@@ -65,21 +65,22 @@ def evaluate(assignment: Assignment) -> None:
     game, seeds = make_game(assignment.settings.game), np.random.default_rng(assignment.seed)
     coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("inference"))
 
-    def snapshot(slot: str) -> Entrant:
-        return Entrant(slot, lambda: SlotPlayer(slot, inference, allowance))
+    def snapshot(name: str, slot: str) -> Entrant:
+        return Entrant(name, lambda: SlotPlayer(slot, inference, allowance))
 
     while True:
         allowance.rest()
         coordinator.send(Hello("evaluator"))
         order, spent_before = coordinator.expect(Evaluate), allowance.spent()
         name = settings.opponents[order.opponent]
-        opponent = snapshot(order.opponent_slot) if order.opponent_slot else builtin_opponent(name, game)
+        opponent = snapshot(name, order.opponent_slot) if order.opponent_slot else builtin_opponent(name, game)
         assert opponent, "the opponents were checked before the run began"
-        seed = int(seeds.integers(2**31))
-        match = play_match(game, snapshot(order.slot), opponent, settings.games, seed, after_games=lambda _: allowance.rest())
-        samples = {f"{label(name)}-as-{seat}{suffix}": text for seat, suffix, text in match.records()}  # one a seat
-        metrics = match.metrics(name) | {f"eval/{label(name)}/cpu_seconds": allowance.spent() - spent_before}
-        coordinator.send(Evaluated(metrics, samples, [f"{each.kind}: {each.detail}" for each in match.failures]))
+        player, seed = snapshot(order.slot, order.slot), int(seeds.integers(2**31))
+        match = play_match(game, player, opponent, settings.games, seed, after_games=lambda _: allowance.rest())
+        metrics = match.metrics() | {f"eval/{label(name)}/cpu_seconds": allowance.spent() - spent_before}
+        coordinator.send(
+            Evaluated(metrics, dict(match.records()), match.failure_notice())
+        )  # the last game in each seat
 
 
 if __name__ == "__main__":

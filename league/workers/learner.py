@@ -48,7 +48,9 @@ def learn(assignment: Assignment) -> None:
             batch, waited = replay.take_batch(), time.monotonic() - updated_at
             metrics = learner.update(batch, orders.popleft().rate_scale)
             inference.send(Weights(MAIN, learner.step, learner.network.weights()))
-            coordinator.send(Updated(learner.step, sum(map(len, batch)), metrics | {"throughput/learner_wait_s": waited}))
+            coordinator.send(
+                Updated(learner.step, sum(map(len, batch)), metrics | {"throughput/learner_wait_s": waited})
+            )
             updated_at = time.monotonic()
         else:
             wait_for_any(coordinator)

@@ -53,8 +53,8 @@ class Reporter:
             self._log_training()
 
     def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
-        if result.failures:
-            _logger.warning(f"{fixture.opponent} left {len(result.failures)} games unfinished ({result.failures[0]}).")
+        if result.notice:
+            _logger.warning(result.notice)
         prefix = f"eval/{label(fixture.opponent)}"
         steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
         metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}

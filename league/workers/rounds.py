@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from league.errors import InputError, suggestion
-from league.eval.opponents import EXAMPLES, builtin_opponent, yardstick
+from league.eval.opponents import EXAMPLES, builtin_opponent, default_opponents
 from league.games.protocol import Game
 from league.population.roster import Roster, snapshot_name
 from league.transport.messages import Evaluate
@@ -14,12 +14,16 @@ _SNAPSHOTS = ("first", "earlier")
 
 
 def checked_opponents(names: Sequence[str], game: Game) -> list[str]:
-    for name in names:
-        if name not in _SNAPSHOTS and builtin_opponent(name, game) is None:
+    """The opponents that will be played, each by the name that its metrics will have."""
+    checked = []
+    for name in names or default_opponents(game):
+        entrant = builtin_opponent(name, game)
+        if entrant is None and name not in _SNAPSHOTS:
             known = [*EXAMPLES, *_SNAPSHOTS]
             hint = suggestion(name, known) or f" Choose from {', '.join(known)}."
             raise InputError(f"Unknown opponent '{name}' in evaluation.opponents.{hint}")
-    return list(dict.fromkeys(names)) or ["random", "earlier", yardstick(game)]
+        checked.append(entrant.name if entrant else name)
+    return list(dict.fromkeys(checked))
 
 
 @dataclass(frozen=True, slots=True)

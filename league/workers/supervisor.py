@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from league.processes import ProcessGroup
 
 _LOG_TAIL_BYTES = 4000
-_ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     # Idle library threads spin, and steal from the other workers.
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
     # Otherwise glibc hands each batch's memory back to the system, and the page faults cost a tenth of the learner.
@@ -61,7 +61,7 @@ class Supervisor:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env={**os.environ, **_ENVIRONMENT},
+                env={**os.environ, **WORKER_ENVIRONMENT},
             )
         assert process.stdin
         with process.stdin:

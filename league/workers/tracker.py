@@ -34,17 +34,20 @@ class Trackers:
     @contextlib.contextmanager
     def running(cls, names: Sequence[str], subject: Subject) -> Iterator["Trackers"]:
         trackers = cls()
-        with private_addresses() as addresses, Supervisor(subject.folder / "logs") as supervisor:
-            with contextlib.ExitStack() as clients:
-                for name in dict.fromkeys(names):
-                    assignment = TrackerAssignment(name=name, address=addresses + name, subject=subject)
-                    client = clients.enter_context(Client(assignment.address))
-                    client.send(Hello("parent"))
-                    trackers._links[supervisor.start("tracker", name, assignment)] = client
-                try:
-                    yield trackers
-                finally:
-                    trackers._finish()
+        with (
+            private_addresses() as addresses,
+            Supervisor(subject.folder / "logs") as supervisor,
+            contextlib.ExitStack() as clients,
+        ):
+            for name in dict.fromkeys(names):
+                assignment = TrackerAssignment(name=name, address=addresses + name, subject=subject)
+                client = clients.enter_context(Client(assignment.address))
+                client.send(Hello("parent"))
+                trackers._links[supervisor.start("tracker", name, assignment)] = client
+            try:
+                yield trackers
+            finally:
+                trackers._finish()
 
     def log(self, step: int, metrics: dict[str, float], texts: Mapping[str, str]) -> None:
         for worker, client in self._links.items():
@@ -71,7 +74,9 @@ class Trackers:
             try:
                 worker.process.wait(max(0.0, deadline - time.monotonic()))
             except subprocess.TimeoutExpired:
-                _logger.warning(f"The {worker.name} tracker did not finish in time, so it may lack some of metrics.jsonl.")
+                _logger.warning(
+                    f"The {worker.name} tracker did not finish in time, so it may lack some of metrics.jsonl."
+                )
         self.check()
 
 
@@ -86,7 +91,9 @@ def track(assignment: TrackerAssignment) -> None:
         except Exception as error:
             if not complained:
                 traceback.print_exc()
-                server.send(parent, Notice(f"The {assignment.name} tracker raised {type(error).__name__}; see its log."))
+                server.send(
+                    parent, Notice(f"The {assignment.name} tracker raised {type(error).__name__}; see its log.")
+                )
             complained = True
     tracker.close()
 

@@ -1,0 +1,3 @@
+from league.cli.main import main
+
+main()

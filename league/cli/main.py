@@ -1,0 +1,42 @@
+"""The `league` command's entry: notices go to stderr, and errors become a line and an exit status."""
+
+import logging
+import signal
+import sys
+from typing import NoReturn
+
+from league.cli.commands import app
+from league.errors import InputError, LeagueError
+
+_INTERRUPTED = 130  # what typer exits with
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr, flush=True)  # looked up each time, as a live view replaces it
+
+
+def main() -> None:
+    logger = logging.getLogger("league")
+    logger.addHandler(_Notices())
+    logger.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="league")
+    except InputError as error:
+        _fail(str(error), 2)
+    except LeagueError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error), 1)
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            _fail("Interrupted.", 1)
+        raise
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,133 @@
+"""What `league train` and `league status` show. All of it is drawn from the run's status."""
+
+import contextlib
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.text import Text
+
+from league.cli.formatting import clock, interval, table
+
+Status: TypeAlias = Mapping[str, Any]
+
+_LOSSES = {"loss/policy": "policy", "loss/value": "value", "loss/ownership": "ownership", "policy/entropy": "entropy"}
+
+
+@contextlib.contextmanager
+def following() -> Iterator[Callable[[Status], None]]:
+    """A live view in a terminal, and plain lines otherwise."""
+    console = Console()
+    if not (sys.stdout.isatty() and console.is_interactive):
+        yield _Lines().show
+        return
+    live = Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
+
+    def show(status: Status) -> None:
+        live.start()
+        heading, bar = Text(_heading(status), "bold"), ProgressBar(1, status["budget_used"], width=72)
+        live.update(Group(heading, bar, Text("\n" + _body(status))), refresh=True)
+
+    try:
+        yield show
+    finally:
+        live.stop()
+
+
+def print_status(status: Status) -> None:
+    print(
+        f"{_heading(status)}: {status['state']}, with {status['budget_used']:.0%} of its budget used\n{_body(status)}"
+    )
+    if status["workers"]:
+        print("\nWorkers: " + ", ".join(f"{worker['role']} (pid {worker['pid']})" for worker in status["workers"]))
+
+
+def print_next_steps(status: Status) -> None:
+    command = shlex.quote(os.environ.get("LEAGUE_COMMAND", "league"))  # scripts/league names itself
+    where = f"--run-dir {shlex.quote(status['run_dir'])}"
+    print(f"\nSaved at step {status['step']:,}.\nTo measure it:  {command} eval {where}")
+    if status["budget_used"] < 1:
+        print(f"To continue it: {command} train --resume {where}")
+
+
+class _Lines:
+    """A line for each new set of training metrics, and for each evaluation."""
+
+    def __init__(self) -> None:
+        self._shown: Mapping[str, float] | None = None
+
+    def show(self, status: Status) -> None:
+        metrics, shown, self._shown = status["metrics"], self._shown, status["metrics"]
+        if shown is None:
+            print(f"Training {_heading(status)}", flush=True)
+            return
+        if metrics.get("progress/moves") != shown.get("progress/moves"):
+            print(f"{_time(status)} | step {status['step']:,} | {_speed(metrics)} | {_losses(metrics)}", flush=True)
+        for name, values in _matches(metrics, "eval").items():
+            if values["step"] != shown.get(f"eval/{name}/step"):
+                rates = ", ".join(f"{_rate(values, seat)} as {seat}" for seat in _seats(values))
+                print(
+                    f"step {values['step']:,} against {name}: won {rates or 'no game'}; score {_score(values)}",
+                    flush=True,
+                )
+
+
+def _heading(status: Status) -> str:
+    return f"{status['game']} in {status['run_dir']}"
+
+
+def _body(status: Status) -> str:
+    metrics = status["metrics"]
+    if "progress/moves" not in metrics:
+        return "Starting the workers." if status["state"] == "running" else "It has made no update yet."
+    counts = f"step {status['step']:,}, {status['moves']:,} moves, {status['games']:,} games"
+    lines = [_time(status), f"{counts}, {_speed(metrics)}", _losses(metrics)]
+    training = {f"{name} (training)": values for name, values in _matches(metrics, "train").items()}
+    matches = _matches(metrics, "eval") | training
+    if seats := list(dict.fromkeys(seat for values in matches.values() for seat in _seats(values))):
+        rows = [["Won against", *(f"as {seat}" for seat in seats), "score (95% interval)", "at step"]]
+        for name, values in matches.items():
+            evaluated = [_score(values), f"{values['step']:,}"] if "step" in values else ["", ""]
+            rows.append([name, *(_rate(values, seat) for seat in seats), *evaluated])
+        lines += ["", table(rows)]
+    return "\n".join(lines)
+
+
+def _time(status: Status) -> str:
+    going = status["state"] == "running" and status["seconds_left"] is not None
+    return f"{clock(status['elapsed_s'])} elapsed" + (f", {clock(status['seconds_left'])} left" if going else "")
+
+
+def _speed(metrics: Mapping[str, float]) -> str:
+    return f"{metrics.get('throughput/moves_per_s', 0):,.0f} moves/s"
+
+
+def _losses(metrics: Mapping[str, float]) -> str:
+    return "loss: " + ", ".join(f"{name} {metrics[key]:.3f}" for key, name in _LOSSES.items() if key in metrics)
+
+
+def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, float]]:
+    """The metrics named `<group>/<opponent>/<key>`, by opponent and key."""
+    matches: dict[str, dict[str, float]] = {}
+    for parts, value in ((key.split("/"), value) for key, value in metrics.items()):
+        if len(parts) == 3 and parts[0] == group:
+            matches.setdefault(parts[1], {})[parts[2]] = int(value) if parts[2] == "step" else value
+    return matches
+
+
+def _seats(values: Mapping[str, float]) -> list[str]:
+    return sorted(key.removeprefix("win_rate_") for key in values if key.startswith("win_rate_"))
+
+
+def _rate(values: Mapping[str, float], seat: str) -> str:
+    games = values.get(f"games_{seat}")
+    return f"{values[f'win_rate_{seat}']:.0%} of {games:.0f}" if games and values.get("games", 1) else "-"
+
+
+def _score(values: Mapping[str, float]) -> str:
+    return f"{values['score']:.2f} ({interval(values['score_low'], values['score_high'])})" if values["games"] else "-"

@@ -1,0 +1,149 @@
+"""Measure the main job, for docs/performance.md: `python scripts/measure_go9.py RUN_DIR`.
+
+In one go it times the bare network, trains go9 through the real command while sampling memory, reads the Neptune log
+back, plays GNU Go, and draws the win-rate curve. Keep the machine otherwise idle.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import matplotlib.pyplot as plt
+import psutil
+import torch
+
+import league
+from league.eval.results import wilson_interval
+from league.games.registry import make_game
+from league.learning.networks import make_network
+from league.processes import available_cpus
+from league.run.configuration import validated
+from league.run.directory import RunDirectory
+from league.workers.supervisor import WORKER_ENVIRONMENT
+
+OPPONENT = "gnugo:1"
+BATCH_SIZES = (32, 64, 128, 256, 384)
+
+
+def bare_rates(minutes: float) -> dict[str, float]:
+    """Rows a second on one core, with nothing but the network, each at whichever batch size is fastest."""
+    spec = make_game("go9").spec
+    settings = validated({"game": "go9", "budget.minutes": minutes}).for_game(spec, available_cpus())
+    network = make_network(spec, settings.network)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+
+    def train(observations: torch.Tensor) -> None:
+        torch.autograd.grad(torch.stack([each.mean() for each in network(observations)]).sum(), [*network.parameters()])
+
+    def best(work: Callable[[torch.Tensor], object]) -> float:
+        rates = []
+        for size in BATCH_SIZES:
+            observations = torch.randint(2, (size, *spec.observation_shape), dtype=torch.uint8)
+            work(observations)
+            rows, began = 0, time.perf_counter()
+            while (seconds := time.perf_counter() - began) < 1.5:
+                work(observations)
+                rows += size
+            rates.append(rows / seconds)
+        return max(rates)
+
+    with torch.inference_mode():
+        forward = best(network)
+    return {"forward_per_s": forward, "train_per_s": best(train)}
+
+
+def train_and_weigh(run_dir: Path, minutes: float) -> dict[str, float]:
+    """The peak PSS of the command and all its descendants, sampled every two seconds, and its wall time."""
+    flags = ["--game", "go9", "--minutes", f"{minutes}", "--tracker", "neptune", "--run-dir", str(run_dir)]
+    offline = {key: value for key, value in os.environ.items() if not key.startswith("NEPTUNE_")}
+    began, peak = time.monotonic(), 0
+    command = psutil.Popen([sys.executable, "-P", "-m", "league", "train", *flags], stdout=sys.stderr, env=offline)
+    while command.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_full_info().pss for each in [command, *command.children(recursive=True)]))
+            command.wait(2)
+    if command.wait():
+        sys.exit("The run failed.")
+    return {"peak_pss_gb": peak / 1e9, "wall_s": time.monotonic() - began}
+
+
+def neptune_win_rates(run_dir: Path) -> dict[str, int]:
+    """How many values the client's own log holds under each of the evaluators' win rates."""
+    counts: dict[str, int] = {}
+    for log in run_dir.glob("neptune/offline/*/data-*.log"):
+        for operation in (json.loads(line)["obj"] for line in log.read_text().splitlines()):
+            key = "/".join(operation["path"])
+            if operation["type"] == "LogFloats" and key.startswith("eval/") and "/win_rate_" in key:
+                counts[key] = counts.get(key, 0) + len(operation["values"])
+    return counts
+
+
+def draw_curve(run: RunDirectory, final: dict[str, Any], path: Path) -> None:
+    lines = [json.loads(line) for line in run.metrics.read_text().splitlines()]
+    progress = [line for line in lines if "progress/moves" in line]
+    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    for panel, seat in zip(panels, final["seats"], strict=True):
+        for opponent, colour in (("random", "#999999"), ("earlier", "#e69f00"), (OPPONENT, "#0072b2")):
+            key, games = (f"eval/{opponent}/{what}_{seat['name']}" for what in ("win_rate", "games"))
+            points = [line for line in lines if key in line]
+            # A win rate belongs to the time of its weights, and not to the time that its games ended.
+            minutes = [min(progress, key=lambda line: abs(line["step"] - at["step"]))["time"] / 60 for at in points]
+            low, high = zip(*(wilson_interval(at[key], at[games]) for at in points), strict=True)
+            panel.plot(minutes, [at[key] for at in points], "o-", color=colour, markersize=4, label=opponent)
+            if opponent == OPPONENT:
+                panel.fill_between(minutes, low, high, color=colour, alpha=0.12, linewidth=0)
+                label = f"95% interval, {points[0][games]} games a point"
+                panel.fill_between([], [], color=colour, alpha=0.12, linewidth=0, label=label)
+        rate = seat["wins"] / seat["games"]
+        bottom, top = wilson_interval(rate, seat["games"])
+        label = f"{OPPONENT}, final, {seat['games']} games"
+        end = progress[-1]["time"] / 60
+        panel.errorbar(end, rate, [[rate - bottom], [top - rate]], fmt="D", color="black", capsize=3, label=label)
+        panel.set(title=f"As {seat['name']}", xlabel="Minutes of training", xlim=(0, None), ylim=(-0.03, 1.03))
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].set_ylabel("Win rate")
+    figure.legend(
+        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9
+    )
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run_dir", type=Path)
+    parser.add_argument("--minutes", type=float, default=10)
+    arguments = parser.parse_args()
+    if not WORKER_ENVIRONMENT.items() <= os.environ.items():  # the bare network gets the workers' allocator settings
+        sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | WORKER_ENVIRONMENT))
+
+    bare, cores = bare_rates(arguments.minutes), available_cpus()
+    bare["moves_per_s"] = cores / (1 / bare["forward_per_s"] + 1 / bare["train_per_s"])
+    usage = train_and_weigh(arguments.run_dir, arguments.minutes)
+    run = RunDirectory(arguments.run_dir)
+    status, settings = run.read_status(), run.read_manifest().settings
+    result = league.evaluate(run_dir=run.path, opponents=[OPPONENT], games=200)["results"][0]
+    speed = status.moves / status.elapsed_s
+    figures = {
+        "cores": cores,
+        "seed": settings.seed,
+        "network": settings.network.model_dump(),
+        "bare": bare,
+        "run": {"steps": status.step, "moves": status.moves, "games": status.games, "moves_per_s": speed, **usage},
+        "share_of_bare_rate": speed / bare["moves_per_s"],
+        "neptune_win_rates": neptune_win_rates(run.path),
+        "result": result,
+    }
+    print(json.dumps(figures, indent=2))
+    draw_curve(run, result, run.path / "win-rates.png")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""Print docs/settings.md, from the settings' own definitions: `python scripts/settings_reference.py`."""
+
+import inspect
+import itertools
+import json
+
+from pydantic.fields import FieldInfo
+
+from league.run.configuration import fields
+from league.run.settings import Settings
+
+PREFACE = """\
+# Settings
+
+<!-- Made by scripts/settings_reference.py from league/run/settings.py. -->
+
+The defaults need no tuning. To change one, use `--set`, or a TOML file with `--config`:
+
+```sh
+league train --game go9 --set learner.entropy=0.05 --set evaluation.opponents=random,gnugo:3
+league train --config long.toml
+```
+
+```toml
+game = "go9"
+
+[budget]
+minutes = 60
+
+[learner]
+entropy = 0.05
+```
+
+Flags win over `--set`, which wins over the file, which wins over what a resumed run has stored. The file may be UTF-8
+or UTF-16, with any line endings, up to 1 MB. `game`, `seed`, `network` and `learner.optimiser` cannot change on
+`--resume`.
+"""
+BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
+
+
+def row(key: str, field: FieldInfo) -> str:
+    unset = field.is_required() or field.default_factory or field.default is None
+    default = "" if unset else f"`{json.dumps(field.default)}`"
+    bounds = [
+        f"{word} {getattr(bound, name):,}"
+        for bound in field.metadata
+        for name, word in BOUNDS.items()
+        if getattr(bound, name, 2**63) < 2**63
+    ]
+    return f"| `{key}` | {default} | {' '.join(bounds)} | {field.description} |"
+
+
+def reference() -> str:
+    lines = [PREFACE]
+    for section, entries in itertools.groupby(fields(), key=lambda entry: entry[0].rpartition(".")[0]):
+        lines.append(f"## {section or 'Top level'}\n")
+        if section and (about := type(Settings.model_fields[section].default).__doc__):
+            lines.append(inspect.cleandoc(about) + "\n")
+        lines += ["| Setting | Default | Range | Meaning |", "|---|---|---|---|", *itertools.starmap(row, entries), ""]
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    print(reference(), end="")

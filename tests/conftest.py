@@ -1,0 +1,63 @@
+import os
+
+import pytest
+
+from league.eval.gtp import find_gnugo
+from tests.commands import Command, league
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_trackers():
+    """A developer's own Neptune server must never hear from a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for key in [key for key in os.environ if key.startswith("NEPTUNE_")]:
+            patch.delenv(key)
+        yield
+
+
+@pytest.fixture(scope="session")
+def gnugo():
+    if find_gnugo() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "needs GNU Go: apt install gnugo, or brew install gnu-go"
+        )
+    return find_gnugo()
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `league` in the background, and kills it after the test."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Command(*arguments, cwd=tmp_path, **options))
+        return started[-1]
+
+    yield start
+    for command in started:
+        command.process.kill()
+        command.process.wait()
+
+
+@pytest.fixture(scope="session")
+def go_run(tmp_path_factory, no_outside_trackers):
+    """A finished run of go5 through the real command, with both trackers. Tests only read it."""
+    folder = tmp_path_factory.mktemp("go")
+    done = league(
+        *("train", "--game", "go5", "--steps", 500, "--seed", 1, "--tracker", "neptune", "--tracker", "tensorboard"),
+        *("--set", "evaluation.opponents=random,first", "--set", "evaluation.cpu_share=0.5"),
+        *("--set", "league.max_snapshots=6", "--set", "run.log_seconds=1"),
+        cwd=folder,
+    )
+    assert done.returncode == 0, done.stderr
+    (done.path,) = (folder / "runs").iterdir()
+    return done
+
+
+@pytest.fixture(scope="session")
+def tic_tac_toe_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tic_tac_toe")
+    done = league("train", "--game", "tic_tac_toe", "--steps", 300, "--seed", 1, "--run-dir", "run", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    done.path = folder / "run"
+    return done

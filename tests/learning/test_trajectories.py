@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from league.games.registry import make_game
+from league.learning.replay import Replay
+from tests.fakes import ScriptedBatch, record_game, uniformly
+
+
+def test_a_seat_gets_all_the_reward_up_to_its_next_decision():
+    game = ScriptedBatch([0, 0, 1, 0], [(1, -1), (2, -2), (4, -4), (8, -8)])
+    a, b = record_game(game.spec, game, uniformly(0))
+    assert (a.rewards.tolist(), b.rewards.tolist()) == ([1, 6, 8], [-12])
+    assert (a.observations[:, 0].tolist(), b.observations[:, 0].tolist()) == ([0, 1, 3], [2])
+
+
+def test_a_frozen_seat_leaves_no_trajectory():
+    game = ScriptedBatch([0, 1, 0], [(0, 0), (0, 0), (1, -1)])
+    (only,) = record_game(game.spec, game, uniformly(0), learns=[False, True])
+    assert (only.rewards.tolist(), only.observations.tolist()) == ([-1], [[1, 1]])
+
+
+def test_the_colours_get_opposite_rewards_and_ownership():
+    game = make_game("go5")
+    black, white = record_game(game.spec, game.batch(1), uniformly(0))
+    assert black.rewards[-1] == -white.rewards[-1] == np.sign(black.ownership.sum() - 7.5)
+    np.testing.assert_array_equal(black.ownership, -white.ownership)
+
+
+@pytest.mark.parametrize("reuse", [1, 3])
+def test_each_trajectory_is_used_as_often_as_set_and_the_window_is_bounded(reuse):
+    replay, uses = Replay(batch_size=20, reuse=reuse), []
+    for number in range(200):
+        replay.add([number] * (1 + number % 7))
+        assert replay.rows < 20 * reuse + 7
+        while replay.ready:
+            batch = replay.take_batch()
+            assert 20 <= sum(map(len, batch)) < 27
+            assert len({each[0] for each in batch}) == len(batch)
+            uses += [each[0] for each in batch]
+    assert {uses.count(number) for number in range(150)} == {reuse}

@@ -1,0 +1,177 @@
+"""Whole runs, through the real command, processes and sockets."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from sgfmill import sgf
+
+from league import InputError, evaluate, train
+from league.run import checkpoints
+from league.run.checkpoints import State
+from league.run.directory import RunDirectory
+from tests.commands import is_gone, league, read_metrics, series, wait_until
+
+ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")
+
+
+def stored(run):
+    return checkpoints.load(State, RunDirectory(run).state)
+
+
+def no_step_is_logged_twice(run):
+    keys = {key for line in read_metrics(run) for key in line} - {"step", "time"}
+    steps = [[step for step, _ in series(run, key)] for key in keys]
+    return all(each == sorted(set(each)) for each in steps)
+
+
+def worker(run, role):
+    return psutil.Process(next(each.pid for each in RunDirectory(run).read_status().workers if each.role == role))
+
+
+@pytest.mark.parametrize("fixture", ["go_run", "tic_tac_toe_run"])
+def test_a_short_run_beats_its_first_checkpoint_in_both_seats(fixture, request):
+    (result,) = evaluate(run_dir=request.getfixturevalue(fixture).path, opponents=["first"], games=400)["results"]
+    assert result["score"] >= 0.8
+    assert min(seat["score"] for seat in result["seats"]) >= 0.8
+
+
+def test_evaluators_report_each_colour_at_the_step_that_played(go_run):
+    rates = series(go_run.path, "eval/random/win_rate_black")
+    assert len(rates) >= 2
+    assert [step for step, _ in rates] == [step for step, _ in series(go_run.path, "eval/random/win_rate_white")]
+    assert all(step == played for step, played in series(go_run.path, "eval/random/step"))
+    game = sgf.Sgf_game.from_bytes((go_run.path / f"games/step-{rates[-1][0]:09d}/random-as-white.sgf").read_bytes())
+    assert (game.get_player_name("b"), game.get_player_name("w")) == ("random", f"main-{rates[-1][0]}")
+
+
+def test_a_run_records_itself_within_bounds(go_run):
+    (start,) = json.loads((go_run.path / "run.json").read_text())["starts"]
+    assert (start["settings"]["seed"], start["settings"]["actors"]["games"] > 0) == (1, True)
+    assert {"python", "torch", "selfplay-league"} <= start["versions"].keys()
+    names = RunDirectory(go_run.path).checkpoint_names()
+    assert {"main-0", "main-500"} <= set(names)
+    assert len(names) == 6
+    assert no_step_is_logged_twice(go_run.path)
+
+
+def test_at_rate_zero_ratios_are_one_across_the_processes_and_a_seed_fixes_the_weights(go_run, tmp_path):
+    """A script with no __main__ guard, beside files that would shadow ours."""
+    (tmp_path / "script.py").write_text(
+        "import league\n"
+        "settings = {'run.log_seconds': 0, 'learner': {'learning_rate': 0, 'unroll_length': 7, 'reuse': 2}}\n"
+        "print(league.train('go5', steps=20, seed=1, run_dir='run', actors=2, settings=settings)['step'])"
+    )
+    for name in ("eval.py", "games.py", "transport.py"):
+        (tmp_path / name).write_text("raise SystemExit('shadowed')")
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True) == "20\n"
+    assert [ratio for _, ratio in series(tmp_path / "run", "policy/truncated_ratio")] == pytest.approx(
+        [1] * 20, abs=1e-5
+    )
+    first, last = (go_run.path / "checkpoints/main-0.safetensors", tmp_path / "run/checkpoints/main-20.safetensors")
+    np.testing.assert_equal(*(checkpoints.load(checkpoints.Checkpoint, each)[1] for each in (first, last)))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run_and_leaves_no_process(start, tmp_path, number):
+    command, run = start(*ENDLESS), tmp_path / "run"
+    command.until(lambda: len(read_metrics(run)) > 5)
+    status = json.loads(league("status", "--run-dir", run, "--json", cwd=tmp_path).stdout)
+    assert (status["state"], status["game"]) == ("running", "openspiel:tic_tac_toe")
+    assert {each["role"] for each in status["workers"]} == {"actor", "inference", "learner", "evaluator"}
+    heavy = {each["role"] for each in status["workers"] if "libtorch" in str(psutil.Process(each["pid"]).memory_maps())}
+    assert heavy == {"inference", "learner"}
+    with pytest.raises(InputError, match="still going"):
+        train(run_dir=run, resume=True)
+
+    family = command.descendants()
+    command.process.send_signal(number)
+    assert (command.process.wait(), command.stderr) == (0, "")
+    assert all(map(is_gone, family))
+    assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] > 5
+    assert "--resume --run-dir run" in command.stdout
+
+
+def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_run(start, tmp_path, gnugo):
+    run, arguments = tmp_path / "run", ("train", "--game", "go7", "--run-dir", "run", "--resume")
+    flags = ("--set", "evaluation.opponents=gnugo:10", "--set", "evaluation.cpu_share=1", "--set", "run.log_seconds=0")
+    command = start(*arguments, *flags, "--set", "run.checkpoint_seconds=1", "--minutes", 30)
+    family = command.until(lambda: "gnugo" in str(family := command.descendants()) and family)
+    command.until(lambda: series(run, "loss/value")[-1][0] > stored(run)[0].progress.step + 1)
+    command.process.kill()
+    wait_until(lambda: all(map(is_gone, family)))
+    status = RunDirectory(run).read_status()
+    assert (status.state, status.workers) == ("stopped", [])
+
+    steps = series(run, "loss/value")[-1][0] + 10
+    assert league(*arguments, "--steps", steps, cwd=tmp_path).returncode == 0
+    assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] == steps
+    assert no_step_is_logged_twice(run)
+
+
+def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
+    run = shutil.copytree(go_run.path, tmp_path / "moved")
+    before, arrays = stored(run)
+    assert train(run_dir=run, resume=True)["step"] == 500
+    assert "has used its budget" in caplog.text
+
+    status = train(run_dir=run, resume=True, steps=503, settings={"run.log_seconds": 0, "league.max_snapshots": 9})
+    after, new_arrays = stored(run)
+    assert (status["step"], status["state"]) == (503, "stopped")
+    assert after.progress.moves > before.progress.moves
+    assert after.progress.elapsed_s > before.progress.elapsed_s
+    assert set(before.snapshots) < set(after.snapshots)
+    assert dict(series(run, "optimiser/learning_rate"))[501] == pytest.approx(1e-3 / 20)
+    for name in ("live.head.0.weight", "average.head.0.weight", "squares/head.0.weight", "advantage_moments"):
+        assert 0 < np.linalg.norm(new_arrays[name] - arrays[name]) < 0.2 * np.linalg.norm(arrays[name])
+    assert no_step_is_logged_twice(run)
+    assert len(list(run.glob("neptune/offline/*"))) == len(list(run.glob("tensorboard/*"))) == 2
+
+
+def test_an_existing_run_is_never_written_over(go_run):
+    before = {path: path.read_bytes() for path in go_run.path.rglob("*") if path.is_file()}
+    with pytest.raises(InputError, match="already holds a run"):
+        train("go5", run_dir=go_run.path, steps=1)
+    with pytest.raises(InputError, match="cannot change to go9"):
+        train("go9", run_dir=go_run.path, resume=True)
+    assert before == {path: path.read_bytes() for path in go_run.path.rglob("*") if path.is_file()}
+
+
+def test_two_runs_at_once_keep_apart(start, tmp_path):
+    commands = [start("train", "--game", "tic_tac_toe", *budget) for budget in (["--moves", 3000], ["--minutes", 0.02])]
+    assert [command.process.wait() for command in commands] == [0, 0]
+    runs = [RunDirectory(path) for path in (tmp_path / "runs").iterdir()]
+    assert [run.read_status().budget_used for run in runs] == [1, 1]
+    assert {run.read_manifest().settings.budget.moves for run in runs} == {3000, None}
+
+
+def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_path):
+    done = league(*ENDLESS, "--set", "learner.learning_rate=1e30", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "The worker learner-0 failed" in done.stderr
+    assert "FloatingPointError" in done.stderr
+    assert evaluate("first", run_dir=tmp_path / "run", opponents=["random"], games=2)["step"] == 0
+
+
+def test_a_killed_worker_ends_the_run_saved(start, tmp_path):
+    command = start(*ENDLESS)
+    command.until(lambda: read_metrics(tmp_path / "run"))
+    worker(tmp_path / "run", "actor").kill()
+    assert command.process.wait() == 1
+    assert "actor-0 was killed by signal 9" in command.stderr
+    assert stored(tmp_path / "run")[0].progress.step > 0
+
+
+def test_a_frozen_worker_is_named(start, tmp_path):
+    command = start(*ENDLESS, "--set", "run.stall_seconds=12")
+    command.until(lambda: Path(tmp_path / "run/status.json").exists())
+    (frozen := worker(tmp_path / "run", "inference")).suspend()
+    command.process.wait()
+    assert (command.process.returncode, is_gone(frozen)) == (1, True)
+    assert f"inference-0 (pid {frozen.pid}) is suspended" in command.stderr

@@ -1,0 +1,35 @@
+import time
+
+import pytest
+
+from league.population.roster import Roster
+from league.workers.evaluator import Allowance
+from league.workers.rounds import Rounds
+
+
+def test_a_round_keeps_its_checkpoint_and_ends_before_the_next_begins():
+    roster = Roster([0, 90, 400])
+    rounds = Rounds(roster, ["random", "earlier"], evaluated_step=0)
+
+    def ask(evaluator):
+        rounds.idle.append(evaluator)
+        return [(who, order.slot, order.opponent, order.opponent_slot) for who, order in rounds.orders()]
+
+    assert ask(b"a") == [(b"a", "main-400", 0, None)]
+    roster.add(500)
+    assert ask(b"b") == [(b"b", "main-400", 1, "main-90")]
+    assert rounds.in_play() == {90, 400}
+    rounds.finish(b"a")
+    assert ask(b"a") == []
+    rounds.finish(b"b")
+    assert [slot for _, slot, _, _ in ask(b"b")] == ["main-500", "main-500"]
+
+
+def test_an_evaluator_rests_until_its_share_covers_its_own_cpu_and_the_servers(monkeypatch):
+    rests, allowance = [], Allowance(cpus=0.2)
+    monkeypatch.setattr(time, "sleep", rests.append)
+    own = allowance.spent()
+    allowance.spent_elsewhere = 1000
+    allowance.rest()
+    assert own > 0
+    assert rests == [pytest.approx((1000 + own) / 0.2, abs=5)]
