@@ -57,7 +57,8 @@ def go_run(tmp_path_factory, no_outside_trackers):
 @pytest.fixture(scope="session")
 def tic_tac_toe_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tic_tac_toe")
-    done = league("train", "--game", "tic_tac_toe", "--steps", 300, "--seed", 1, "--run-dir", "run", cwd=folder)
+    flags = ("--steps", 400, "--seed", 1, "--set", "learner.learning_rate=0.005")
+    done = league("train", "--game", "tic_tac_toe", "--run-dir", "run", *flags, cwd=folder)
     assert done.returncode == 0, done.stderr
     done.path = folder / "run"
     return done

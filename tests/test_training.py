@@ -1,6 +1,7 @@
 """Whole runs, through the real command, processes and sockets."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -37,6 +38,7 @@ def worker(run, role):
 
 @pytest.mark.parametrize("fixture", ["go_run", "tic_tac_toe_run"])
 def test_a_short_run_beats_its_first_checkpoint_in_both_seats(fixture, request):
+    """Go's ownership target teaches a lot even if its rewards are wrong, so tic-tac-toe is here too."""
     (result,) = evaluate(run_dir=request.getfixturevalue(fixture).path, opponents=["first"], games=400)["results"]
     assert result["score"] >= 0.8
     assert min(seat["score"] for seat in result["seats"]) >= 0.8
@@ -154,8 +156,7 @@ def test_two_runs_at_once_keep_apart(start, tmp_path):
 def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_path):
     done = league(*ENDLESS, "--set", "learner.learning_rate=1e30", cwd=tmp_path)
     assert done.returncode == 1
-    assert "The worker learner-0 failed" in done.stderr
-    assert "FloatingPointError" in done.stderr
+    assert re.search(r"The worker (learner|inference)-0 failed.*FloatingPointError", done.stderr, re.DOTALL)
     assert evaluate("first", run_dir=tmp_path / "run", opponents=["random"], games=2)["step"] == 0
 
 

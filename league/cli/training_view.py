@@ -70,9 +70,9 @@ class _Lines:
             print(f"{_time(status)} | step {status['step']:,} | {_speed(metrics)} | {_losses(metrics)}", flush=True)
         for name, values in _matches(metrics, "eval").items():
             if values["step"] != shown.get(f"eval/{name}/step"):
-                rates = ", ".join(f"{_rate(values, seat)} as {seat}" for seat in _seats(values))
+                rates = ", ".join(f"{_rate(values, seat)} as {seat}" for seat in status["seats"])
                 print(
-                    f"step {values['step']:,} against {name}: won {rates or 'no game'}; score {_score(values)}",
+                    f"step {values['step']:,} against {name}: won {rates}; score {_score(values)}",
                     flush=True,
                 )
 
@@ -89,7 +89,7 @@ def _body(status: Status) -> str:
     lines = [_time(status), f"{counts}, {_speed(metrics)}", _losses(metrics)]
     training = {f"{name} (training)": values for name, values in _matches(metrics, "train").items()}
     matches = _matches(metrics, "eval") | training
-    if seats := list(dict.fromkeys(seat for values in matches.values() for seat in _seats(values))):
+    if matches and (seats := status["seats"]):
         rows = [["Won against", *(f"as {seat}" for seat in seats), "score (95% interval)", "at step"]]
         for name, values in matches.items():
             evaluated = [_score(values), f"{values['step']:,}"] if "step" in values else ["", ""]
@@ -118,10 +118,6 @@ def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, fl
         if len(parts) == 3 and parts[0] == group:
             matches.setdefault(parts[1], {})[parts[2]] = int(value) if parts[2] == "step" else value
     return matches
-
-
-def _seats(values: Mapping[str, float]) -> list[str]:
-    return sorted(key.removeprefix("win_rate_") for key in values if key.startswith("win_rate_"))
 
 
 def _rate(values: Mapping[str, float], seat: str) -> str:

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations
-from league.learning.distribution import MaskedCategorical
+from league.learning.distribution import LARGEST_LOGIT, MaskedCategorical
 from league.learning.networks import make_network, padded
 from league.run.settings import NetworkSettings
 
@@ -28,6 +28,8 @@ class Policy:
     ) -> tuple[Integers, Floats]:
         """An action for each row, and its log probability."""
         logits = self.network(padded(torch.from_numpy(observations))).logits[: len(masks)]
+        if not logits.abs().max() < LARGEST_LOGIT:
+            raise FloatingPointError(f"the weights of step {self.version} have diverged; lower learner.learning_rate")
         distribution = MaskedCategorical(logits, torch.from_numpy(masks), temperature)
         actions = distribution.sample(generator)
         return actions.numpy(), distribution.log_prob(actions).numpy()

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+LARGEST_LOGIT = 1e8  # beyond this, masking fails
 _MASKED_LOGIT = -1e9  # finite, so that a masked action adds 0 and not NaN to the entropy and its gradient
 
 

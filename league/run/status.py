@@ -17,6 +17,7 @@ class Status(Stored):
     state: Literal["running", "stopped"]
     run_dir: str
     game: str
+    seats: list[str] = Field([])
     step: int = 0
     moves: int = 0
     games: int = 0

@@ -94,6 +94,7 @@ class Reporter:
             state="running" if workers else "stopped",
             run_dir=str(self._run.path),
             game=self._spec.name,
+            seats=list(self._spec.seats),
             **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
             budget_used=used,
             seconds_left=seconds_left,

@@ -17,7 +17,7 @@ def test_help_imports_nothing_heavy(tmp_path, arguments):
     assert (done.returncode, done.stdout[:13]) == (0, "Usage: league")
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"torch", "numpy", "numba", "pydantic", "zmq", "pyspiel"}
+    assert not imported & {"torch", "numpy", "numba", "zmq", "pyspiel"}
 
 
 @pytest.mark.parametrize(

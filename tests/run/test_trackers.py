@@ -49,7 +49,8 @@ def test_neptune_holds_every_metric_the_settings_and_sample_games(go_run):
     uploads = [path.read_bytes() for path in go_run.path.glob("neptune/offline/*/upload_path/*")]
     assert len(uploads) == sum(key.startswith("games/") for key in log) > 0
     assert {sgf.Sgf_game.from_bytes(each).get_size() for each in uploads} == {5}
-    assert not any(key.startswith(("source_code", "monitoring")) and "files" in key for key in log)
+    assert not any(key.startswith("monitoring") for key in log)
+    assert [each["file_globs"] for each in log["source_code/files"]] == [[]]
 
 
 def test_tensorboard_holds_every_metric_the_settings_and_sample_games(go_run):
