@@ -1,17 +1,20 @@
 """Measure the main job, for docs/performance.md: `python scripts/measure_go9.py RUN_DIR`.
 
-In one go it times the bare network, trains go9 through the real command while sampling memory, reads the Neptune log
-back, plays GNU Go, and draws the win-rate curve. Keep the machine otherwise idle.
+It trains go9 through the real command while sampling memory and the bare network's speed, reads the Neptune log back,
+plays GNU Go, and draws the win-rate curve. Keep the machine otherwise idle.
 """
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
+import signal
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +33,31 @@ from league.workers.supervisor import WORKER_ENVIRONMENT
 
 OPPONENT = "gnugo:1"
 BATCH_SIZES = (32, 64, 128, 256, 384)
+TICK_SECONDS, TICKS_BETWEEN_SAMPLES, SAMPLE_SECONDS = 2, 15, 0.2
 
 
-def bare_rates(minutes: float) -> dict[str, float]:
-    """Rows a second on one core, with nothing but the network, each at whichever batch size is fastest."""
+class BareRate:
+    """Rows a second on one core, with nothing but the network, at whichever batch size is fastest."""
+
+    def __init__(self, work: Callable[[torch.Tensor], object], shape: tuple[int, ...]) -> None:
+        self._work = work
+        batches = [torch.randint(2, (size, *shape), dtype=torch.uint8) for size in BATCH_SIZES]
+        self._batch = max(batches * 3, key=self._time)
+        self.samples: list[float] = []
+
+    def sample(self) -> None:
+        self.samples.append(self._time(self._batch))
+
+    def _time(self, batch: torch.Tensor) -> float:
+        self._work(batch)
+        rows, began = 0, time.perf_counter()
+        while (seconds := time.perf_counter() - began) < SAMPLE_SECONDS:
+            self._work(batch)
+            rows += len(batch)
+        return rows / seconds
+
+
+def bare_rates(minutes: float) -> dict[str, BareRate]:
     spec = make_game("go9").spec
     settings = validated({"game": "go9", "budget.minutes": minutes}).for_game(spec, available_cpus())
     network = make_network(spec, settings.network)
@@ -43,36 +67,48 @@ def bare_rates(minutes: float) -> dict[str, float]:
     def train(observations: torch.Tensor) -> None:
         torch.autograd.grad(torch.stack([each.mean() for each in network(observations)]).sum(), [*network.parameters()])
 
-    def best(work: Callable[[torch.Tensor], object]) -> float:
-        rates = []
-        for size in BATCH_SIZES:
-            observations = torch.randint(2, (size, *spec.observation_shape), dtype=torch.uint8)
-            work(observations)
-            rows, began = 0, time.perf_counter()
-            while (seconds := time.perf_counter() - began) < 1.5:
-                work(observations)
-                rows += size
-            rates.append(rows / seconds)
-        return max(rates)
-
-    with torch.inference_mode():
-        forward = best(network)
-    return {"forward_per_s": forward, "train_per_s": best(train)}
+    works = {"forward_per_s": torch.inference_mode()(network.forward), "train_per_s": train}
+    return {name: BareRate(work, spec.observation_shape) for name, work in works.items()}
 
 
-def train_and_weigh(run_dir: Path, minutes: float) -> dict[str, float]:
-    """The peak PSS of the command and all its descendants, sampled every two seconds, and its wall time."""
+def train_and_sample(run_dir: Path, minutes: float, rates: Iterable[BareRate]) -> dict[str, float]:
+    """Returns the wall time, and the peak PSS of the command with all its descendants.
+
+    A shared machine's speed drifts from minute to minute, so the bare network is timed all through the run, which is
+    suspended meanwhile. Those pauses count as the run's time.
+    """
     flags = ["--game", "go9", "--minutes", f"{minutes}", "--tracker", "neptune", "--run-dir", str(run_dir)]
     offline = {key: value for key, value in os.environ.items() if not key.startswith("NEPTUNE_")}
     began, peak = time.monotonic(), 0
     command = psutil.Popen([sys.executable, "-P", "-m", "league", "train", *flags], stdout=sys.stderr, env=offline)
-    while command.poll() is None:
+    for tick in itertools.count(1):
+        if command.poll() is not None:
+            break
         with contextlib.suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_full_info().pss for each in [command, *command.children(recursive=True)]))
-            command.wait(2)
+            family = [command, *command.children(recursive=True)]
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+            if tick % TICKS_BETWEEN_SAMPLES == 0:
+                with suspended(family):
+                    for rate in rates:
+                        rate.sample()
+            command.wait(TICK_SECONDS)
     if command.wait():
         sys.exit("The run failed.")
     return {"peak_pss_gb": peak / 1e9, "wall_s": time.monotonic() - began}
+
+
+@contextlib.contextmanager
+def suspended(processes: list[psutil.Process]) -> Iterator[None]:
+    def send(number: int) -> None:
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    try:
+        send(signal.SIGSTOP)
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 def neptune_win_rates(run_dir: Path) -> dict[str, int]:
@@ -124,9 +160,10 @@ def main() -> None:
     if not WORKER_ENVIRONMENT.items() <= os.environ.items():  # the bare network gets the workers' allocator settings
         sys.exit(subprocess.call([sys.executable, *sys.argv], env=os.environ | WORKER_ENVIRONMENT))
 
-    bare, cores = bare_rates(arguments.minutes), available_cpus()
-    bare["moves_per_s"] = cores / (1 / bare["forward_per_s"] + 1 / bare["train_per_s"])
-    usage = train_and_weigh(arguments.run_dir, arguments.minutes)
+    rates, cores = bare_rates(arguments.minutes), available_cpus()
+    usage = train_and_sample(arguments.run_dir, arguments.minutes, rates.values())
+    bare = {name: statistics.fmean(rate.samples) for name, rate in rates.items()}
+    bare["moves_per_s"] = cores / sum(1 / rate for rate in bare.values())
     run = RunDirectory(arguments.run_dir)
     status, settings = run.read_status(), run.read_manifest().settings
     result = league.evaluate(run_dir=run.path, opponents=[OPPONENT], games=200)["results"][0]
@@ -136,6 +173,7 @@ def main() -> None:
         "seed": settings.seed,
         "network": settings.network.model_dump(),
         "bare": bare,
+        "bare_range": {name: [min(rate.samples), max(rate.samples)] for name, rate in rates.items()},
         "run": {"steps": status.step, "moves": status.moves, "games": status.games, "moves_per_s": speed, **usage},
         "share_of_bare_rate": speed / bare["moves_per_s"],
         "neptune_win_rates": neptune_win_rates(run.path),
