@@ -24,12 +24,12 @@ _REPLY = re.compile(rb"^([=?])(.*?)\n\n", re.MULTILINE | re.DOTALL)  # whatever 
 _GNUGO_OPTIONS = ["--mode", "gtp", "--chinese-rules", "--positional-superko", "--capture-all-dead", "--never-resign"]
 
 
-def find_gnugo() -> str | None:
-    return shutil.which("gnugo") or shutil.which("gnugo", path="/usr/games")  # Debian's place, which PATH may lack
+def find_engine(name: str) -> str | None:
+    return shutil.which(name) or shutil.which(name, path="/usr/games")  # Debian's place, which PATH may lack
 
 
 def gnugo_entrant(game: Game, level: int, timeout: float) -> Entrant:
-    go, program = _require_go(game, "gnugo"), find_gnugo()
+    go, program = _require_go(game, "gnugo"), find_engine("gnugo")
     if program is None:
         raise InputError("GNU Go is not installed. Install it with `apt install gnugo` or `brew install gnu-go`.")
 
@@ -47,10 +47,10 @@ def gtp_entrant(game: Game, command_line: str, timeout: float) -> Entrant:
         raise InputError(f"Cannot read the command in gtp:{command_line}: {error}.") from None
     if not words:
         raise InputError("gtp: needs a command, as in 'gtp:gnugo --mode gtp'.")
-    words[0] = os.path.expanduser(words[0])  # noqa: PTH111 (a Path would drop a leading ./)
-    if shutil.which(words[0]) is None:
+    program = find_engine(os.path.expanduser(words[0]))  # noqa: PTH111 (a Path would drop a leading ./)
+    if program is None:
         raise InputError(f"Cannot run the GTP engine '{words[0]}': no such program, or it is not executable.")
-    return Entrant(f"gtp:{command_line}", lambda: GtpPlayer(go, lambda _: words, timeout))
+    return Entrant(f"gtp:{command_line}", lambda: GtpPlayer(go, lambda _: [program, *words[1:]], timeout))
 
 
 def _require_go(game: Game, kind: str) -> Go:
@@ -92,7 +92,7 @@ class GtpPlayer:
         except ValueError:
             raise PlayerFailure("illegal move", f"{reply[:40]!r} is not a point on the board") from None
         action = size * size if point is None else point[0] * size + point[1]
-        if not turns.legal[0, action]:
+        if not turns.batch.legal(turns.tables)[0, action]:
             raise PlayerFailure("illegal move", f"{reply.upper()} at move {len(history) + 1}")
         return np.array([action])
 

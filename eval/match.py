@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,8 @@ import numpy as np
 
 from league.eval.players import RESIGN, Entrant, Player, PlayerFailure, Turns
 from league.eval.results import Failure, FinishedGame, Match
-from league.games.protocol import Game
+from league.games import checks
+from league.games.protocol import Game, Integers
 
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row
 
@@ -23,7 +25,7 @@ def play_match(
     threads: int = 1,
     after_games: Callable[[int], None] = lambda count: None,
 ) -> Match:
-    """`player` takes the seats in turn. The games depend on the seed, and not on the number of threads."""
+    """`player` takes the seats in turn, each with the rest of its side. The games follow the seed, not the threads."""
     pairs = [(player.make_player(), opponent.make_player()) for _ in range(min(threads, games))]
     tables = min(side.tables for side in pairs[0])
     idle: queue.SimpleQueue[tuple[Player, Player]] = queue.SimpleQueue()
@@ -40,9 +42,10 @@ def play_match(
         pair = idle.get()
         outcomes: Sequence[FinishedGame | Failure]
         try:
-            for side, side_seed in zip(pair, np.random.default_rng([seed, first]).integers(2**31, size=2), strict=True):
-                side.begin(int(side_seed))
-            outcomes, failures_in_a_row = _play_tables(game, pair, seats), 0
+            random = np.random.default_rng([seed, first])
+            for side in pair:
+                side.begin(int(random.integers(2**31)))
+            outcomes, failures_in_a_row = _play_tables(game, pair, seats, random.integers(2**31, size=len(seats))), 0
         except PlayerFailure as failure:
             outcomes = [Failure(game.spec.seats[seat], failure.kind, failure.detail) for seat in seats]
             _close(pair)
@@ -73,33 +76,37 @@ def _close(players: Sequence[Player]) -> None:
         player.close()
 
 
-def _play_tables(game: Game, pair: tuple[Player, Player], own_seats: Sequence[int]) -> list[FinishedGame]:
-    """Play one game for each of `own_seats`, all at once. The first of the pair has that seat."""
-    batch, own = game.batch(len(own_seats)), np.array(own_seats)
-    histories: list[list[int]] = [[] for _ in own]
-    returns = np.zeros((len(own), len(game.spec.seats)))
+def _play_tables(
+    game: Game, pair: tuple[Player, Player], own_seats: Sequence[int], seeds: Integers
+) -> list[FinishedGame]:
+    """Play one game for each of `own_seats`, all at once. The first of the pair has that seat's side."""
+    spec, size = game.spec, len(own_seats)
+    batch, live = game.batch(size), np.arange(size)
+    batch.reset(live, seeds)
+    own = np.array([[seat in spec.side_of(own_seat) for seat in range(len(spec.seats))] for own_seat in own_seats])
+    histories: list[list[int]] = [[] for _ in live]
+    returns, checksums = np.zeros(own.shape), [0] * size
     resigned: dict[int, int] = {}
-    playing = np.ones(len(own), np.bool_)
-    while playing.any():
-        for is_own, side in zip((True, False), pair, strict=True):
-            live = np.flatnonzero(playing)
-            tables = live[(batch.to_move(live) == own[live]) == is_own]
-            if not len(tables):
-                continue
-            seats = batch.to_move(tables)
-            observations, masks = batch.observe(tables, seats)
-            actions = side.act(Turns(seats, observations, masks, batch.legal(tables), [histories[t] for t in tables]))
-            for table, seat, action in zip(tables.tolist(), seats.tolist(), actions.tolist(), strict=True):
-                if action == RESIGN:
-                    resigned[table], playing[table] = seat, False
-                    returns[table] = np.where(np.arange(returns.shape[1]) == seat, -1, 1)
-                else:
-                    histories[table].append(action)
-            tables, actions = tables[actions != RESIGN], actions[actions != RESIGN]
-            step = batch.step(tables, actions)
-            returns[tables] += step.rewards
-            playing[tables] = ~(step.terminated | step.truncated)
+    while len(live):
+        seats, observations, masks = checks.next_turns(spec, batch, live)
+        actions = np.empty(len(live), np.int64)
+        for side, rows in zip(pair, (own[live, seats], ~own[live, seats]), strict=True):
+            if len(tables := live[rows]):
+                so_far = [histories[table] for table in tables]
+                actions[rows] = side.act(Turns(tables, seats[rows], observations[rows], masks[rows], so_far, batch))
+        for row, (table, seat, action) in enumerate(zip(live.tolist(), seats.tolist(), actions.tolist(), strict=True)):
+            checksums[table] = zlib.crc32(observations[row].tobytes(), checksums[table])
+            if action == RESIGN:
+                resigned[table], returns[table] = seat, np.where(np.arange(len(spec.seats)) == seat, -1, 1)
+            else:
+                histories[table].append(action)
+        if len(live := live[actions != RESIGN]):
+            step = checks.step(spec, batch, live, actions[actions != RESIGN])
+            returns[live] += step.rewards
+            live = live[~(step.terminated | step.truncated)]
     return [
-        FinishedGame(seat, tuple(histories[table]), tuple(returns[table].tolist()), resigned.get(table))
-        for table, seat in enumerate(own_seats)
+        FinishedGame(
+            seat, seed, tuple(histories[table]), tuple(returns[table].tolist()), checksums[table], resigned.get(table)
+        )
+        for table, (seat, seed) in enumerate(zip(own_seats, seeds.tolist(), strict=True))
     ]

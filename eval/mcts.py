@@ -10,6 +10,17 @@ _EXPLORATION = 2.0
 _MAX_MEMORY_MB = 1000
 
 
+def why_no_search(game: Game) -> str | None:
+    if game.as_openspiel() is None:
+        return "it needs Go or an OpenSpiel game"
+    kind, kinds = game.as_openspiel().get_type(), pyspiel.GameType
+    if game.spec.hidden_information:
+        return "it would see what is hidden"
+    if kind.chance_mode == kinds.ChanceMode.SAMPLED_STOCHASTIC:
+        return "it needs the chance outcomes listed"
+    return None if kind.reward_model == kinds.RewardModel.TERMINAL else "it needs all the reward to come at the end"
+
+
 class MctsPlayer:
     tables = 1
 
@@ -18,18 +29,16 @@ class MctsPlayer:
 
     def begin(self, seed: int) -> None:
         rollouts = pyspiel.RandomRolloutEvaluator(1, seed)
-        solve, verbose = True, False
+        solve, verbose = self._game.get_type().chance_mode == pyspiel.GameType.ChanceMode.DETERMINISTIC, False
         self._bot = pyspiel.MCTSBot(
             self._game, rollouts, _EXPLORATION, self._simulations, _MAX_MEMORY_MB, solve, seed, verbose
         )
 
     def act(self, turns: Turns) -> Integers:
-        state = self._game.new_initial_state()
-        for action in turns.histories[0]:
-            state.apply_action(action)
+        state, legal = turns.batch.openspiel_state(turns.tables[0]).clone(), turns.batch.legal(turns.tables)[0]
         action = self._bot.step(state)
-        if not turns.legal[0, action]:  # OpenSpiel's Go allows a repeated position, and ours does not
-            children = [child for child in self._bot.mcts_search(state).children if turns.legal[0, child.action]]
+        if not legal[action]:  # OpenSpiel's Go allows a repeated position, and ours does not
+            children = [child for child in self._bot.mcts_search(state).children if legal[child.action]]
             action = max(children, key=lambda child: child.explore_count).action
         return np.array([action])
 

@@ -1,5 +1,9 @@
 """From `random`, `mcts:N`, `gnugo:LEVEL` or `gtp:COMMAND` to a side in a match."""
 
+import contextlib
+import logging
+from collections.abc import Sequence
+
 from league.errors import InputError
 from league.eval import gtp
 from league.eval.players import Entrant, RandomPlayer
@@ -7,17 +11,22 @@ from league.games.protocol import Game
 
 EXAMPLES = ("random", "mcts:100", "gnugo:1", "gtp:COMMAND")
 ENGINE_TIMEOUT = 60.0  # seconds for one answer
+NOBODY = "none"  # the opponent in a game with one seat
+
+_logger = logging.getLogger("league")
 
 
 def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEOUT) -> Entrant | None:
     """None if `name` is of none of these kinds, and so may be a checkpoint."""
     kind, _, argument = name.partition(":")
-    if name == "random":
+    if name == "random" or (name == NOBODY and len(game.spec.seats) == 1):
         return Entrant(name, RandomPlayer)
     if kind == "mcts":
-        from league.eval.mcts import MctsPlayer
+        from league.eval.mcts import MctsPlayer, why_no_search
 
         simulations = _number(argument, 2, 1_000_000, "mcts:N takes a number of simulations")
+        if reason := why_no_search(game):
+            raise InputError(f"mcts cannot play {game.spec.name}: {reason}.")
         return Entrant(f"mcts:{simulations}", lambda: MctsPlayer(game, simulations))
     if kind == "gnugo":
         return gtp.gnugo_entrant(game, _number(argument, 0, 10, "gnugo:LEVEL takes a level"), engine_timeout)
@@ -26,13 +35,21 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
     return None
 
 
-def default_opponents(game: Game) -> list[str]:
-    """Random play, an earlier snapshot, and the fixed opponent that says most about this game on this machine."""
-    try:
-        yardstick = gtp.gnugo_entrant(game, 1, ENGINE_TIMEOUT).name
-    except InputError:
-        yardstick = "mcts:100"
-    return ["random", "earlier", yardstick]
+def opponents_for(game: Game, named: Sequence[str] = ()) -> list[str]:
+    """By default: random play, an earlier snapshot, and the fixed opponent that says most, if any can play here."""
+    if len(game.spec.seats) == 1:
+        if set(named) - {NOBODY}:
+            _logger.warning(f"{game.spec.name} has one seat, so it is played with no opponent.")
+        return [NOBODY]
+    if named:
+        return list(named)
+    if not game.spec.zero_sum:
+        return ["self", "random"]
+    for yardstick in ("gnugo:1", "mcts:100"):
+        with contextlib.suppress(InputError):
+            builtin_opponent(yardstick, game)
+            return ["random", "earlier", yardstick]
+    return ["random", "earlier"]
 
 
 def _number(text: str, low: int, high: int, rule: str) -> int:

@@ -1,4 +1,4 @@
-"""What a match asks of a player, and the simplest one."""
+"""What a match asks of a player, and the two simplest: one that plays at random, and one that asks a policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,21 +6,51 @@ from typing import Protocol
 
 import numpy as np
 
-from league.games.protocol import Flags, Integers, Observations
+from league.games.protocol import Flags, Floats, GameBatch, GameSpec, Integers, Observations
 
 RESIGN = -1
-POLICY_TEMPERATURE = 0.2  # nearly as strong as the top move, and games still differ
 
 
 @dataclass(frozen=True, slots=True)
 class Turns:
     """The G games in which a player is to move."""
 
+    tables: Integers  # [G], their indices in the batch
     seats: Integers  # [G]
     observations: Observations  # [G, ...]
     masks: Flags  # [G, actions], what a policy is offered
-    legal: Flags  # [G, actions], what the referee accepts
     histories: list[list[int]]  # the actions so far in each game
+    batch: GameBatch  # for engines and search, which play only games where nothing is hidden
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """A policy's answer for B rows."""
+
+    actions: Integers  # [B]
+    log_probs: Floats  # [B], of those actions
+    memories: Floats  # [B, memory], to be given back with that seat's next observation
+    probabilities: Floats  # [B, actions] if they were asked for, else [B, 0]
+
+
+class Policy(Protocol):
+    memory: int
+
+    def choose(
+        self,
+        observations: Observations,
+        masks: Flags,
+        memories: Floats,
+        temperature: float,
+        seed: int,
+        whole: bool = False,
+    ) -> Choices:
+        """`whole` asks for the probabilities too."""
+
+
+def playing_temperature(spec: GameSpec) -> float:
+    """0.2 is nearly as strong as the top move, and games still differ. Where play has to be random, it is left so."""
+    return 1.0 if spec.hidden_information else 0.2
 
 
 class PlayerFailure(Exception):
@@ -62,6 +92,28 @@ class RandomPlayer:
 
     def act(self, turns: Turns) -> Integers:
         return np.array([self._random.choice(np.flatnonzero(mask)) for mask in turns.masks])
+
+    def close(self) -> None:
+        pass
+
+
+class PolicyPlayer:
+    """Keeps a memory for each seat at each table."""
+
+    tables = 64
+
+    def __init__(self, policy: Policy, spec: GameSpec, temperature: float) -> None:
+        self._policy, self._seats, self._temperature = policy, len(spec.seats), temperature
+
+    def begin(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        self._memories = np.zeros((self.tables, self._seats, self._policy.memory), np.float32)
+
+    def act(self, turns: Turns) -> Integers:
+        where, seed = (turns.tables, turns.seats), int(self._random.integers(2**63))
+        choices = self._policy.choose(turns.observations, turns.masks, self._memories[where], self._temperature, seed)
+        self._memories[where] = choices.memories
+        return choices.actions
 
     def close(self) -> None:
         pass

@@ -3,20 +3,28 @@
 import math
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from statistics import NormalDist, fmean
+from statistics import NormalDist, fmean, stdev
 from typing import Any
 
-from league.games.protocol import Game
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+from league.games.protocol import Episode, Game
+from league.games.records import record
 
 _Z = NormalDist().inv_cdf(0.975)
+_PICTURES_PER_SEAT = 3
 
 
-def points(returns: Sequence[float], seat: int) -> float:
-    """1 for a win, a half for a draw and 0 for a loss."""
-    best_other = max(value for other, value in enumerate(returns) if other != seat)
-    return 0.5 if returns[seat] == best_other else float(returns[seat] > best_other)
+def points(returns: ArrayLike) -> NDArray[np.float64]:
+    """For returns [..., seats]: 1 for a seat above the game's average, a half for one at it, and 0 for one below."""
+    own = np.asarray(returns, np.float64)
+    lead = own - own.mean(-1, keepdims=True)
+    return np.where(np.abs(lead) < 1e-6, 0.5, lead > 0)
 
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
@@ -27,8 +35,14 @@ def wilson_interval(score: float, games: int) -> tuple[float, float]:
     return max(0.0, min(score, centre - spread)), min(1.0, max(score, centre + spread))
 
 
+def mean_interval(values: Sequence[float]) -> tuple[float, float]:
+    """Student's 95% interval, for two values or more."""
+    spread = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    return fmean(values) - spread, fmean(values) + spread
+
+
 def label(name: str) -> str:
-    """A player's name as one part of a metric's key. Names that had to change get a checksum, and so stay distinct."""
+    """A name fit for a metric's key or a file. One that had to change gets a checksum, to stay distinct."""
     if re.fullmatch(r"[\w:.-]{1,40}", name, re.ASCII):
         return name
     return f"{re.sub(r'[^A-Za-z0-9:-]+', '_', name)[:31]}-{zlib.crc32(name.encode(errors='replace')):08x}"
@@ -37,8 +51,10 @@ def label(name: str) -> str:
 @dataclass(frozen=True, slots=True)
 class FinishedGame:
     seat: int  # the player's
+    seed: int
     actions: tuple[int, ...]
     returns: tuple[float, ...]  # by seat
+    checksum: int  # of all that was observed, which tells apart games that differ only by chance
     resigned: int | None = None
 
 
@@ -62,26 +78,26 @@ class Match:
     def summary(self) -> dict[str, Any]:
         """One entry of `results` in `league eval --json`."""
         seats = [
-            {"name": name, **_tally([each for each in self.finished if each.seat == seat])}
+            {"name": name, **self._tally([each for each in self.finished if each.seat == seat])}
             for seat, name in enumerate(self.game.spec.seats)
         ]
         failures = [asdict(failure) for failure in self.failures]
-        return {"opponent": self.opponent, **_tally(self.finished), "seats": seats, "failures": failures}
+        return {"opponent": self.opponent, **self._tally(self.finished), "seats": seats, "failures": failures}
 
     def metrics(self) -> dict[str, float]:
         summary = self.summary()
-        values = {
-            "games": summary["games"],
-            "distinct_games": summary["distinct_games"],
-            "failures": len(self.failures),
-        }
-        if self.finished:
-            low, high = summary["interval"]
-            values |= {"score": summary["score"], "score_low": low, "score_high": high}
-        for seat in summary["seats"]:
-            if seat["games"]:
-                name = seat["name"]
-                values |= {f"win_rate_{name}": seat["wins"] / seat["games"], f"games_{name}": seat["games"]}
+        values = {key: summary[key] for key in ("games", "distinct_games")} | {"failures": len(self.failures)}
+        keys = (
+            ("score", "score", "interval") if self.game.spec.zero_sum else ("return", "mean_return", "return_interval")
+        )
+        name, mean, interval = keys[0], summary[keys[1]], summary[keys[2]]
+        if interval:
+            values |= {name: mean, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+        for seat in (seat for seat in summary["seats"] if seat["games"]):
+            name = label(seat["name"])
+            values |= {f"games_{name}": seat["games"], f"return_{name}": seat["mean_return"]}
+            if self.game.spec.zero_sum:
+                values[f"win_rate_{name}"] = seat["wins"] / seat["games"]
         return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
 
     def failure_notice(self) -> str | None:
@@ -94,32 +110,45 @@ class Match:
         )
 
     def replay_notice(self) -> str | None:
-        tally = _tally(self.finished)
-        if not 0 < tally["distinct_games"] <= tally["games"] / 2:
+        """Where the games are few, as in Kuhn poker, players that sample or are dealt cards will repeat some too."""
+        tally = self._tally(self.finished)
+        if self.game.spec.hidden_information or not self.game.spec.zero_sum:
+            replayed = tally["distinct_games"] <= len(self.game.spec.seats) < tally["games"]
+        else:
+            replayed = 0 < tally["distinct_games"] <= tally["games"] / 2
+        if not replayed:
             return None
         return (
             f"Only {tally['distinct_games']} of the {tally['games']} games against {self.opponent} were distinct. "
-            "The players replay the same games, so the score says little about other lines of play."
+            "The players replay the same games, so the result says little about other lines of play."
         )
 
-    def records(self) -> Iterator[tuple[str, str]]:
-        """Each game as a file's name and text. Games in the same seat share a name."""
-        seats = self.game.spec.seats
+    def records(self, per_seat: float = math.inf) -> Iterator[tuple[str, bytes]]:
+        """Games as a file's name and content. Those in the same seat share a name. Only a few are drawn as pictures."""
+        spec, saved = self.game.spec, Counter[int]()
         for each in self.finished:
-            names = [self.player if seat == each.seat else self.opponent for seat in range(len(seats))]
-            record = self.game.record(each.actions, names, each.resigned)
-            yield f"{label(self.opponent).replace(':', '-')}-as-{seats[each.seat]}{record.suffix}", record.text
+            if saved[each.seat] < per_seat:
+                saved[each.seat] += 1
+                names = [
+                    self.player if seat in spec.side_of(each.seat) else self.opponent for seat in range(len(spec.seats))
+                ]
+                file = record(self.game, Episode(each.actions, names, each.seed, each.returns, each.resigned))
+                per_seat = min(per_seat, _PICTURES_PER_SEAT) if file.suffix == ".gif" else per_seat
+                yield (
+                    f"{label(self.opponent)}-as-{label(spec.seats[each.seat])}{file.suffix}".replace(":", "-"),
+                    file.content,
+                )
 
-
-def _tally(games: Sequence[FinishedGame]) -> dict[str, Any]:
-    scored = [points(game.returns, game.seat) for game in games]
-    return {
-        "games": len(games),
-        "distinct_games": len({(game.seat, game.actions) for game in games}),
-        "wins": scored.count(1.0),
-        "draws": scored.count(0.5),
-        "losses": scored.count(0.0),
-        "score": fmean(scored) if games else None,
-        "interval": list(wilson_interval(fmean(scored), len(games))) if games else None,
-        "mean_return": fmean(game.returns[game.seat] for game in games) if games else None,
-    }
+    def _tally(self, games: Sequence[FinishedGame]) -> dict[str, Any]:
+        returns = [game.returns[game.seat] for game in games]
+        scored = [float(points(game.returns)[game.seat]) for game in games] if self.game.spec.zero_sum else None
+        outcomes = {"wins": 1.0, "draws": 0.5, "losses": 0.0}
+        return {
+            "games": len(games),
+            "distinct_games": len({(game.seat, game.actions, game.checksum, game.returns) for game in games}),
+            **{name: None if scored is None else scored.count(value) for name, value in outcomes.items()},
+            "score": fmean(scored) if scored else None,
+            "interval": list(wilson_interval(fmean(scored), len(scored))) if scored else None,
+            "mean_return": fmean(returns) if games else None,
+            "return_interval": list(mean_interval(returns)) if len(games) > 1 else None,
+        }

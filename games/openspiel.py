@@ -1,9 +1,10 @@
-"""OpenSpiel's games behind the game protocol: those for two players, zero-sum, with no chance and nothing hidden."""
+"""OpenSpiel's games behind the game protocol."""
 
 import contextlib
 import math
 import os
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,107 +12,191 @@ import pyspiel
 from open_spiel.python.observation import make_observation
 
 from league.errors import InputError
-from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations, Record, Step
+from league.games.layouts import Layout
+from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
 
-_SEAT_NAMES = {"tic_tac_toe": ("x", "o")}
+_SEAT_NAMES = {"tic_tac_toe": ("x", "o"), "chess": ("black", "white"), "go": ("black", "white")}
+_KINDS = pyspiel.GameType
+_CHANCE, _SIMULTANEOUS, _TERMINAL = map(
+    int, (pyspiel.PlayerId.CHANCE, pyspiel.PlayerId.SIMULTANEOUS, pyspiel.PlayerId.TERMINAL)
+)
 
 
 def names() -> list[str]:
-    return list(pyspiel.registered_names())
+    return sorted(pyspiel.registered_names())
 
 
-class OpenSpielGame:
-    """An observation is OpenSpiel's tensor, flattened, and then the seat one-hot, since many tensors lack it."""
+def load(description: str) -> "OpenSpielGame":
+    try:
+        with _native_errors_hidden():
+            game = pyspiel.load_game(description)
+    except (pyspiel.SpielError, IndexError, ValueError) as error:
+        raise InputError(f"OpenSpiel cannot load {description}: {str(error).strip().splitlines()[0]}") from None
+    return OpenSpielGame(game, f"openspiel:{str(game).removesuffix('()')}")
 
-    def __init__(self, description: str) -> None:
-        try:
-            with _native_errors_hidden():
-                self._game = game = pyspiel.load_game(description)
-        except (pyspiel.SpielError, IndexError, ValueError) as error:
-            raise InputError(f"OpenSpiel cannot load {description}: {str(error).strip().splitlines()[0]}") from None
-        if reason := _why_unsupported(game):
-            raise InputError(f"league cannot train {description}: {reason}.")
+
+class OpenSpielGame(Game):
+    """A seat sees its information state where information is hidden, and otherwise its observation.
+
+    Many of those are the same for every seat, so the seat is marked too.
+    """
+
+    def __init__(self, game: Any, name: str) -> None:
+        kind, players = game.get_type(), game.num_players()
+        if kind.dynamics == _KINDS.Dynamics.MEAN_FIELD:
+            raise InputError(f"league cannot train {name}: it is a mean-field game.")
+        hidden = kind.information != _KINDS.Information.PERFECT_INFORMATION
+        self._recalls = kind.provides_information_state_tensor and (hidden or not kind.provides_observation_tensor)
+        shape = []
+        with contextlib.suppress(pyspiel.SpielError), _native_errors_hidden():
+            shape = game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
+        if not shape or not (self._recalls or kind.provides_observation_tensor):
+            raise InputError(f"league cannot train {name}: it has no tensor for a network to read.")
+        marks = players if players > 1 else 0
+        self.game, self.size = game, math.prod(shape)
+        self.layout = Layout([tuple(shape)], is_uint8=False, marks=marks, planes_last=_planes_last(shape))
+        # OpenSpiel's observers are five times as fast as its `*_tensor` methods, but some games lack them.
+        self._recall, self._has_observer = (
+            pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None,
+            False,
+        )
+        with contextlib.suppress(pyspiel.SpielError, AttributeError), _native_errors_hidden():
+            self._has_observer = make_observation(game, self._recall).tensor.size == self.size
+        bound = max(abs(game.min_utility()), abs(game.max_utility()))
         self.spec = GameSpec(
-            name=f"openspiel:{str(game).removesuffix('()')}",
-            version=1,
-            seats=_SEAT_NAMES.get(game.get_type().short_name, ("player0", "player1")),
-            observation_shape=(math.prod(game.observation_tensor_shape()) + game.num_players(),),
-            observation_dtype="float32",
+            name=name,
+            seats=_SEAT_NAMES.get(kind.short_name) or tuple(f"player{seat}" for seat in range(players)),
+            observation_shape=self.layout.shape,
+            layout=self.layout.kind,
             actions=game.num_distinct_actions(),
+            zero_sum=players > 1 and kind.utility in (_KINDS.Utility.ZERO_SUM, _KINDS.Utility.CONSTANT_SUM),
+            hidden_information=players > 1 and (hidden or kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS),
+            # Where rewards come along the way, the bounds are for a perfect game, and say little about their scale.
+            return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
+            seat_marks=bool(marks),
         )
 
     def batch(self, size: int) -> "OpenSpielBatch":
-        return OpenSpielBatch(self._game, self.spec, size)
-
-    def record(self, actions: Sequence[int], players: Sequence[str], resigned: int | None = None) -> Record:
-        lines = [self.spec.name, *(f"{seat}: {player}" for seat, player in zip(self.spec.seats, players, strict=True))]
-        state = self._game.new_initial_state()
-        for action in actions:
-            lines.append(state.action_to_string(action))
-            state.apply_action(action)
-        ending = f"returns: {state.returns()}" if resigned is None else f"{self.spec.seats[resigned]} resigned"
-        return Record(".txt", "\n".join([*lines, str(state), ending, ""]))
+        return OpenSpielBatch(self, size)
 
     def as_openspiel(self) -> Any:
-        return self._game
+        return self.game
+
+    def observer(self) -> Any:
+        return make_observation(self.game, self._recall) if self._has_observer else _PlainObserver(self._recalls)
+
+    def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
+        if isinstance(observation, pyspiel.State):
+            plain = _PlainObserver(self._recalls)
+            plain.set_from(observation, seat)
+            observation, mask = plain.tensor, observation.legal_actions_mask(seat) if mask is None else mask
+        if np.size(observation) != self.size:
+            method = "information_state_tensor" if self._recalls else "observation_tensor"
+            raise InputError(
+                f"Expected a state, or the {self.size} values of its {method}(), not {np.size(observation)}."
+            )
+        arranged = self.layout.arrange(np.asarray(observation, np.float32)[None], [seat])[0]
+        return arranged, full_mask(mask, self.spec.actions, self.spec.actions)
 
 
-class OpenSpielBatch:
-    def __init__(self, game: Any, spec: GameSpec, size: int) -> None:
-        self._game, self._spec = game, spec
-        self._states = [game.new_initial_state() for _ in range(size)]
-        self._observer = make_observation(game)
+class _PlainObserver:
+    def __init__(self, recalls: bool) -> None:
+        self._recalls = recalls
 
-    def reset(self, games: Integers) -> None:
-        for game in games:
-            self._states[game] = self._game.new_initial_state()
+    def set_from(self, state: Any, seat: int) -> None:
+        self.tensor = state.information_state_tensor(seat) if self._recalls else state.observation_tensor(seat)
+
+
+class _Table:
+    """One game, always at a seat's decision or at its end."""
+
+    __slots__ = ("joint", "legal", "random", "returns", "seat", "seed", "state")
+
+    def __init__(self, game: Any, seed: int) -> None:
+        self.seed, self.seat = seed, _TERMINAL
+        self.random: random.Random | None = None  # seeding one is slow, and most games never need it
+        self.joint: list[int] = []  # the simultaneous moves chosen so far
+        self.returns = [0.0] * game.num_players()  # as paid so far
+        while self.seat == _TERMINAL:  # a deal that leaves nothing to decide is dealt again
+            self.state = game.new_initial_state()
+            self._advance()
+
+    def play(self, action: int) -> None:
+        if action not in self.legal:
+            raise ValueError(f"action {action} is illegal here:\n{self.state}")
+        if self.state.is_simultaneous_node():
+            self.joint.append(action)
+        else:
+            self.state.apply_action(action)
+        self._advance()
+
+    def _advance(self) -> None:
+        state = self.state
+        while True:
+            player = state.current_player()
+            if player == _CHANCE:
+                self.random = self.random or random.Random(self.seed)
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), self.random.random())[0])
+            elif player != _SIMULTANEOUS:
+                self.seat, self.legal = player, state.legal_actions()
+                return
+            elif len(self.joint) == len(self.returns):
+                state.apply_actions(self.joint)
+                self.joint = []
+            else:
+                self.seat, self.legal = len(self.joint), state.legal_actions(len(self.joint))
+                if self.legal:
+                    return
+                self.joint.append(pyspiel.INVALID_ACTION)
+
+
+class OpenSpielBatch(GameBatch):
+    def __init__(self, game: OpenSpielGame, size: int) -> None:
+        self._game, self._observer = game, game.observer()
+        self._tables: dict[int, _Table] = {}
+
+    def reset(self, games: Integers, seeds: Integers) -> None:
+        for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
+            self._tables[game] = _Table(self._game.game, seed)
 
     def to_move(self, games: Integers) -> Integers:
-        return np.array([self._states[game].current_player() for game in games], np.int64)
+        return np.array([self._tables[game].seat for game in games.tolist()], np.int64)
 
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
-        observations = np.zeros((len(games), *self._spec.observation_shape), np.float32)
-        width = self._observer.tensor.size
+        tensors, observer = np.empty((len(games), self._game.size), np.float32), self._observer
+        rows, actions = [], []
         for row, (game, seat) in enumerate(zip(games.tolist(), seats.tolist(), strict=True)):
-            self._observer.set_from(self._states[game], seat)
-            observations[row, :width] = self._observer.tensor
-            observations[row, width + seat] = 1
-        return observations, self.legal(games)
-
-    def legal(self, games: Integers) -> Flags:
-        legal = np.zeros((len(games), self._spec.actions), np.bool_)
-        for row, game in enumerate(games):
-            legal[row, self._states[game].legal_actions()] = True
-        return legal
+            table = self._tables[game]
+            observer.set_from(table.state, seat)
+            tensors[row] = observer.tensor
+            rows += [row] * len(table.legal)
+            actions += table.legal
+        masks = np.zeros((len(games), self._game.spec.actions), np.bool_)
+        masks[rows, actions] = True
+        return self._game.layout.arrange(tensors, seats), masks
 
     def step(self, games: Integers, actions: Integers) -> Step:
-        moves = list(zip(games.tolist(), actions.tolist(), strict=True))
-        for game, action in moves:
-            if action not in self._states[game].legal_actions():
-                raise ValueError(f"action {action} is illegal in game {game}")
-        rewards = np.zeros((len(games), len(self._spec.seats)), np.float32)
-        over = np.zeros(len(games), np.bool_)
-        for row, (game, action) in enumerate(moves):
-            state = self._states[game]
-            state.apply_action(action)
-            rewards[row], over[row] = state.rewards(), state.is_terminal()
-        rewards /= self._game.max_utility()
-        return Step(rewards, terminated=over, truncated=np.zeros_like(over))
+        before, after, over = [], [], []
+        for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+            table = self._tables[game]
+            table.play(action)
+            before += table.returns
+            table.returns = table.state.returns()  # unlike rewards(), this also covers what chance nodes paid
+            after += table.returns
+            over.append(table.seat == _TERMINAL)
+        rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))
+        return Step(rewards, terminated=np.array(over, np.bool_), truncated=np.zeros(len(games), np.bool_))
 
-    def ownership(self, game: int, seat: int) -> Floats:
-        return np.zeros(0, np.float32)
+    def render(self, game: int) -> str:
+        return str(self._tables[game].state)
+
+    def openspiel_state(self, game: int) -> Any:
+        return self._tables[game].state
 
 
-def _why_unsupported(game: Any) -> str | None:
-    kind, kinds = game.get_type(), pyspiel.GameType
-    faults = {
-        "it is not a two-player zero-sum game": game.num_players() != 2 or kind.utility != kinds.Utility.ZERO_SUM,
-        "its players do not take turns": kind.dynamics != kinds.Dynamics.SEQUENTIAL,
-        "it hides information": kind.information != kinds.Information.PERFECT_INFORMATION,
-        "it has chance moves": kind.chance_mode != kinds.ChanceMode.DETERMINISTIC,
-        "it has no observation tensor": not kind.provides_observation_tensor,
-    }
-    return next((reason for reason, applies in faults.items() if applies), None)
+def _planes_last(shape: list[int]) -> bool:
+    """OpenSpiel puts the planes first, with a few exceptions that a square board gives away."""
+    return len(shape) == 3 and shape[0] == shape[1] != shape[2]
 
 
 @contextlib.contextmanager

@@ -1,11 +1,14 @@
 """What a game declares and does. The rest of the system knows a game only through this file."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from league.errors import InputError
 
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
@@ -13,68 +16,144 @@ Flags: TypeAlias = NDArray[np.bool_]
 Observations: TypeAlias = NDArray[Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class GameSpec:
-    name: str  # canonical: the registry makes the same game from it
-    version: int  # raised when the rules or the observations change
     seats: tuple[str, ...]
     observation_shape: tuple[int, ...]
-    observation_dtype: str
     actions: int
-    per_point_actions: bool = False  # observations are [planes, H, W], and action r * W + c plays at row r, column c
-    ownership: bool = False  # a finished game gives each point an owner, and owning more is better
+    observation_dtype: str = "float32"  # or uint8
+    layout: Literal["flat", "board", "pixels"] = "flat"  # the last two are [planes, H, W]
+    zero_sum: bool = False  # the returns have a constant sum, so winning has a meaning
+    hidden_information: bool = False  # or simultaneous moves: either way, good play may have to be random
+    return_bound: float | None = None  # no return is further from zero, if that is known
+    seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
+    sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
+    per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
+    ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
+    frames: int = 1  # how many of a library's observations are stacked into one
+    name: str = ""  # canonical: the registry makes the same game from it
+    version: int = 1  # raised when the rules or the observations change
+
+    def fits(self, other: "GameSpec") -> bool:
+        """Whether a network for this game can play the other."""
+        keys = ("observation_shape", "observation_dtype", "layout", "actions", "sides")
+        return all(getattr(self, key) == getattr(other, key) for key in keys)
+
+    def side_of(self, seat: int) -> list[int]:
+        """The seats that a player takes along with this one."""
+        return [other for other, side in enumerate(self.sides) if side == self.sides[seat]] or [seat]
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
     """What one move in each of G games led to."""
 
-    rewards: Floats  # [G, seats]
+    rewards: Floats  # [G, seats], in the game's own units
     terminated: Flags  # [G], over by the rules
     truncated: Flags  # [G], cut short, so that the future still has a value
+    truncated_seats: Flags | None = None  # [G, seats], where the seats of a game that is over ended differently
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """A finished game, with all that is needed to play it again."""
+
+    actions: Sequence[int]
+    players: Sequence[str]  # by seat
+    seed: int = 0
+    returns: Sequence[float] = ()
+    resigned: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A finished game as a file's content."""
+    """A finished game as a file."""
 
     suffix: str
-    text: str
+    content: bytes
 
 
-class GameBatch(Protocol):
+class GameBatch(ABC):
     """Many games in play. Each method takes `games`, the indices of the G games to work on.
 
-    One seat is to move in each game, and it may be the same seat many times in a row.
+    One seat is to move in each game, and it may be the same seat many times in a row. Chance is the game's own affair.
+    Simultaneous moves are asked for one seat after another, and stay unseen until all are made.
     """
 
-    def reset(self, games: Integers) -> None: ...
+    @abstractmethod
+    def reset(self, games: Integers, seeds: Integers) -> None:
+        """Start new games. The seed and the actions should fix all that happens in one."""
 
+    @abstractmethod
     def to_move(self, games: Integers) -> Integers:
         """The seat to move, [G]."""
 
+    @abstractmethod
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
         """What those seats see, [G, *observation_shape], and the actions a policy may choose, [G, actions]."""
 
+    @abstractmethod
+    def step(self, games: Integers, actions: Integers) -> Step:
+        """Play one action in each game."""
+
     def legal(self, games: Integers) -> Flags:
         """What the rules let the seat to move do, [G, actions]. This may be more than a policy is offered."""
-
-    def step(self, games: Integers, actions: Integers) -> Step:
-        """Play one action in each game. An illegal one raises ValueError, and then no game has changed."""
+        return self.observe(games, self.to_move(games))[1]
 
     def ownership(self, game: int, seat: int) -> Floats:
         """For each point of a finished game, 1 if it is the seat's and -1 if another's; empty unless declared."""
+        return np.zeros(0, np.float32)
+
+    def info(self, game: int) -> Mapping[str, Any]:
+        """What a finished game has to say besides its rewards."""
+        return {}
+
+    def render(self, game: int) -> str | NDArray[np.uint8] | None:
+        """The game as it stands, in text or as an [H, W, 3] picture."""
+        return None
+
+    def openspiel_state(self, game: int) -> Any:
+        """The game as a state of `Game.as_openspiel()`, not to be changed."""
+        raise NotImplementedError
 
 
-class Game(Protocol):
-    @property
-    def spec(self) -> GameSpec: ...
+class Game(ABC):
+    spec: GameSpec
 
+    @abstractmethod
     def batch(self, size: int) -> GameBatch:
-        """`size` games at their start."""
+        """Room for `size` games. Each is reset before it is played."""
 
-    def record(self, actions: Sequence[int], players: Sequence[str], resigned: int | None = None) -> Record:
-        """Write down a game, given the name of the player in each seat and the seat that resigned, if one did."""
+    def rendering_batch(self) -> GameBatch:
+        """Room for one game that will be rendered."""
+        return self.batch(1)
+
+    def record(self, episode: Episode) -> Record | None:
+        """The game in a file format of its own, if it has one. Otherwise it is played again and rendered."""
+        return None
 
     def as_openspiel(self) -> Any:
-        """The `pyspiel.Game` with the same actions, for OpenSpiel's search."""
+        """The `pyspiel.Game` with the same actions, if there is one."""
+        return None
+
+    def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
+        """One observation and mask as `observe` gives them, from those of the game's own library."""
+        observation = np.asarray(observation, self.spec.observation_dtype)
+        if observation.shape != self.spec.observation_shape:
+            raise InputError(
+                f"Expected an observation of shape {self.spec.observation_shape}, not {observation.shape}."
+            )
+        return observation, full_mask(mask, self.spec.actions, self.spec.actions)
+
+    def library_action(self, action: int, seat: int) -> Any:
+        """One of our actions as the game's own library takes it."""
+        return action
+
+
+def full_mask(mask: Any, own_actions: int, all_actions: int) -> Flags:
+    """A seat's mask, or None for no restriction, padded to the size of the largest seat's."""
+    flags = np.zeros(all_actions, np.bool_)
+    if mask is not None and np.shape(mask) != (own_actions,):
+        raise InputError(f"Expected an action mask of shape {(own_actions,)}, not {np.shape(mask)}.")
+    flags[:own_actions] = True if mask is None else mask
+    return flags

@@ -1,43 +1,109 @@
-"""From a name such as `go9`, `go13(komi=6.5)` or `openspiel:tic_tac_toe` to a game."""
+"""From a name such as `go9`, `kuhn_poker(players=3)`, `gym:CartPole-v1` or `my_game.py:make` to a game."""
 
+import dataclasses
 import re
+import sys
 from typing import Any
 
 from league.errors import InputError, suggestion
+from league.factories import blaming, join_parameters, load_factory, split_parameters, without_parameters
+from league.games.checks import check_spec
 from league.games.protocol import Game
 
-_GO_PARAMETERS = {"komi": float, "max_moves": int}
+_ENVIRONMENT_LIBRARIES = ("pettingzoo", "gym")
+_GO_PARAMETERS = {"komi": (int, float), "max_moves": (int,)}
 
 
 def make_game(name: str) -> Game:
-    name = name.strip()
-    if go := re.fullmatch(r"go(\d{1,3})(?:\((.*)\))?", name):
-        from league.games.go.game import Go
+    game = _make(name.strip())
+    check_spec(game.spec)
+    return game
 
-        return Go(int(go[1]), **_go_parameters(go[2] or ""))
+
+def is_users_own(name: str) -> bool:
+    """Whether making this game would import code that is not a library's."""
+    library, colon, _ = without_parameters(name).partition(":")
+    return bool(colon) and library.strip() not in ("openspiel", *_ENVIRONMENT_LIBRARIES)
+
+
+def installed_games() -> dict[str, list[str]]:
+    """By library, each under the name that `--game` takes."""
+    from league.games import openspiel
+    from league.games.farama import catalogue
+
+    return {
+        "go": [f"go{size}" for size in range(5, 20)],
+        "openspiel": [f"openspiel:{name}" for name in openspiel.names()],
+        **{library: [f"{library}:{name}" for name in catalogue.names(library)] for library in _ENVIRONMENT_LIBRARIES},
+    }
+
+
+def _make(text: str) -> Game:
+    """Each library is imported only when it is needed, since each takes a while."""
+    if is_users_own(text):
+        return _users_own(*split_parameters(text))
+    if re.fullmatch(r"go\d{1,3}(\(.*)?", text):
+        return _go(*split_parameters(text))
+    if text == "go":
+        raise InputError("Give Go a board size, as in go9. OpenSpiel's own Go is openspiel:go.")
+    library, _, rest = text.partition(":")
+    if library in _ENVIRONMENT_LIBRARIES:
+        from league.games.farama import catalogue
+
+        return catalogue.load(library, *split_parameters(rest))
 
     from league.games import openspiel
 
-    if name == "go":
-        raise InputError("Give Go a board size, as in go9. OpenSpiel's own Go is openspiel:go.")
-    description = name.removeprefix("openspiel:")
+    description = text.removeprefix("openspiel:")
     family = description.partition("(")[0]
-    if family not in openspiel.names():
-        hint = suggestion(family, ["go9", "go13", "go19", *set(openspiel.names()) - {"go"}])
-        raise InputError(f"Unknown game '{name}'.{hint or ' Try go9 or tic_tac_toe.'}")
-    return openspiel.OpenSpielGame(description)
+    if family in openspiel.names():
+        return openspiel.load(description)
+    known = {"go9", "go13", "go19", *openspiel.names()} - {"go"}
+    if description == text:
+        from league.games.farama import catalogue
+
+        found = {each: names[-1] for each in _ENVIRONMENT_LIBRARIES if (names := catalogue.matches(each, family))}
+        if len(found) > 1:
+            raise InputError(f"Two libraries have {family}. Choose {' or '.join(map(':'.join, found.items()))}.")
+        if found:
+            return catalogue.load(next(iter(found)), *split_parameters(text))
+        known = known.union(*map(catalogue.short_names, _ENVIRONMENT_LIBRARIES))
+    raise InputError(f"Unknown game '{text}'.{suggestion(family, known) or ' `league games` lists them.'}")
 
 
-def _go_parameters(text: str) -> dict[str, Any]:
-    parameters = {}
-    for pair in filter(str.strip, text.split(",")):
-        key, _, value = (part.strip() for part in pair.partition("="))
+def _go(name: str, parameters: dict[str, Any]) -> Game:
+    from league.games.go.game import Go
+
+    for key, value in parameters.items():
         if key not in _GO_PARAMETERS:
             raise InputError(f"Go has no parameter '{key}'. It takes {' and '.join(_GO_PARAMETERS)}.")
-        try:
-            parameters[key] = _GO_PARAMETERS[key](value)
-        except ValueError:
+        if type(value) not in _GO_PARAMETERS[key]:
+            raise InputError(f"'{value}' is not a valid {key}. Write, for example, go9(komi=6.5,max_moves=300).")
+    return Go(int(name.removeprefix("go")), **parameters)
+
+
+def _users_own(name: str, parameters: dict[str, Any]) -> Game:
+    from league.games.farama.game import EnvironmentGame, Options
+    from league.games.farama.tables import table_kind
+
+    full_name, own, factory = join_parameters(name, parameters), dict(parameters), load_factory(name)
+    options = Options.take_from(own)
+    with blaming(full_name):
+        made = factory(**own)
+        if table_kind(made):
+            return EnvironmentGame(full_name, made, lambda **more: factory(**own | more), options, declared={})
+        if ours := sorted(parameters.keys() - own.keys()):
             raise InputError(
-                f"'{value}' is not a valid {key}. Write, for example, go9(komi=6.5,max_moves=300)."
-            ) from None
-    return parameters
+                f"league keeps {' and '.join(ours)} for PettingZoo and Gymnasium games, and {name} is neither."
+            )
+        if isinstance(made, Game):
+            made.spec = dataclasses.replace(made.spec, name=full_name)
+            return made
+        if "pyspiel" in sys.modules and isinstance(made, sys.modules["pyspiel"].Game):
+            from league.games.openspiel import OpenSpielGame
+
+            return OpenSpielGame(made, full_name)
+    raise InputError(
+        f"{name} returned a {type(made).__name__}. It should return a PettingZoo or Gymnasium environment, "
+        "an OpenSpiel game or a league.Game."
+    )

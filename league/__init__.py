@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 from league.errors import InputError, LeagueError
 
 if TYPE_CHECKING:
+    from league.agent import Agent, load
     from league.evaluation import evaluate
+    from league.games.protocol import Game, GameBatch, GameSpec, Step
     from league.training import train
 
-__all__ = ["InputError", "LeagueError", "evaluate", "train"]
+__all__ = ["Agent", "Game", "GameBatch", "GameSpec", "InputError", "LeagueError", "Step", "evaluate", "load", "train"]
 
-_HOMES = {"evaluate": "league.evaluation", "train": "league.training"}
+_HOMES = {
+    **dict.fromkeys(["Agent", "load"], "league.agent"),
+    **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "league.games.protocol"),
+    "evaluate": "league.evaluation",
+    "train": "league.training",
+}
 
 
 def __getattr__(name: str) -> Any:

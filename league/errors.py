@@ -12,7 +12,12 @@ class InputError(LeagueError):
     """A bad argument, setting or file. The command exits with status 2."""
 
 
+class GameError(LeagueError):
+    """A game did something that it may not, such as pay a NaN."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Return ' Did you mean ...?' with the known words nearest to `word`, or nothing if none is near."""
-    near = difflib.get_close_matches(word.lower(), list(known), n=3)
+    spellings = {each.lower(): each for each in known}
+    near = [spellings[each] for each in difflib.get_close_matches(word.lower(), spellings, n=3)]
     return f" Did you mean {' or '.join(near)}?" if near else ""

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from league.errors import InputError
 from league.games.protocol import Game
 from league.games.registry import make_game
 from league.processes import available_cpus
 from league.run import configuration
 from league.run.directory import RunDirectory
+from league.run.recipes import recipe_for
 from league.run.settings import Settings
 from league.run.trackers import check_installed
 from league.workers.archive import Archive
@@ -20,6 +22,7 @@ from league.workers.launch import launch
 from league.workers.rounds import checked_opponents
 
 _logger = logging.getLogger("league")
+_NOTHING_TO_RESUME = "There is no run to resume, so this starts one."
 
 
 def train(
@@ -35,12 +38,13 @@ def train(
     settings: Mapping[str, Any] | None = None,
     actors: int | None = None,
     games_per_actor: int | None = None,
+    network: str | None = None,
     trackers: Sequence[str] = (),
     on_status: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
     """Train by self-play until the budget is spent, or Ctrl-C or SIGTERM arrives. The run is saved either way.
 
-    The arguments are the flags of `league train`, with `settings` for `--set`: `{"learner.entropy": 0.05}`. Returns
+    The arguments are the flags of `league train`, with `trackers` for `--tracker` and `settings` for `--set`. Returns
     what `league status --json` prints, and calls `on_status` with the same about twice a second.
 
     Raises InputError before anything starts, and LeagueError if a worker fails or the run stalls.
@@ -50,21 +54,21 @@ def train(
             "game": game,
             "seed": seed,
             "trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None,
+            "network": {"factory": network},
             "budget": {"minutes": minutes, "moves": moves, "steps": steps},
             "actors": {"count": actors, "games": games_per_actor},
         }
         from_file = configuration.read_toml(Path(config).expanduser()) if config else {}
         given, cpus = configuration.merged(from_file, settings or {}, flags), available_cpus()
 
-        run = None if run_dir is None else RunDirectory(Path(run_dir).expanduser())
-        if run is None and resume:
-            run = RunDirectory.newest(_resolve(given, cpus)[0].game if "game" in given else None)
+        run = _find_run(run_dir, resume, given)
         stored = run.read_manifest().settings if run and resume and run.manifest.exists() else None
+        if run and stored:
+            configuration.check_code_is_named(stored, given, run.path)
         resolved, rules = _resolve(configuration.merged(stored.model_dump() if stored else {}, given), cpus)
         if stored:
             configuration.check_resumable(stored, resolved)
-        opponents = checked_opponents(resolved.evaluation.opponents, rules)
-        check_installed(resolved.trackers)
+        for_machine = resolved.for_machine(cpus, _check_parts(resolved, rules))
 
         run = run or RunDirectory.create(resolved.game)
         with run.locked():
@@ -72,23 +76,45 @@ def train(
                 run.check_unused()
             archive = Archive(run, resolved, rules.spec)
             if archive.progress.share_used >= 1:
-                _logger.warning(f"{run.path} has used its budget. To extend it, give a larger one.")
+                used = f"{run.path} has used its budget, which is a total: {archive.progress.describe()}."
+                _logger.warning(f"{used} To extend it, give a larger one.")
             else:
-                manifest = run.record_start(resolved, resolved.for_machine(cpus, opponents), archive.step, cpus)
-                launch(
-                    run,
-                    manifest,
-                    archive,
-                    stop_requested,
-                    lambda now: on_status(now.model_dump()) if on_status else None,
+                if resume:
+                    _logger.info(f"Resuming at step {archive.step:,}." if stored else _NOTHING_TO_RESUME)
+                manifest, show = (
+                    run.record_start(resolved, for_machine, archive.step, cpus),
+                    on_status or (lambda _: None),
                 )
+                launch(run, manifest, archive, stop_requested, lambda status: show(status.model_dump()))
         return run.read_status().model_dump()
 
 
+def _find_run(run_dir: Path | str | None, resume: bool, given: Mapping[str, Any]) -> RunDirectory | None:
+    """None stands for a new folder."""
+    if resume and "game" not in given:
+        return RunDirectory.existing(run_dir)
+    if run_dir is not None:
+        return RunDirectory(Path(run_dir).expanduser())
+    return RunDirectory.newest(make_game(configuration.validated(given).game).spec.name) if resume else None
+
+
 def _resolve(values: Mapping[str, Any], cpus: int) -> tuple[Settings, Game]:
-    settings = configuration.validated(values)
-    game = make_game(settings.game)
+    game = make_game(configuration.validated(values).game)
+    settings = configuration.validated(configuration.merged(recipe_for(game.spec), values))
     return settings.for_game(game.spec, cpus), game
+
+
+def _check_parts(settings: Settings, game: Game) -> list[str]:
+    """Try what the workers will need, so that a fault is found before they start. Returns the evaluators' opponents."""
+    check_installed(settings.trackers)
+    evaluated = make_game(settings.evaluation.game) if settings.evaluation.game else game
+    if not game.spec.fits(evaluated.spec):
+        raise InputError(f"evaluation.game must have the observations and actions of {game.spec.name}, and does not.")
+    if settings.network.factory:
+        from league.learning.networks import make_network
+
+        make_network(game.spec, settings.network)
+    return checked_opponents(settings.evaluation.opponents, evaluated)
 
 
 @contextlib.contextmanager

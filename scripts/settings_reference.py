@@ -14,7 +14,8 @@ PREFACE = """\
 
 <!-- Made by scripts/settings_reference.py from league/run/settings.py. -->
 
-The defaults need no tuning. To change one, use `--set`, or a TOML file with `--config`:
+The defaults below are those for Go. Other games get [their own](games.md#defaults). To change one,
+use `--set`, or a TOML file with `--config`:
 
 ```sh
 league train --game go9 --set learner.entropy=0.05 --set evaluation.opponents=random,gnugo:3

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from league.eval.gtp import find_gnugo
+from league.eval.gtp import find_engine
 from tests.commands import Command, league
 
 
@@ -17,11 +17,11 @@ def no_outside_trackers():
 
 @pytest.fixture(scope="session")
 def gnugo():
-    if find_gnugo() is None:
+    if find_engine("gnugo") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             "needs GNU Go: apt install gnugo, or brew install gnu-go"
         )
-    return find_gnugo()
+    return find_engine("gnugo")
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def go_run(tmp_path_factory, no_outside_trackers):
     """A finished run of go5 through the real command, with both trackers. Tests only read it."""
     folder = tmp_path_factory.mktemp("go")
     done = league(
-        *("train", "--game", "go5", "--steps", 500, "--seed", 1, "--tracker", "neptune", "--tracker", "tensorboard"),
+        *("train", "--game", "go5", "--steps", 300, "--seed", 1, "--tracker", "neptune", "--tracker", "tensorboard"),
         *("--set", "evaluation.opponents=random,first", "--set", "evaluation.cpu_share=0.5"),
         *("--set", "league.max_snapshots=6", "--set", "run.log_seconds=1"),
         cwd=folder,
@@ -57,7 +57,7 @@ def go_run(tmp_path_factory, no_outside_trackers):
 @pytest.fixture(scope="session")
 def tic_tac_toe_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tic_tac_toe")
-    flags = ("--steps", 400, "--seed", 1, "--set", "learner.learning_rate=0.005")
+    flags = ("--steps", 300, "--seed", 1)
     done = league("train", "--game", "tic_tac_toe", "--run-dir", "run", *flags, cwd=folder)
     assert done.returncode == 0, done.stderr
     done.path = folder / "run"

@@ -1,36 +1,37 @@
 """Small stand-ins that several tests share."""
 
+from dataclasses import astuple
+
 import numpy as np
 
-from league.games.protocol import GameSpec, Step
-from league.learning.trajectories import Decisions, Recorder
+from league.games.protocol import GameBatch, GameSpec, Step
+from league.learning.recorder import Decisions, Recorder
+
+ONLY = np.array([0])
 
 
-class ScriptedBatch:
+class ScriptedBatch(GameBatch):
     """One game with a fixed turn order and fixed rewards. A seat observes the move's number, and itself."""
 
-    spec = GameSpec("scripted", 1, ("a", "b"), (2,), "float32", actions=3)
+    spec = GameSpec(seats=("a", "b"), observation_shape=(2,), actions=3)
 
     def __init__(self, order, rewards, truncated=False):
         self.order, self.rewards, self.truncated, self.move = order, rewards, truncated, 0
 
-    def reset(self, games):
+    def reset(self, games, seeds):
         self.move = 0
 
     def to_move(self, games):
         return np.array([self.order[self.move]])
 
     def observe(self, games, seats):
-        return np.array([[self.move, seats[0]]], np.float32), np.ones((1, 3), bool)
+        return np.array([[self.move, seat] for seat in seats], np.float32), np.ones((len(seats), 3), bool)
 
     def step(self, games, actions):
         self.move += 1
         over = np.array([self.move == len(self.order)])
         rewards = np.array([self.rewards[self.move - 1]], np.float32)
         return Step(rewards, terminated=over & (not self.truncated), truncated=over & self.truncated)
-
-    def ownership(self, game, seat):
-        return np.zeros(0, np.float32)
 
 
 def uniformly(seed):
@@ -42,18 +43,32 @@ def uniformly(seed):
     return choose
 
 
-def record_game(spec, batch, choose, unroll_length=128, learns=(True, True)):
-    """Play one game as an actor would, and return its trajectories."""
-    recorder, games, trajectories = Recorder(spec, batch, 1, unroll_length), np.array([0]), []
-    recorder.begin(0, list(learns))
-    while True:
-        seats = batch.to_move(games)
-        observations, masks = batch.observe(games, seats)
-        chosen = choose(observations, masks)
-        step, complete = recorder.play(Decisions(games, seats, observations, masks, *chosen, np.array([0])))
-        trajectories += complete
-        if step.terminated[0] or step.truncated[0]:
-            return trajectories
+def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1):
+    """Play as an actor would, by a function or a policy, and return the trajectories one by one."""
+    recorder, trajectories = Recorder(spec, batch, 1, unroll_length, getattr(choose, "memory", 0)), []
+    for seed in range(count):
+        recorder.begin(ONLY, np.array([seed]), learns)
+        over = False
+        while not over:
+            seats = batch.to_move(ONLY)
+            seen, memories = batch.observe(ONLY, seats), recorder.memories[ONLY, seats]
+            if callable(choose):
+                actions, log_probs = choose(*seen)
+            else:
+                actions, log_probs, memories, _ = astuple(choose.choose(*seen, memories, 1.0, len(trajectories) + seed))
+            step, complete = recorder.play(Decisions(ONLY, seats, *seen, actions, log_probs, ONLY, memories))
+            over = step.terminated[0] or step.truncated[0]
+            for rest in complete:
+                while rest:
+                    first, rest = rest.split(1)
+                    trajectories.append(first)
+    return trajectories
+
+
+def started(game, seed=0):
+    batch = game.batch(1)
+    batch.reset(ONLY, np.array([seed]))
+    return batch
 
 
 def play(batch, actions):

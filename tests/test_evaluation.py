@@ -15,9 +15,9 @@ from tests.run.test_trackers import logged, neptune_log
 def test_the_defaults_and_the_shape_of_the_report(go_run, gnugo, monkeypatch):
     monkeypatch.chdir(go_run.path.parents[1])
     report = evaluate(games=10)
-    assert (report["game"], report["checkpoint"], report["step"]) == ("go5", "latest", 500)
+    assert (report["game"], report["checkpoint"], report["step"]) == ("go5", "latest", 300)
     assert [result["opponent"] for result in report["results"]] == ["random", "earlier", "gnugo:1"]
-    assert report["results"][1]["opponent_step"] < 250
+    assert report["results"][1]["opponent_step"] < 150
     for result in report["results"]:
         assert result["interval"][0] <= result["score"] <= result["interval"][1]
         assert result["distinct_games"] <= result["games"] == 10
@@ -37,10 +37,10 @@ def test_deterministic_players_get_a_warning(go_run, caplog):
 
 
 def test_a_checkpoint_plays_away_from_its_run_and_at_another_komi(go_run, tmp_path):
-    lone = shutil.copy(go_run.path / "checkpoints/main-500.safetensors", tmp_path / "my player")
+    lone = shutil.copy(go_run.path / "checkpoints/main-300.safetensors", tmp_path / "my player")
     assert "earlier" not in [each["opponent"] for each in evaluate(lone, games=2)["results"]]
     (result,) = evaluate(lone, opponents=[go_run.path], game="go5(komi=25)", games=10)["results"]
-    assert (result["opponent_step"], result["seats"][0]["wins"]) == (500, 0)
+    assert (result["opponent_step"], result["seats"][0]["wins"]) == (300, 0)
 
 
 def test_saved_games_agree_with_the_report_and_never_replace_earlier_ones(go_run, tmp_path):
@@ -77,6 +77,8 @@ def test_watch_plays_new_checkpoints_until_the_run_stops(start, tmp_path):
         ({"seed": -1}, "--seed must be"),
         ({"temperature": float("nan")}, "--temperature must be"),
         ({"checkpoint": "lastest"}, "Did you mean latest"),
+        ({"checkpoint": "93"}, "Did you mean main-93"),
+        ({"opponents": ["random,first"]}, "Repeat --opponent"),
         ({"checkpoint": "main-7"}, "no snapshot main-7. It has main-0, "),
         ({"checkpoint": "no/such.safetensors"}, "no checkpoint at no/such"),
         ({"checkpoint": "x" * 999}, "Unknown checkpoint"),

@@ -58,7 +58,7 @@ def test_a_run_records_itself_within_bounds(go_run):
     assert (start["settings"]["seed"], start["settings"]["actors"]["games"] > 0) == (1, True)
     assert {"python", "torch", "selfplay-league"} <= start["versions"].keys()
     names = RunDirectory(go_run.path).checkpoint_names()
-    assert {"main-0", "main-500"} <= set(names)
+    assert {"main-0", "main-300"} <= set(names)
     assert len(names) == 6
     assert no_step_is_logged_twice(go_run.path)
 
@@ -112,7 +112,9 @@ def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_ru
     assert (status.state, status.workers) == ("stopped", [])
 
     steps = series(run, "loss/value")[-1][0] + 10
-    assert league(*arguments, "--steps", steps, cwd=tmp_path).returncode == 0
+    assert "no run to resume, so this starts one" in command.stderr
+    resumed = league(*arguments, "--steps", steps, cwd=tmp_path)
+    assert (resumed.returncode, resumed.stderr[:16]) == (0, "Resuming at step")
     assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] == steps
     assert no_step_is_logged_twice(run)
 
@@ -120,16 +122,16 @@ def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_ru
 def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
     run = shutil.copytree(go_run.path, tmp_path / "moved")
     before, arrays = stored(run)
-    assert train(run_dir=run, resume=True)["step"] == 500
-    assert "has used its budget" in caplog.text
+    assert train(run_dir=run, resume=True)["step"] == 300
+    assert "has used its budget, which is a total: 300 of 300 steps" in caplog.text
 
-    status = train(run_dir=run, resume=True, steps=503, settings={"run.log_seconds": 0, "league.max_snapshots": 9})
+    status = train(run_dir=run, resume=True, steps=303, settings={"run.log_seconds": 0, "league.max_snapshots": 9})
     after, new_arrays = stored(run)
-    assert (status["step"], status["state"]) == (503, "stopped")
+    assert (status["step"], status["state"]) == (303, "stopped")
     assert after.progress.moves > before.progress.moves
     assert after.progress.elapsed_s > before.progress.elapsed_s
     assert set(before.snapshots) < set(after.snapshots)
-    assert dict(series(run, "optimiser/learning_rate"))[501] == pytest.approx(1e-3 / 20)
+    assert dict(series(run, "optimiser/learning_rate"))[301] == pytest.approx(1e-3 / 20)
     for name in ("live.head.0.weight", "average.head.0.weight", "squares/head.0.weight", "advantage_moments"):
         assert 0 < np.linalg.norm(new_arrays[name] - arrays[name]) < 0.2 * np.linalg.norm(arrays[name])
     assert no_step_is_logged_twice(run)

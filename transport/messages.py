@@ -41,9 +41,10 @@ class Results(Message):
     """Actor to coordinator: what has happened since its last report."""
 
     moves: int
-    ids: list[int]  # the matchups that have finished
-    returns: list[list[float]]  # for each of them, by seat
-    lengths: list[int]
+    ids: NDArray[np.int64]  # [G], the matchups that have finished
+    returns: NDArray[np.float32]  # [G, seats]
+    lengths: NDArray[np.int64]  # [G]
+    info: dict[str, list[float]]  # by key, from those games that had it
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Observed(Message):
     slots: list[str]  # [B]
     observations: NDArray[Any]  # [B, *observation_shape]
     masks: NDArray[np.bool_]  # [B, actions]
+    memories: NDArray[np.float32]  # [B, memory]
     temperature: float
+    whole: bool = False  # whether every action's probability is wanted
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Actions(Message):
     request: int
     actions: NDArray[np.int64]  # [B]
     log_probs: NDArray[np.float32]  # [B]
+    memories: NDArray[np.float32]  # [B, memory]
+    probabilities: NDArray[np.float32]  # [B, actions] if they were wanted, else [B, 0]
     versions: NDArray[np.int64]  # [B], the step of the weights that chose
     cpu_seconds: float  # this request's part of the server's work
 
@@ -88,10 +93,10 @@ class Weights(Message):
 
 
 @dataclass(frozen=True)
-class Trajectories(Message):
+class Delivery(Message):
     """Actor to learner."""
 
-    trajectories: list[Arrays]
+    trajectories: Arrays
 
 
 @dataclass(frozen=True)
@@ -114,6 +119,7 @@ class Update(Message):
     """Coordinator to learner: make one more update, when there is a batch."""
 
     rate_scale: float  # the schedule's factor on the learning rates
+    entropy_scale: float
 
 
 @dataclass(frozen=True)
@@ -150,7 +156,7 @@ class Evaluate(Message):
 @dataclass(frozen=True)
 class Evaluated(Message):
     metrics: dict[str, float]
-    records: dict[str, str]  # sample games, by file name
+    records: dict[str, bytes]  # sample games, by file name
     notice: str | None  # if an engine failed
 
 
@@ -163,7 +169,7 @@ class Log(Message):
 
     step: int
     metrics: dict[str, float]
-    texts: dict[str, str]
+    games: dict[str, bytes]
 
 
 @dataclass(frozen=True)

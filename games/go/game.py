@@ -8,12 +8,23 @@ import numpy as np
 from league.errors import InputError
 from league.games.go import features, mask, rules
 from league.games.go.sgf import write_sgf
-from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations, Record, Step
+from league.games.protocol import (
+    Episode,
+    Flags,
+    Floats,
+    Game,
+    GameBatch,
+    GameSpec,
+    Integers,
+    Observations,
+    Record,
+    Step,
+)
 
 DEFAULT_KOMI = 7.5
 
 
-class Go:
+class Go(Game):
     """Two passes in a row end a game, and so does move `max_moves`. The board is then scored as it stands."""
 
     def __init__(self, size: int, komi: float = DEFAULT_KOMI, max_moves: int | None = None) -> None:
@@ -36,6 +47,9 @@ class Go:
             observation_shape=(features.PLANES, size, size),
             observation_dtype="uint8",
             actions=points + 1,
+            layout="board",
+            zero_sum=True,
+            return_bound=1.0,
             per_point_actions=True,
             ownership=True,
         )
@@ -43,30 +57,40 @@ class Go:
     def batch(self, size: int) -> "GoBatch":
         return GoBatch(self, size)
 
-    def record(self, actions: Sequence[int], players: Sequence[str], resigned: int | None = None) -> Record:
-        if resigned is None:
-            replay = self.batch(1)
-            for action in actions:
-                replay.step(np.array([0]), np.array([action]))
-            lead = replay.black_lead(0)
+    def record(self, episode: Episode) -> Record:
+        if episode.resigned is None:
+            lead = self._after(episode.actions).black_lead(0)
             result = f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
         else:
-            result = f"{'WB'[resigned]}+R"
-        return Record(".sgf", write_sgf(self.size, self.komi, actions, players, result))
+            result = f"{'WB'[episode.resigned]}+R"
+        return Record(".sgf", write_sgf(self.size, self.komi, episode.actions, episode.players, result).encode())
 
     def as_openspiel(self) -> Any:
         import pyspiel
 
         return pyspiel.load_game("go", {"board_size": self.size, "komi": self.komi, "max_game_length": self.max_moves})
 
+    def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
+        """Takes our own planes, or an OpenSpiel state."""
+        if not hasattr(observation, "history"):
+            return super().translate(observation, mask, seat)
+        planes, offered = self._after(observation.history()).observe(np.array([0]), np.array([seat]))
+        return planes[0], offered[0]
 
-class GoBatch:
+    def _after(self, actions: Sequence[int]) -> "GoBatch":
+        replay = self.batch(1)
+        for action in actions:
+            replay.step(np.array([0]), np.array([action]))
+        return replay
+
+
+class GoBatch(GameBatch):
     def __init__(self, game: Go, size: int) -> None:
         self._game = game
         self._empty = rules.empty_board(game.size)
         self._boards = np.repeat(self._empty, size)
 
-    def reset(self, games: Integers) -> None:
+    def reset(self, games: Integers, seeds: Integers) -> None:
         self._boards[games] = self._empty
 
     def to_move(self, games: Integers) -> Integers:
@@ -100,6 +124,12 @@ class GoBatch:
         owners = np.zeros(self._game.size**2, np.float32)
         rules.area(self._boards, game, owners)
         return owners if seat == rules.BLACK else -owners
+
+    def openspiel_state(self, game: int) -> Any:
+        state, board = self._game.as_openspiel().new_initial_state(), self._boards[game]
+        for action in board["actions"][: board["moves"]].tolist():
+            state.apply_action(action)
+        return state
 
     def black_lead(self, game: int) -> float:
         return float(self.ownership(game, rules.BLACK).sum()) - self._game.komi

@@ -1,6 +1,8 @@
 """The commands and their flags. Heavy imports wait until a command runs, so that `--help` is instant."""
 
+import dataclasses
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,18 +19,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+app.add_typer(games_app := typer.Typer(rich_markup_mode=None), name="games")
 
 RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run. The default is the newest under ./runs.")]
 Trackers = Annotated[
     list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
 ]
+Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
 
 
 @app.command()
 def train(
     game: Annotated[
-        str | None, Option("--game", metavar="GAME", help="go5 to go19, go9(komi=6.5), or tic_tac_toe and its kin.")
+        str | None,
+        Option("--game", metavar="GAME", help="go9, any name from `league games`, or your own file.py:factory."),
     ] = None,
     run_dir: Annotated[
         Path | None, Option(metavar="DIR", help="Where the run goes. The default is a new folder under ./runs.")
@@ -44,6 +49,7 @@ def train(
     ] = None,
     actors: Annotated[int | None, Option(metavar="N", help="Actor processes. The default follows the CPUs.")] = None,
     games_per_actor: Annotated[int | None, Option(metavar="N", help="Games in flight in each actor.")] = None,
+    network: Network = None,
     trackers: Trackers = None,
 ) -> None:
     """Train by self-play. Ctrl-C saves the run, and --resume continues it."""
@@ -63,6 +69,7 @@ def train(
             settings=dict(map(parse_assignment, assignments or [])),
             actors=actors,
             games_per_actor=games_per_actor,
+            network=network,
             trackers=trackers or [],
             on_status=show,
         )
@@ -81,16 +88,19 @@ def evaluate(
         Option(
             "--opponent",
             metavar="PLAYER",
-            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND or a checkpoint. Repeatable. "
+            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, self or a checkpoint. Repeatable. "
             "The default is random, an earlier snapshot, and gnugo:1 or else mcts:100.",
         ),
     ] = None,
     game: Annotated[
-        str | None, Option("--game", metavar="GAME", help="The checkpoint's game with other parameters: go9(komi=5.5).")
+        str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")
     ] = None,
+    network: Network = None,
+    exploitability: Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")] = False,
     seed: Annotated[int, Option(metavar="S", help="The same seed plays the same games.")] = 0,
     temperature: Annotated[
-        float | None, Option(metavar="T", help="Checkpoints sample at 0.2 by default. 0 plays the top move.")
+        float | None,
+        Option(metavar="T", help="0 plays the top move. The default is 0.2, or 1 if information is hidden."),
     ] = None,
     engine_timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="A GTP engine that takes longer has hung. The default is 60.")
@@ -100,9 +110,10 @@ def evaluate(
     save_games: Annotated[Path | None, Option(metavar="DIR", help="Save every game there, as SGF for Go.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Play a checkpoint against opponents, in each colour."""
+    """Play a checkpoint against opponents, in each seat."""
     from league.cli import evaluation_view
 
+    _reserve_stdout(as_json)
     progress, failed = evaluation_view.ProgressBar(games), False
 
     def show(report: dict[str, Any]) -> None:
@@ -118,6 +129,8 @@ def evaluate(
             games=games,
             opponents=opponents or [],
             game=game,
+            network=network,
+            exploitability=exploitability,
             seed=seed,
             temperature=temperature,
             engine_timeout=engine_timeout,
@@ -144,5 +157,34 @@ def status(run_dir: RunDir = None, as_json: AsJson = False) -> None:
     (_print_json if as_json else training_view.print_status)(RunDirectory.existing(run_dir).read_status().model_dump())
 
 
+@games_app.callback(invoke_without_command=True)
+def games(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the games that are installed, or check one."""
+    if context.invoked_subcommand is None:
+        from league.cli import games_view
+        from league.games.registry import installed_games
+
+        (_print_json if as_json else games_view.print_games)(installed_games())
+
+
+@games_app.command()
+def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson = False) -> None:
+    """Play a game at random, and name whatever would spoil training."""
+    from league.cli import games_view
+    from league.games.conformance import check_game
+    from league.games.registry import make_game
+
+    _reserve_stdout(as_json)
+    rules = make_game(game)
+    report = {"spec": dataclasses.asdict(rules.spec), **dataclasses.asdict(check_game(rules))}
+    (_print_json if as_json else games_view.print_check)(report)
+
+
+def _reserve_stdout(as_json: bool) -> None:
+    """Whatever a game prints goes to stderr."""
+    if as_json:
+        sys.stdout = sys.stderr
+
+
 def _print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value), flush=True)
+    print(json.dumps(value), file=sys.__stdout__, flush=True)

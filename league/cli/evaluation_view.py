@@ -1,7 +1,7 @@
 """What `league eval` shows."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rich.console import Console
@@ -9,7 +9,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from league.cli.formatting import interval, table
 
-_HEADINGS = ("Opponent", "As", "Wins", "Draws", "Losses", "Score", "95% interval", "Distinct")
 _NAME_WIDTH = 40
 
 
@@ -46,21 +45,41 @@ class ProgressBar:
 
 
 def print_report(report: Mapping[str, Any]) -> None:
-    rows: list[tuple[object, ...]] = [_HEADINGS]
+    has_winners = report["results"][0]["wins"] is not None
+    outcomes = ("Wins", "Draws", "Losses", "Score", "95% interval") if has_winners else ()
+    # Where every game pays 1, 0 or -1, the score has said it all.
+    has_returns = not has_winners or any(_pays_more_than_wins(each) for each in report["results"])
+    rows: list[tuple[object, ...]] = [
+        ("Opponent", "As", *outcomes, *("Return", "95% interval") * has_returns, "Distinct")
+    ]
     for result in report["results"]:
-        name = _shortened(result["opponent"])
+        name, seats = _shortened(result["opponent"]), result["seats"]
         if "opponent_step" in result:
             name += f" (step {result['opponent_step']:,})"
-        rows.append((name, "both", *_figures(result)))
-        rows += [("", seat["name"], *_figures(seat)) for seat in result["seats"]]
+        everyone = {1: seats[0]["name"], 2: "both"}.get(len(seats), "all")
+        rows.append((name, everyone, *_figures(result, has_returns)))
+        rows += [("", seat["name"], *_figures(seat, has_returns)) for seat in seats if len(seats) > 1]
         if result["failures"]:
-            rows.append(("", f"{len(result['failures'])} failed", *[""] * (len(_HEADINGS) - 2)))
+            rows.append(("", f"{len(result['failures'])} failed", *[""] * (len(rows[0]) - 2)))
     print(f"{report['game']} at step {report['step']:,}: {report['path']}\n\n{table(rows, 2)}\n", flush=True)
+    if "exploitability" in report:
+        print(f"Exploitability {report['exploitability']:.4f} (NashConv {report['nash_conv']:.4f})\n", flush=True)
 
 
-def _figures(tally: Mapping[str, Any]) -> tuple[object, ...]:
-    score = (f"{tally['score']:.3f}", interval(*tally["interval"])) if tally["games"] else ("-", "-")
-    return tally["wins"], tally["draws"], tally["losses"], *score, f"{tally['distinct_games']}/{tally['games']}"
+def _pays_more_than_wins(result: Mapping[str, Any]) -> bool:
+    seats = (seat for seat in result["seats"] if seat["games"])
+    return any(abs(seat["mean_return"] - (2 * seat["score"] - 1)) > 1e-6 for seat in seats)
+
+
+def _figures(tally: Mapping[str, Any], has_returns: bool) -> Iterator[object]:
+    def estimate(mean: str, bounds: str) -> tuple[str, str]:
+        return "-" if tally[mean] is None else f"{tally[mean]:.3f}", interval(*tally[bounds]) if tally[bounds] else "-"
+
+    if tally["wins"] is not None:
+        yield from (tally["wins"], tally["draws"], tally["losses"], *estimate("score", "interval"))
+    if has_returns:
+        yield from estimate("mean_return", "return_interval")
+    yield f"{tally['distinct_games']}/{tally['games']}"
 
 
 def _shortened(name: str) -> str:

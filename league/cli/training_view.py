@@ -13,9 +13,11 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from league.cli.formatting import clock, interval, table
+from league.games.registry import is_users_own
 
 Status: TypeAlias = Mapping[str, Any]
 
+_EXPLOITABILITY = "exact/exploitability"
 _LOSSES = {"loss/policy": "policy", "loss/value": "value", "loss/ownership": "ownership", "policy/entropy": "entropy"}
 
 
@@ -50,7 +52,9 @@ def print_status(status: Status) -> None:
 def print_next_steps(status: Status) -> None:
     command = shlex.quote(os.environ.get("LEAGUE_COMMAND", "league"))  # scripts/league names itself
     where = f"--run-dir {shlex.quote(status['run_dir'])}"
-    print(f"\nSaved at step {status['step']:,}.\nTo measure it:  {command} eval {where}")
+    own_code = {"--game": status["game"], "--network": status["network"]}
+    where += "".join(f" {flag} {shlex.quote(name)}" for flag, name in own_code.items() if is_users_own(name))
+    print(f"\nThe run is saved at step {status['step']:,}.\nTo measure it:  {command} eval {where}")
     if status["budget_used"] < 1:
         print(f"To continue it: {command} train --resume {where}")
 
@@ -67,18 +71,24 @@ class _Lines:
             print(f"Training {_heading(status)}", flush=True)
             return
         if metrics.get("progress/moves") != shown.get("progress/moves"):
-            print(f"{_time(status)} | step {status['step']:,} | {_speed(metrics)} | {_losses(metrics)}", flush=True)
+            print(f"{_time(status)} | step {status['step']:,} | {_speed(status)} | {_losses(metrics)}", flush=True)
         for name, values in _matches(metrics, "eval").items():
             if values["step"] != shown.get(f"eval/{name}/step"):
                 rates = ", ".join(f"{_rate(values, seat)} as {seat}" for seat in status["seats"])
-                print(
-                    f"step {values['step']:,} against {name}: won {rates}; score {_score(values)}",
-                    flush=True,
-                )
+                verb, total = ("won", "score") if "score" in values else ("earned", "return")
+                against = f" against {name}" if len(status["seats"]) > 1 else ""
+                print(f"step {values['step']:,}{against}: {verb} {rates}; {total} {_total(values)}", flush=True)
+        if metrics.get(_EXPLOITABILITY) != shown.get(_EXPLOITABILITY):
+            print(f"exploitability {metrics[_EXPLOITABILITY]:.4f}", flush=True)
 
 
 def _heading(status: Status) -> str:
-    return f"{status['game']} in {status['run_dir']}"
+    against = (
+        f", evaluated against {', '.join(status['opponents'])}"
+        if len(status["seats"]) > 1 and status["opponents"]
+        else ""
+    )
+    return f"{status['game']} in {status['run_dir']}{against}"
 
 
 def _body(status: Status) -> str:
@@ -86,15 +96,19 @@ def _body(status: Status) -> str:
     if "progress/moves" not in metrics:
         return "Starting the workers." if status["state"] == "running" else "It has made no update yet."
     counts = f"step {status['step']:,}, {status['moves']:,} moves, {status['games']:,} games"
-    lines = [_time(status), f"{counts}, {_speed(metrics)}", _losses(metrics)]
+    lines = [_time(status), f"{counts}, {_speed(status)}", _losses(metrics)]
     training = {f"{name} (training)": values for name, values in _matches(metrics, "train").items()}
     matches = _matches(metrics, "eval") | training
     if matches and (seats := status["seats"]):
-        rows = [["Won against", *(f"as {seat}" for seat in seats), "score (95% interval)", "at step"]]
+        has_winners = any("/win_rate_" in key for key in metrics)
+        first, total = ("Won against", "score") if has_winners else ("Earned with", "return")
+        rows = [[first, *(f"as {seat}" for seat in seats), f"{total} (95% interval)", "at step"]]
         for name, values in matches.items():
-            evaluated = [_score(values), f"{values['step']:,}"] if "step" in values else ["", ""]
+            evaluated = [_total(values), f"{values['step']:,}"] if "step" in values else ["", ""]
             rows.append([name, *(_rate(values, seat) for seat in seats), *evaluated])
         lines += ["", table(rows)]
+    if _EXPLOITABILITY in metrics:
+        lines += ["", f"Exploitability {metrics[_EXPLOITABILITY]:.4f}"]
     return "\n".join(lines)
 
 
@@ -103,8 +117,10 @@ def _time(status: Status) -> str:
     return f"{clock(status['elapsed_s'])} elapsed" + (f", {clock(status['seconds_left'])} left" if going else "")
 
 
-def _speed(metrics: Mapping[str, float]) -> str:
-    return f"{metrics.get('throughput/moves_per_s', 0):,.0f} moves/s"
+def _speed(status: Status) -> str:
+    """Of late while it runs, and over the whole run once it has stopped."""
+    recent = status["metrics"].get("throughput/moves_per_s", 0)
+    return f"{recent if status['state'] == 'running' else status['moves'] / (status['elapsed_s'] or 1):,.0f} moves/s"
 
 
 def _losses(metrics: Mapping[str, float]) -> str:
@@ -121,9 +137,15 @@ def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, fl
 
 
 def _rate(values: Mapping[str, float], seat: str) -> str:
-    games = values.get(f"games_{seat}")
-    return f"{values[f'win_rate_{seat}']:.0%} of {games:.0f}" if games and values.get("games", 1) else "-"
+    if not (games := values.get(f"games_{seat}")) or values.get("games") == 0:
+        return "-"
+    if f"win_rate_{seat}" in values:
+        return f"{values[f'win_rate_{seat}']:.0%} of {games:.0f}"
+    return f"{values[f'return_{seat}']:.2f} in {games:.0f} games"
 
 
-def _score(values: Mapping[str, float]) -> str:
-    return f"{values['score']:.2f} ({interval(values['score_low'], values['score_high'])})" if values["games"] else "-"
+def _total(values: Mapping[str, float]) -> str:
+    key = "score" if "score" in values else "return"
+    if key not in values or not values["games"]:
+        return "-"
+    return f"{values[key]:.2f} ({interval(values[f'{key}_low'], values[f'{key}_high'])})"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from league.errors import InputError, suggestion
-from league.population.roster import Roster, snapshot_name, snapshot_step, snapshot_steps
+from league.population.roster import MAIN, Roster, snapshot_name, snapshot_step, snapshot_steps
 from league.run import checkpoints
 from league.run.checkpoints import Arrays, Checkpoint
 from league.run.directory import RunDirectory
@@ -49,6 +49,10 @@ def checkpoint(
         raise InputError(f"There is no checkpoint at {name}.")
     known = [*others, *_ALIASES]
     hint = suggestion(name, known) or f" Give {', '.join(known)}, a snapshot's name or a checkpoint's path."
+    if name.replace(",", "").isdecimal():
+        hint = f" Did you mean {MAIN}-{name.replace(',', '')}?"
+    elif others and "," in name:
+        hint = " Repeat --opponent for each one."
     raise InputError(f"Unknown {'opponent' if others else 'checkpoint'} '{name}'.{hint}")
 
 

@@ -1,6 +1,5 @@
-"""Trajectories laid end to end as tensors."""
+"""Trajectories as tensors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,14 +7,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from league.learning.trajectories import Trajectory
+from league.learning.trajectories import Trajectories, places
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
-    """T decisions in all, among R observations. The other observations are only there to bootstrap from."""
+    """N trajectories with T decisions in all, among R observations. The others are only there to bootstrap from."""
 
     observations: Tensor  # [R, ...]
+    observed: Tensor  # [N], how many of them each trajectory has
+    memories: Tensor  # [N, memory]
     rows: Tensor  # [T], each decision's observation; the seat's next one, unless it terminated, is the row after
     masks: Tensor  # [T, actions]
     actions: Tensor  # [T]
@@ -27,26 +28,15 @@ class Batch:
     ownership: Tensor  # [terminal decisions, points]
 
     @classmethod
-    def of(cls, trajectories: Sequence[Trajectory]) -> Self:
-        def joined(field: str) -> Tensor:
-            return torch.from_numpy(np.concatenate([getattr(each, field) for each in trajectories]))
-
-        starts = np.cumsum([0, *(len(each.observations) for each in trajectories[:-1])])
-        rows = np.concatenate([start + np.arange(len(each)) for start, each in zip(starts, trajectories, strict=True)])
-        ends = np.cumsum([len(each) for each in trajectories]) - 1
-        last, terminal = np.zeros((2, len(rows)), np.bool_)
-        last[ends] = True
-        terminal[ends] = [each.terminated for each in trajectories]
-        owners = [each.ownership for each in trajectories if each.terminated]
-        return cls(
-            observations=joined("observations"),
-            rows=torch.from_numpy(rows),
-            masks=joined("masks"),
-            actions=joined("actions"),
-            behaviour_log_probs=joined("behaviour_log_probs"),
-            versions=joined("versions"),
-            rewards=joined("rewards"),
-            last=torch.from_numpy(last),
-            terminal=torch.from_numpy(terminal),
-            ownership=torch.from_numpy(np.stack(owners)) if owners else torch.zeros(0, 1),
-        )
+    def of(cls, trajectories: Trajectories) -> Self:
+        lengths, terminated = trajectories.lengths, trajectories.terminated
+        runs, steps = places(lengths)
+        observed, last = lengths + ~terminated, steps == lengths[runs] - 1
+        arrays = vars(trajectories) | {
+            "observed": observed,
+            "rows": (observed.cumsum() - observed)[runs] + steps,
+            "last": last,
+            "terminal": last & terminated[runs],
+            "ownership": trajectories.ownership[terminated],
+        }
+        return cls(**{name: torch.from_numpy(np.ascontiguousarray(arrays[name])) for name in cls.__slots__})

@@ -23,6 +23,12 @@ class MaskedCategorical:
     def entropy(self) -> Tensor:
         return -(self._log_probs.exp() * self._log_probs).sum(1)
 
+    def divergence_from(self, other: "MaskedCategorical") -> Tensor:
+        return (self._log_probs.exp() * (self._log_probs - other._log_probs)).sum(1)
+
+    def probabilities(self) -> Tensor:
+        return self._log_probs.exp()
+
     def sample(self, generator: torch.Generator) -> Tensor:
         uniform = torch.rand(self._log_probs.shape, generator=generator).clamp_(min=1e-20)
         return (self._log_probs - (-uniform.log()).log()).argmax(1)  # the Gumbel-max trick

@@ -1,5 +1,6 @@
 """One update after another, and the state that they build up."""
 
+import copy
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,30 +13,33 @@ from torch import Tensor
 from league.games.protocol import GameSpec
 from league.learning.batches import Batch
 from league.learning.losses import Loss
-from league.learning.networks import Outputs, make_network, padded
+from league.learning.networks import make_network
+from league.learning.networks.base import Network, Outputs, padded
 from league.learning.optimiser import Optimiser
-from league.learning.trajectories import Trajectory
+from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings
 
-_SHARD_ROWS = 128
+_SHARD_ROWS = 320  # of a convolutional network, whose activations should stay in the cache
 
 
 class Learner:
+    """Two copies trail the live network: the average, which checkpoints play, and the magnet, which it is pulled to."""
+
     def __init__(self, spec: GameSpec, network: NetworkSettings, settings: LearnerSettings, seed: int) -> None:
         torch.manual_seed(seed)
         self.step = 0
         self.network = make_network(spec, network)
-        self.average = make_network(spec, network).requires_grad_(False)
-        self.average.load_weights(self.network.weights())
-        self._settings = settings
-        self._loss = Loss(settings)
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self._magnet = copy.deepcopy(self.average) if settings.magnet else None
+        self._settings, self._shard_rows = settings, math.inf if spec.layout == "flat" else _SHARD_ROWS
+        self._loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
         self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=lambda: torch.set_flush_denormal(True))
 
-    def update(self, trajectories: Sequence[Trajectory], rate_scale: float) -> dict[str, float]:
+    def update(self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0) -> dict[str, float]:
         """Train on one batch, and return its metrics."""
         batch = Batch.of(trajectories)
-        gradients, metrics = self._gradients(batch)
+        gradients, metrics = self._gradients(batch, entropy_scale)
         norm = torch.nn.utils.get_total_norm(gradients).item()
         if not math.isfinite(norm + metrics["loss/total"]):
             raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
@@ -45,31 +49,48 @@ class Learner:
 
         self.step += 1
         self._optimiser.apply(gradients, self.step, rate_scale)
-        rate = max(self._settings.average_rate, 10 / (self.step + 10))
-        for averaged, live in zip(self.average.parameters(), self.network.parameters(), strict=True):
-            averaged.lerp_(live.detach(), rate)
+        self._trail(self.average, max(self._settings.average_rate, 10 / (self.step + 10)))
+        if self._magnet:
+            self._trail(self._magnet, self._settings.magnet_rate)
         return metrics | {"optimiser/learning_rate": self._settings.learning_rate * rate_scale}
 
-    def _gradients(self, batch: Batch) -> tuple[list[Tensor], dict[str, float]]:
+    def _trail(self, follower: Network, rate: float) -> None:
+        for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
+            own.lerp_(live.detach(), rate)
+
+    def _gradients(self, batch: Batch, entropy_scale: float) -> tuple[list[Tensor], dict[str, float]]:
         """Threads take shards of the batch forwards and then backwards; the loss between sees all of it.
 
         Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
         """
-        parameters = list(self.network.parameters())
-        threads = self._settings.threads or 1
-        shards = padded(batch.observations).chunk(threads * math.ceil(len(batch.observations) / _SHARD_ROWS / threads))
-        forwards = list(self._threads.map(self.network, shards))
-        outputs = Outputs(*(torch.cat(parts).detach().requires_grad_() for parts in zip(*forwards, strict=True)))
-        total, metrics = self._loss(outputs, batch)
-        slopes = [slope.split(len(shards[0])) for slope in torch.autograd.grad(total, outputs)]
+        parameters, shards = list(self.network.trained().values()), self._shards(batch)
+
+        def forwards(network: Network) -> list[Outputs]:
+            return list(
+                self._threads.map(lambda shard: network.unroll(shard, batch.memories, batch.observed)[0], shards)
+            )
+
+        parts = forwards(self.network)
+        outputs = Outputs(*(torch.cat(part).detach().requires_grad_() for part in zip(*parts, strict=True)))
+        magnet_logits = torch.cat([each.logits for each in forwards(self._magnet)]) if self._magnet else None
+        total, metrics = self._loss(outputs, batch, magnet_logits, entropy_scale)
+        slopes = torch.autograd.grad(total, outputs, materialize_grads=True)
 
         def backward(forward: Outputs, *slope: Tensor) -> Sequence[Tensor]:
             # A scalar with the same gradient, since handing torch the slopes makes it import sympy.
             proxy = torch.stack([(output * weights).sum() for output, weights in zip(forward, slope, strict=True)])
-            return torch.autograd.grad(proxy.sum(), parameters)
+            return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
 
-        backwards = self._threads.map(backward, forwards, *slopes)
+        backwards = self._threads.map(backward, parts, *(slope.split(len(shards[0])) for slope in slopes))
         return [sum(rest, first) for first, *rest in zip(*backwards, strict=True)], metrics
+
+    def _shards(self, batch: Batch) -> Sequence[Tensor]:
+        if batch.memories.numel():  # its rows depend on each other
+            return [batch.observations]
+        threads = self._settings.threads or 1
+        return padded(batch.observations).chunk(
+            threads * max(1, math.ceil(len(batch.observations) / self._shard_rows / threads))
+        )
 
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of all that `restore` needs."""
@@ -77,14 +98,19 @@ class Learner:
 
     @torch.no_grad()
     def restore(self, step: int, state: Mapping[str, NDArray[Any]]) -> None:
+        """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
         self.step = step
         for name, tensor in self._tensors().items():
-            tensor.copy_(torch.from_numpy(state[name]))
+            if name in state or name not in self._loss.state:
+                stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
+                tensor.copy_(torch.from_numpy(stored).view_as(tensor))
 
     def _tensors(self) -> dict[str, Tensor]:
-        return {
-            **dict(self.network.named_parameters(prefix="live")),
-            **dict(self.average.named_parameters(prefix="average")),
-            **self._optimiser.state,
-            "advantage_moments": self._loss.advantage_moments,
+        networks = {"live": self.network, "average": self.average, "magnet": self._magnet}
+        weights = {
+            f"{kind}.{name}": each
+            for kind, network in networks.items()
+            if network
+            for name, each in network.tensors().items()
         }
+        return weights | self._optimiser.state | self._loss.state

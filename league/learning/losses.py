@@ -1,5 +1,6 @@
 """What the learner minimises."""
 
+import dataclasses
 from dataclasses import dataclass
 
 import torch
@@ -7,11 +8,12 @@ from torch import Tensor
 
 from league.learning.batches import Batch
 from league.learning.distribution import MaskedCategorical
-from league.learning.networks import Outputs, margin
-from league.learning.vtrace import VTrace, vtrace
+from league.learning.networks.base import Outputs, margin
+from league.learning.vtrace import VTrace, sum_backwards, vtrace
 from league.run.settings import LearnerSettings
 
-_VARIANCE_DECAY = 0.98
+_ADVANTAGE_DECAY = 0.98
+_RETURN_DECAY = 0.998  # slow, since the values have to follow
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,55 +41,68 @@ def targets(outputs: Outputs, batch: Batch, ratios: Tensor, settings: LearnerSet
         )
 
     final = torch.zeros(len(batch.rows), outputs.ownership.shape[1])
-    final[batch.terminal] = batch.ownership
+    final[batch.terminal] = batch.ownership[:, : final.shape[1]]
     worth, earned = outputs.values + margin(outputs.ownership), batch.rewards + margin(final)
     values = trace(outputs.values[:, None], batch.rewards[:, None], settings.discount, settings.value_lambda)
     policy = trace(worth[:, None], earned[:, None], settings.discount, settings.advantage_lambda)
-    ownership = trace(outputs.ownership, final, 1.0, settings.value_lambda)
-    return Targets(values.targets[:, 0], ownership.targets, policy.advantages[:, 0])
+    ownership = trace(outputs.ownership, final, 1.0, settings.value_lambda).targets if final.numel() else final
+    return Targets(values.targets[:, 0], ownership, policy.advantages[:, 0])
 
 
 class Loss:
     """Advantages are centred and scaled, and updates kept in a trust region. Without both, runs collapse midway."""
 
-    def __init__(self, settings: LearnerSettings) -> None:
-        self._settings = settings
-        self.advantage_moments = torch.zeros(2)  # running sums of the batches' variances, and of their weights
+    def __init__(self, settings: LearnerSettings, return_bound: float | None) -> None:
+        self._settings, self._return_bound = settings, None if settings.reward_clip else return_bound
+        self.state = {"advantage_moments": torch.zeros(2)}
+        if return_bound is None or settings.reward_clip:
+            self.state["return_moments"] = torch.zeros(2)
 
-    def __call__(self, outputs: Outputs, batch: Batch) -> tuple[Tensor, dict[str, float]]:
-        settings = self._settings
+    def __call__(
+        self, outputs: Outputs, batch: Batch, magnet_logits: Tensor | None = None, entropy_scale: float = 1.0
+    ) -> tuple[Tensor, dict[str, float]]:
+        settings, batch = self._settings, dataclasses.replace(batch, rewards=self._rescaled_rewards(batch))
         policy = MaskedCategorical(outputs.logits[batch.rows], batch.masks)
         log_probs = policy.log_prob(batch.actions)
         log_ratios = log_probs.detach() - batch.behaviour_log_probs
         ratios = log_ratios.exp()
         wanted = targets(outputs, batch, ratios, settings)
 
-        advantages = self._standardised(wanted.advantages)
+        advantages = wanted.advantages - wanted.advantages.mean()
+        advantages = advantages / _running_scale(self.state["advantage_moments"], advantages, _ADVANTAGE_DECAY)
         trusted = log_ratios * advantages.sign() < settings.trust_region
-        policy_loss = -(ratios.clamp(max=settings.rho_clip) * advantages * trusted * log_probs).mean()
-        value_loss = (outputs.values[batch.rows] - wanted.values).square().mean()
-        ownership_errors = (outputs.ownership[batch.rows] - wanted.ownership).square()
-        ownership_loss = ownership_errors.sum() / max(1, ownership_errors.numel())
-        entropy = policy.entropy().mean()
-        total = (
-            policy_loss
-            + settings.value_weight * value_loss
-            + settings.ownership_weight * ownership_loss
-            - settings.entropy * entropy
-        )
+        terms = {  # each with its weight
+            "loss/policy": (1.0, -(ratios.clamp(max=settings.rho_clip) * advantages * trusted * log_probs).mean()),
+            "loss/value": (settings.value_weight, (outputs.values[batch.rows] - wanted.values).square().mean()),
+            "policy/entropy": (-settings.entropy * entropy_scale, policy.entropy().mean()),
+        }
+        if wanted.ownership.numel():
+            errors = outputs.ownership[batch.rows] - wanted.ownership
+            terms["loss/ownership"] = settings.ownership_weight, errors.square().mean()
+        if magnet_logits is not None:
+            magnet = MaskedCategorical(magnet_logits[batch.rows], batch.masks)
+            terms["loss/magnet"] = settings.magnet, policy.divergence_from(magnet).mean()
+        total = torch.stack([weight * term for weight, term in terms.values()]).sum()
         metrics = {
             "loss/total": total,
-            "loss/policy": policy_loss,
-            "loss/value": value_loss,
-            **({"loss/ownership": ownership_loss} if ownership_errors.numel() else {}),
-            "policy/entropy": entropy,
+            **{key: term for key, (_, term) in terms.items()},
             "policy/ratio": ratios.mean(),
             "policy/truncated_ratio": ratios.clamp(max=1).mean(),
             "policy/trusted_share": trusted.float().mean(),
         }
         return total, {key: value.item() for key, value in metrics.items()}
 
-    def _standardised(self, advantages: Tensor) -> Tensor:
-        centred = advantages - advantages.mean()
-        self.advantage_moments.mul_(_VARIANCE_DECAY).add_(torch.tensor([centred.square().mean(), 1.0]))
-        return centred / (self.advantage_moments[0] / self.advantage_moments[1] + 1e-8).sqrt()
+    def _rescaled_rewards(self, batch: Batch) -> Tensor:
+        """By the game's bound, or else by the size of the returns seen, so that values are near 1 in any game."""
+        if self._return_bound:
+            return batch.rewards / self._return_bound
+        clip = self._settings.reward_clip
+        rewards = batch.rewards.clamp(-clip, clip) if clip else batch.rewards
+        returns = sum_backwards(rewards, self._settings.discount * ~batch.last)
+        return rewards / _running_scale(self.state["return_moments"], returns, _RETURN_DECAY)
+
+
+def _running_scale(moments: Tensor, values: Tensor, decay: float) -> Tensor:
+    """The root mean square of the batches so far. `moments` holds decaying sums of mean squares, and of weights."""
+    moments.mul_(decay).add_(torch.tensor([values.square().mean(), 1.0]))
+    return (moments[0] / moments[1] + 1e-8).sqrt()

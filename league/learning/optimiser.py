@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from league.learning.networks import Network
+from league.learning.networks.base import Network
 from league.run.settings import LearnerSettings
 
 _MOMENTUM = 0.9
@@ -21,9 +21,9 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients, whic
 class Optimiser:
     def __init__(self, network: Network, settings: LearnerSettings) -> None:
         self._settings = settings
-        self._parameters = dict(network.named_parameters())
-        trunk = network.trunk.named_parameters(prefix="trunk")
-        self._muon = {name for name, parameter in trunk if parameter.ndim > 1 and settings.optimiser == "muon"}
+        self._parameters = network.trained()
+        matrices = {name for name, each in self._parameters.items() if each.ndim > 1 and "trunk" in name.split(".")}
+        self._muon = matrices if settings.optimiser == "muon" else set()
         self.state = {
             f"{kind}/{name}": torch.zeros_like(parameter)
             for name, parameter in self._parameters.items()

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from league.learning.trajectories import Trajectory
+from league.learning.trajectories import Trajectories
 
 
 class Replay:
@@ -14,27 +14,31 @@ class Replay:
 
     def __init__(self, batch_size: int, reuse: int) -> None:
         self._batch_size, self._reuse = batch_size, reuse
-        self._waiting: deque[tuple[Trajectory, int]] = deque()  # each with its uses left
+        self._waiting: deque[tuple[Trajectories, int]] = deque()  # each with its uses left
         self.rows = 0
 
     @property
     def ready(self) -> bool:
         return self.rows >= self._batch_size * self._reuse
 
-    def add(self, trajectory: Trajectory) -> None:
-        self._append(trajectory, self._reuse)
+    def add(self, trajectories: Trajectories) -> None:
+        self._append(trajectories, self._reuse)
 
-    def take_batch(self) -> list[Trajectory]:
+    def take_batch(self) -> Trajectories:
         taken, rows = [], 0
         while rows < self._batch_size:
-            taken.append(self._waiting.popleft())
-            rows += len(taken[-1][0])
+            part, uses = self._waiting.popleft()
+            if rows + len(part) > self._batch_size:
+                part, rest = part.split(self._batch_size - rows)
+                self._waiting.extendleft([(rest, uses)] * bool(rest))
+            taken.append((part, uses))
+            rows += len(part)
         self.rows -= rows
-        for trajectory, uses in taken:
+        for part, uses in taken:
             if uses > 1:
-                self._append(trajectory, uses - 1)
-        return [trajectory for trajectory, _ in taken]
+                self._append(part, uses - 1)
+        return Trajectories.joined([part for part, _ in taken])
 
-    def _append(self, trajectory: Trajectory, uses: int) -> None:
-        self._waiting.append((trajectory, uses))
-        self.rows += len(trajectory)
+    def _append(self, trajectories: Trajectories, uses: int) -> None:
+        self._waiting.append((trajectories, uses))
+        self.rows += len(trajectories)

@@ -28,14 +28,14 @@ def vtrace(
     assert discounts_t.shape == ratios_t.shape == last_t.shape == values_t.shape[:1]
     errors_t = rewards_t + discounts_t[:, None] * values_tp1 - values_t
     carries_t = (lambda_ * discounts_t * ~last_t)[:, None]
-    corrections_t = _sum_backwards(
+    corrections_t = sum_backwards(
         ratios_t.clamp(max=rho_clip)[:, None] * errors_t, ratios_t.clamp(max=c_clip)[:, None] * carries_t
     )
     corrections_tp1 = torch.cat([corrections_t[1:], torch.zeros_like(corrections_t[:1])])
     return VTrace(targets=values_t + corrections_t, advantages=errors_t + carries_t * corrections_tp1)
 
 
-def _sum_backwards(terms_t: Tensor, factors_t: Tensor) -> Tensor:
+def sum_backwards(terms_t: Tensor, factors_t: Tensor) -> Tensor:
     """Solve x_t = terms_t + factors_t x_t+1 by doubling the reach of each row, in log T passes and not T."""
     sums, factors = terms_t.clone(), factors_t.clone()
     reach = 1

@@ -9,6 +9,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from league.errors import InputError
+from league.factories import short_name
 from league.games.protocol import GameSpec
 from league.run.files import S, Stored, parse_stored, write_atomically
 from league.run.progress import Progress
@@ -29,9 +30,12 @@ class Checkpoint(Stored):
     def check_plays(self, spec: GameSpec, name: str) -> None:
         """A game's parameters, such as komi, may differ from those in training if its shapes do not."""
         own = self.game
-        same_shapes = (own.observation_shape, own.actions) == (spec.observation_shape, spec.actions)
-        if own.name.partition("(")[0] != spec.name.partition("(")[0] or not same_shapes:
+        if short_name(own.name) != short_name(spec.name):
             raise InputError(f"{name} is a checkpoint of {own.name}, and cannot play {spec.name}.")
+        if not own.fits(spec):
+            raise InputError(
+                f"{name} was trained on {own.name}, whose observations or actions differ from {spec.name}'s now."
+            )
         if own.version != spec.version:
             raise InputError(f"{name} plays version {own.version} of {own.name}; this league has {spec.version}.")
 

@@ -1,6 +1,8 @@
 """Settings from what a user gives: a TOML file, `--set` and flags, each laid over the one before."""
 
 import codecs
+import json
+import shlex
 import tomllib
 import typing
 from collections.abc import Iterator, Mapping
@@ -11,10 +13,22 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from league.errors import InputError, suggestion
+from league.factories import short_name, without_parameters
+from league.games.registry import is_users_own
 from league.run.settings import Settings
 
 MAX_FILE_BYTES = 1 << 20
-_FIXED_FOR_A_RUN = ("game", "seed", "network.width", "network.blocks", "learner.optimiser")
+_FIXED_FOR_A_RUN = (
+    "game",
+    "seed",
+    "network.width",
+    "network.blocks",
+    "network.core",
+    "network.core_size",
+    "network.factory",
+    "learner.optimiser",
+)
+_MAY_NAME_CODE = {"game": "--game", "network.factory": "--network", "evaluation.game": "--set"}
 
 
 def fields(model: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -66,6 +80,8 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         except ValueError:
             parsed = value
     field = dict(fields()).get(key)
+    if field and field.annotation is str and not isinstance(parsed, str):
+        parsed = value
     if field and typing.get_origin(field.annotation) is list and isinstance(parsed, str):
         parsed = [item.strip() for item in parsed.removeprefix("[").removesuffix("]").split(",") if item.strip()]
     return key, parsed
@@ -106,7 +122,33 @@ def validated(values: Mapping[str, Any]) -> Settings:
 
 
 def check_resumable(stored: Settings, new: Settings) -> None:
+    """A user's own file may have moved."""
     before, after = flattened(stored.model_dump()), flattened(new.model_dump())
     for key in _FIXED_FOR_A_RUN:
-        if before[key] != after[key]:
-            raise InputError(f"This run has {key} = {before[key]}, which cannot change to {after[key]} on --resume.")
+        old, now = (_without_file(values[key]) if key in _MAY_NAME_CODE else values[key] for values in (before, after))
+        if old != now:
+            raise InputError(
+                f"This run has {key} = {before[key] or 'none'}, which cannot change to {after[key]} on --resume."
+            )
+
+
+def check_code_is_named(stored: Settings, given: Mapping[str, Any], run: Path) -> None:
+    """A run's folder may come from anyone, so the code and commands that it names run only if the user names them."""
+    values = flattened(stored.model_dump())
+    for key, flag in _MAY_NAME_CODE.items():
+        if values[key] and (flag == "--network" or is_users_own(values[key])) and key not in given:
+            raise ask_to_name(run, flag, f"{key}={values[key]}" if flag == "--set" else values[key])
+    opponents = stored.evaluation.opponents
+    if any(name.startswith("gtp:") for name in opponents) and "evaluation.opponents" not in given:
+        raise ask_to_name(run, "--set", f"evaluation.opponents={json.dumps(opponents)}")
+
+
+def ask_to_name(path: Path, flag: str, value: str) -> InputError:
+    argument = f"{flag} {shlex.quote(value)}"
+    return InputError(
+        f"{path} needs code from outside league, which runs only when you name it. If you trust it, add {argument}"
+    )
+
+
+def _without_file(name: str) -> str:
+    return short_name(name) + name.removeprefix(without_parameters(name)) if is_users_own(name) else name

@@ -16,6 +16,7 @@ import filelock
 from pydantic import BaseModel
 
 from league.errors import InputError
+from league.factories import short_name
 from league.run.checkpoints import SUFFIX
 from league.run.files import PARTIAL, Stored, parse_stored, write_atomically
 from league.run.settings import Settings
@@ -23,7 +24,19 @@ from league.run.status import Status
 
 RUNS = Path("runs")
 _SAMPLED_STEPS_KEPT = 20
-_LIBRARIES = {"selfplay-league", "msgpack", "neptune", "numba", "numpy", "open_spiel", "pyzmq", "safetensors", "torch"}
+_LIBRARIES = {
+    "selfplay-league",
+    "msgpack",
+    "neptune",
+    "numba",
+    "numpy",
+    "open_spiel",
+    "gymnasium",
+    "pettingzoo",
+    "pyzmq",
+    "safetensors",
+    "torch",
+}
 
 
 class Start(BaseModel):
@@ -57,7 +70,7 @@ class RunDirectory:
     @classmethod
     def create(cls, game: str) -> Self:
         """A new, empty directory under ./runs, which no run that starts at the same moment can share."""
-        name = re.sub(r"\W+", "_", game.partition("(")[0].rpartition(":")[2]) + time.strftime("-%Y%m%d-%H%M%S")
+        name = re.sub(r"\W+", "_", short_name(game)) + time.strftime("-%Y%m%d-%H%M%S")
         return cls(new_folder(RUNS / name))
 
     @classmethod
@@ -75,7 +88,9 @@ class RunDirectory:
                 "There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir."
             )
         if not run.manifest.is_file():
-            raise InputError(f"{run.path} is not a run directory: it has no run.json.")
+            near = [*sorted(run.path.glob("*/run.json"))[-1:], *run.path.parent.glob("run.json")]
+            hint = f" Did you mean {near[0].parent}?" if near else ""
+            raise InputError(f"{run.path} is not a run directory: it has no run.json.{hint}")
         return run
 
     def read_manifest(self) -> Manifest:
@@ -133,11 +148,11 @@ class RunDirectory:
         for path in [*map(self.checkpoint, names), *self.checkpoints.glob(f"*{PARTIAL}")]:
             path.unlink(missing_ok=True)
 
-    def save_games(self, step: int, records: Mapping[str, str]) -> None:
+    def save_games(self, step: int, records: Mapping[str, bytes]) -> None:
         folder = self.games / f"step-{step:09d}"
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in records.items():
-            write_atomically(folder / Path(name).name, text.encode(), durable=False)
+        for name, content in records.items():
+            write_atomically(folder / Path(name).name, content, durable=False)
         for old in sorted(self.games.glob("step-*"))[:-_SAMPLED_STEPS_KEPT]:
             shutil.rmtree(old)
 

@@ -53,8 +53,12 @@ class Averages:
         for key, value in metrics.items():
             self._values[key].append(value)
 
-    def count(self, key: str) -> None:
-        self._counts[key] += 1
+    def extend(self, key: str, values: list[float]) -> None:
+        if values:
+            self._values[key] += values
+
+    def count(self, key: str, number: int) -> None:
+        self._counts[key] += number
 
     def take(self) -> dict[str, float]:
         taken = {**{key: fmean(values) for key, values in self._values.items()}, **self._counts}

@@ -21,11 +21,19 @@ class Progress(BaseModel):
     def share_used(self) -> float:
         return self.budget.share_used(self.elapsed_s, self.moves, self.step)
 
+    def describe(self) -> str:
+        ((unit, total),) = self.budget.model_dump(exclude_none=True).items()
+        done = {"minutes": round(self.elapsed_s / 60, 1), "moves": self.moves, "steps": self.step}
+        return f"{done[unit]:,} of {total:,} {unit}"
+
     def set_budget(self, budget: Budget) -> None:
         """A new budget runs the whole schedule again, warm-up included, over what is left of it."""
         if budget != self.budget:
             self.budget = budget
             self.schedule_step, self.schedule_share = self.step, self.share_used
+
+    def entropy_scale(self, settings: LearnerSettings) -> float:
+        return 1 - (1 - settings.final_entropy) * min(1.0, self.share_used)
 
     def rate_scale(self, step: int, settings: LearnerSettings) -> float:
         """The factor on the learning rates for update number `step`, which is made about now."""

@@ -35,17 +35,32 @@ class Budget(Section):
 
 
 class NetworkSettings(Section):
-    """Residual convolutions where a game's actions are points on a board, and a residual MLP otherwise."""
+    """Residual convolutions for a board, strided ones for pixels, and a residual MLP otherwise."""
 
     width: int = Field(0, ge=0, le=4096, description="Channels, or hidden units. 0 follows the budget and the CPUs.")
     blocks: int = Field(0, ge=0, le=64, description="Residual blocks. 0 follows the budget and the CPUs.")
+    core: Literal["none", "gru", "lstm"] = Field(
+        "none", description="`gru` or `lstm` gives each seat a memory, for games whose observations leave out the past."
+    )
+    core_size: int = Field(64, ge=1, le=4096, description="Units in that core.")
+    factory: str = Field("", description="[Your own network](your-own.md#a-network). `--network` sets it.")
+
+    @property
+    def memory(self) -> int:
+        """The values that a seat carries from one decision to the next."""
+        return self.core_size * {"none": 0, "gru": 1, "lstm": 2}[self.core]
+
+    @model_validator(mode="after")
+    def _core_is_ours(self) -> Self:
+        if self.factory and self.memory:
+            raise ValueError("a core cannot be added to your own network")
+        return self
 
 
 class ActorSettings(Section):
     count: int = Field(0, ge=0, le=1024, description="Actor processes. 0 is one for every 8 CPUs.")
-    games: int = Field(
-        0, ge=0, le=4096, description="Games in flight in each actor. 0 shares 64 among them; more adds policy lag."
-    )
+    games: int = Field(0, ge=0, le=4096, description="Games in flight in each actor. 0 shares `in_flight` among them.")
+    in_flight: int = Field(80, ge=1, le=65_536, description="Games in flight in all. More adds policy lag.")
 
 
 class LearnerSettings(Section):
@@ -63,6 +78,14 @@ class LearnerSettings(Section):
         0.2, gt=0, description="No policy gradient once the log ratio has moved this far the way the advantage pushes."
     )
     entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus.")
+    final_entropy: float = Field(
+        1.0, ge=0, le=1, description="Its weight at the end of the budget, as a share of that."
+    )
+    magnet: float = Field(0.0, ge=0, description="Weight of the KL pull to a slow copy of the policy. 0 is off.")
+    magnet_rate: float = Field(0.005, ge=0, le=1, description="How far that copy moves to the live weights, an update.")
+    reward_clip: float = Field(
+        0.0, ge=0, description="The learner clips rewards to ± this; reports stay raw. 0 is off."
+    )
     value_weight: float = Field(1.0, ge=0, description="Weight of the value's squared error.")
     ownership_weight: float = Field(6.0, ge=0, description="Weight of the ownership's mean squared error.")
     optimiser: Literal["muon", "adam"] = Field(
@@ -99,9 +122,10 @@ class EvaluationSettings(Section):
     )
     opponents: list[str] = Field(
         [],
-        description="Any of `random`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL` and `gtp:COMMAND`. "
-        "Empty means `random`, `earlier`, and `gnugo:1` for Go where it is installed, else `mcts:100`.",
+        description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL` and `gtp:COMMAND`. "
+        "Empty means those of `league eval`.",
     )
+    game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
     games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
     count: int = Field(0, ge=0, le=1024, description="Evaluator processes. 0 is enough to use `cpu_share`.")
 
@@ -112,17 +136,23 @@ class RunSettings(Section):
         0.04, gt=0, le=1, description="A checkpoint is also saved after this share of the budget."
     )
     log_seconds: float = Field(5.0, ge=0, description="Time between lines of training metrics. 0 logs every update.")
+    log_info: list[str] = Field([], description="Keys of an environment's `info` to log, as each game's last has them.")
     stall_seconds: float = Field(
         300.0, gt=0, description="A run that makes no update for this long stops with an error."
     )
 
 
 class Settings(Section):
-    game: str = Field(description="As for `--game`.")
+    game: str = Field(description="The [game](games.md). `--game` sets it.")
     seed: int = Field(
-        default_factory=lambda: secrets.randbelow(1 << 31), ge=0, lt=1 << 63, description="As for `--seed`."
+        default_factory=lambda: secrets.randbelow(1 << 31),
+        ge=0,
+        lt=1 << 63,
+        description="Random unless it is given. `--seed` sets it.",
     )
-    trackers: list[Literal["neptune", "tensorboard"]] = Field([], description="As for `--tracker`.")
+    trackers: list[Literal["neptune", "tensorboard"]] = Field(
+        [], description="Any of `neptune` and `tensorboard`. `--tracker` sets it."
+    )
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()
     actors: ActorSettings = ActorSettings()
@@ -136,19 +166,21 @@ class Settings(Section):
         budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
         # The best size grows with the budget. A core plays and trains on about 200,000 moves of 9x9 Go a minute.
         moves = budget.moves or (budget.steps or 0) * self.learner.batch_size or (budget.minutes or 0) * cpus * 200_000
+        if spec.layout == "board":
+            moves *= 81 / math.prod(spec.observation_shape[1:])
         width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
-        if not spec.per_point_actions:
-            width *= 4
-        network = NetworkSettings(width=self.network.width or width, blocks=self.network.blocks or blocks)
+        sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
+        network = self.network.model_copy(update=sizes)
         return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
 
     def for_machine(self, cpus: int, opponents: list[str]) -> Self:
         """Settle what follows the machine. Each start of a run does this anew."""
         count = self.actors.count or math.ceil(cpus / 8)
+        games = self.actors.games or max(min(8, self.actors.in_flight), self.actors.in_flight // count)
         share = self.evaluation.cpu_share
         evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0
         update = {
-            "actors": ActorSettings(count=count, games=self.actors.games or max(8, 64 // count)),
+            "actors": self.actors.model_copy(update={"count": count, "games": games}),
             "learner": self.learner.model_copy(update={"threads": self.learner.threads or min(cpus, 4)}),
             "evaluation": self.evaluation.model_copy(update={"count": evaluators, "opponents": opponents}),
         }

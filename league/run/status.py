@@ -17,7 +17,9 @@ class Status(Stored):
     state: Literal["running", "stopped"]
     run_dir: str
     game: str
+    network: str = ""  # a user's own
     seats: list[str] = Field([])
+    opponents: list[str] = Field([])  # the evaluators'
     step: int = 0
     moves: int = 0
     games: int = 0

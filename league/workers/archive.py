@@ -12,6 +12,8 @@ from league.run.progress import Progress
 from league.run.settings import Settings
 from league.transport.messages import Saved
 
+_FIRST_SAVE_SECONDS = 10.0  # evaluation waits for a checkpoint
+
 
 class Archive:
     def __init__(self, run: RunDirectory, settings: Settings, spec: GameSpec) -> None:
@@ -40,7 +42,8 @@ class Archive:
 
     def save_is_due(self) -> bool:
         now, saved, every = self.progress, self._saved, self._settings.run
-        by_time = now.elapsed_s - saved.elapsed_s >= every.checkpoint_seconds
+        seconds = every.checkpoint_seconds if saved.step else min(every.checkpoint_seconds, _FIRST_SAVE_SECONDS)
+        by_time = now.elapsed_s - saved.elapsed_s >= seconds
         by_share = now.share_used - saved.share_used >= every.checkpoint_share
         return not self.roster.steps or (now.step > saved.step and (by_time or by_share))
 

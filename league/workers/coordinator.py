@@ -87,13 +87,12 @@ class Coordinator:
                 self._matchups_owed[peer] = 2 * self._settings.actors.games  # a spare for each game in flight
             case Hello("evaluator"):
                 self._rounds.idle.append(peer)
-            case Results(moves, ids, returns, lengths):
+            case Results(moves, ids):
                 self._playing = True
                 self._progress.moves += moves
                 self._progress.games += len(ids)
                 self._matchups_owed[peer] += len(ids)
-                for matchup_id, game_returns, length in zip(ids, returns, lengths, strict=True):
-                    self._reporter.game_played(self._matchmaker.finish(matchup_id), game_returns, length)
+                self._reporter.games_played([self._matchmaker.finish(each) for each in ids.tolist()], message)
             case Fetch(slot):
                 self._server.send(peer, Weights(slot, *self._archive.snapshot(slot)))
             case Updated(step):
@@ -116,9 +115,9 @@ class Coordinator:
         last_step = min(self._progress.step + _UPDATES_AHEAD, self._progress.budget.steps or 2**63)
         while self._ordered_step < last_step:
             self._ordered_step += 1
-            self._server.send(
-                self._learner, Update(self._progress.rate_scale(self._ordered_step, self._settings.learner))
-            )
+            progress, settings = self._progress, self._settings.learner
+            update = Update(progress.rate_scale(self._ordered_step, settings), progress.entropy_scale(settings))
+            self._server.send(self._learner, update)
         for actor, owed in self._matchups_owed.items():
             if dealt := [self._matchmaker.next() for _ in range(owed)]:
                 self._server.send(actor, Matchups([each.id for each in dealt], [list(each.slots) for each in dealt]))

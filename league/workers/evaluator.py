@@ -3,19 +3,26 @@
 import contextlib
 import os
 import time
+from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
 
+from league.errors import InputError
 from league.eval.match import play_match
 from league.eval.opponents import builtin_opponent
-from league.eval.players import POLICY_TEMPERATURE, Entrant, Turns
+from league.eval.players import Choices, Entrant, PolicyPlayer, playing_temperature
 from league.eval.results import label
-from league.games.protocol import Integers
+from league.games.protocol import Flags, Floats, Game, Observations
 from league.games.registry import make_game
 from league.transport.messages import Actions, Evaluate, Evaluated, Hello, Observed
 from league.transport.sockets import Client
 from league.workers.assignment import Assignment
+
+if TYPE_CHECKING:
+    from league.eval.exploitability import Tree
+
+_SMALL_GAME_HISTORIES = 30_000
 
 
 class Allowance:
@@ -37,36 +44,39 @@ class Allowance:
         time.sleep(max(0.0, self._began + self.spent() / self._cpus - time.monotonic()))
 
 
-class SlotPlayer:
-    """Plays whatever the inference server holds in a slot."""
+class SlotPolicy:
+    """Whatever the inference server holds in a slot. The server draws the random numbers."""
 
-    tables = 64
+    def __init__(self, slot: str, memory: int, inference: Client, allowance: Allowance) -> None:
+        self._slot, self.memory, self._inference, self._allowance = slot, memory, inference, allowance
 
-    def __init__(self, slot: str, inference: Client, allowance: Allowance) -> None:
-        self._slot, self._inference, self._allowance = slot, inference, allowance
-
-    def begin(self, seed: int) -> None:
-        pass
-
-    def act(self, turns: Turns) -> Integers:
-        slots = [self._slot] * len(turns.seats)
-        self._inference.send(Observed(0, slots, turns.observations, turns.masks, POLICY_TEMPERATURE))
+    def choose(
+        self,
+        observations: Observations,
+        masks: Flags,
+        memories: Floats,
+        temperature: float,
+        seed: int,
+        whole: bool = False,
+    ) -> Choices:
+        self._inference.send(Observed(0, [self._slot] * len(masks), observations, masks, memories, temperature, whole))
         answer = self._inference.expect(Actions)
         self._allowance.spent_elsewhere += answer.cpu_seconds
-        return answer.actions
-
-    def close(self) -> None:
-        pass
+        return Choices(answer.actions, answer.log_probs, answer.memories, answer.probabilities)
 
 
 def evaluate(assignment: Assignment) -> None:
-    settings = assignment.settings.evaluation
+    settings, memory = assignment.settings.evaluation, assignment.settings.network.memory
     allowance = Allowance(settings.cpu_share * assignment.cpus / settings.count)
-    game, seeds = make_game(assignment.settings.game), np.random.default_rng(assignment.seed)
+    game, seeds = make_game(settings.game or assignment.settings.game), np.random.default_rng(assignment.seed)
     coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("inference"))
+    temperature, tree = playing_temperature(game.spec), _tree_if_small(game)
+
+    def policy(slot: str) -> SlotPolicy:
+        return SlotPolicy(slot, memory, inference, allowance)
 
     def snapshot(name: str, slot: str) -> Entrant:
-        return Entrant(name, lambda: SlotPlayer(slot, inference, allowance))
+        return Entrant(name, lambda: PolicyPlayer(policy(slot), game.spec, temperature))
 
     while True:
         allowance.rest()
@@ -77,10 +87,22 @@ def evaluate(assignment: Assignment) -> None:
         assert opponent, "the opponents were checked before the run began"
         player, seed = snapshot(order.slot, order.slot), int(seeds.integers(2**31))
         match = play_match(game, player, opponent, settings.games, seed, after_games=lambda _: allowance.rest())
-        metrics = match.metrics() | {f"eval/{label(name)}/cpu_seconds": allowance.spent() - spent_before}
-        coordinator.send(
-            Evaluated(metrics, dict(match.records()), match.failure_notice())
-        )  # the last game in each seat
+        metrics, records = match.metrics(), dict(match.records(per_seat=1))
+        if tree and order.opponent == 0:  # once a round
+            metrics |= {f"exact/{key}": value for key, value in tree.measure(policy(order.slot), temperature).items()}
+        metrics[f"eval/{label(name)}/cpu_seconds"] = allowance.spent() - spent_before
+        coordinator.send(Evaluated(metrics, records, match.failure_notice()))
+
+
+def _tree_if_small(game: Game) -> "Tree | None":
+    if not game.spec.hidden_information:
+        return None
+    from league.eval.exploitability import Tree
+
+    try:
+        return Tree(game, limit=_SMALL_GAME_HISTORIES)
+    except InputError:
+        return None
 
 
 if __name__ == "__main__":

@@ -28,26 +28,24 @@ def serve(assignment: Assignment) -> None:
         wait_for_any(weights, players)
         for _, published in weights.waiting(Weights):
             slots.publish(published.slot, published.version, published.arrays)
-        by_temperature = defaultdict(list)
+        alike = defaultdict(list)
         for peer, request in players.waiting(Observed):
-            by_temperature[request.temperature].append((peer, request))
-        for temperature, requests in by_temperature.items():
-            _answer(requests, temperature, slots, players)
+            alike[request.temperature, request.whole].append((peer, request))
+        for requests in alike.values():
+            _answer(requests, slots, players)
 
 
-def _answer(requests: list[tuple[bytes, Observed]], temperature: float, slots: Slots, players: Server) -> None:
-    began = time.thread_time()
-    choices = slots.act(
-        [slot for _, request in requests for slot in request.slots],
-        np.concatenate([request.observations for _, request in requests]),
-        np.concatenate([request.masks for _, request in requests]),
-        temperature,
-    )
-    cpu_per_row, first = (time.thread_time() - began) / len(choices.actions), 0
+def _answer(requests: list[tuple[bytes, Observed]], slots: Slots, players: Server) -> None:
+    began, asked = time.thread_time(), [request for _, request in requests]
+    arrays = (np.concatenate([getattr(each, key) for each in asked]) for key in ("observations", "masks", "memories"))
+    observations, masks, memories = arrays
+    names = [slot for each in asked for slot in each.slots]
+    choices, versions = slots.choose(names, observations, masks, memories, asked[0].temperature, asked[0].whole)
+    cpu_per_row, first = (time.thread_time() - began) / len(names), 0
     for peer, request in requests:
         rows = slice(first, first + len(request.slots))
-        chosen = choices.actions[rows], choices.log_probs[rows], choices.versions[rows]
-        players.send(peer, Actions(request.request, *chosen, cpu_seconds=cpu_per_row * len(request.slots)))
+        chosen = choices.actions[rows], choices.log_probs[rows], choices.memories[rows], choices.probabilities[rows]
+        players.send(peer, Actions(request.request, *chosen, versions[rows], cpu_per_row * len(request.slots)))
         first = rows.stop
 
 

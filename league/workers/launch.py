@@ -41,5 +41,5 @@ def launch(
                 seed = int(seeds.integers(2**63))
                 assignment = Assignment(settings=settings, spec=spec, seed=seed, cpus=start.cpus, addresses=addresses)
                 supervisor.start(role, f"{role}-{index}", assignment)
-        reporter = Reporter(run, spec, archive.progress, trackers, settings.run.log_seconds, on_status)
+        reporter = Reporter(run, spec, archive.progress, trackers, settings, on_status)
         Coordinator(settings, archive, server, supervisor, reporter, int(seeds.integers(2**63))).run(should_stop)

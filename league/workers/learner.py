@@ -7,9 +7,9 @@ import torch
 
 from league.learning.learner import Learner
 from league.learning.replay import Replay
-from league.learning.trajectories import Trajectory
+from league.learning.trajectories import Trajectories
 from league.population.roster import MAIN
-from league.transport.messages import Begin, Hello, Received, Save, Saved, Trajectories, Update, Updated, Weights
+from league.transport.messages import Begin, Delivery, Hello, Received, Save, Saved, Update, Updated, Weights
 from league.transport.sockets import Client, Server, wait_for_any
 from league.workers.assignment import Assignment
 
@@ -39,18 +39,15 @@ def learn(assignment: Assignment) -> None:
                     coordinator.send(Saved(learner.step, learner.state(), learner.average.weights()))
         elif not replay.ready:
             wait_for_any(coordinator, actors)
-            for actor, delivery in actors.waiting(Trajectories, limit=1):
-                trajectories = [Trajectory(**fields) for fields in delivery.trajectories]
-                for trajectory in trajectories:
-                    replay.add(trajectory)
-                actors.send(actor, Received(sum(map(len, trajectories))))
+            for actor, delivery in actors.waiting(Delivery, limit=1):
+                replay.add(trajectories := Trajectories(**delivery.trajectories))
+                actors.send(actor, Received(len(trajectories)))
         elif orders:
             batch, waited = replay.take_batch(), time.monotonic() - updated_at
-            metrics = learner.update(batch, orders.popleft().rate_scale)
+            order = orders.popleft()
+            metrics = learner.update(batch, order.rate_scale, order.entropy_scale)
             inference.send(Weights(MAIN, learner.step, learner.network.weights()))
-            coordinator.send(
-                Updated(learner.step, sum(map(len, batch)), metrics | {"throughput/learner_wait_s": waited})
-            )
+            coordinator.send(Updated(learner.step, len(batch), metrics | {"throughput/learner_wait_s": waited}))
             updated_at = time.monotonic()
         else:
             wait_for_any(coordinator)

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
 from league.eval.results import label, points
 from league.games.protocol import GameSpec
 from league.population.matchmaking import Matchup
@@ -10,8 +12,9 @@ from league.population.roster import MAIN
 from league.run.directory import RunDirectory
 from league.run.metrics import Averages, MetricsFile
 from league.run.progress import Progress
+from league.run.settings import Settings
 from league.run.status import Status, WorkerStatus
-from league.transport.messages import Evaluated, Updated
+from league.transport.messages import Evaluated, Results, Updated
 from league.workers.rounds import Fixture
 from league.workers.supervisor import Worker
 from league.workers.tracker import Trackers
@@ -27,29 +30,41 @@ class Reporter:
         spec: GameSpec,
         progress: Progress,
         trackers: Trackers,
-        log_seconds: float,
+        settings: Settings,
         on_status: Callable[[Status], None],
     ) -> None:
         self._run, self._spec, self._progress = run, spec, progress
-        self._trackers, self._log_seconds, self._on_status = trackers, log_seconds, on_status
+        self._trackers, self._settings, self._on_status = trackers, settings, on_status
+        self._seat_labels, self._info_seen = [label(seat) for seat in spec.seats], set[str]()
         self._file, self._averages = MetricsFile(run.metrics), Averages()
         self._at_start = self._at_last_line = progress.model_copy()
         self._rows_trained = 0
         self._status_due = 0.0
 
-    def game_played(self, matchup: Matchup, returns: Sequence[float], length: int) -> None:
-        self._averages.add({"train/game_length": length})
-        prefix = "train/self" if matchup.snapshot is None else "train/snapshots"
-        for seat, name in enumerate(self._spec.seats):
-            if matchup.slots[seat] == MAIN:
-                self._averages.add({f"{prefix}/win_rate_{name}": points(returns, seat) == 1})
-                self._averages.count(f"{prefix}/games_{name}")
+    def games_played(self, matchups: Sequence[Matchup], results: Results) -> None:
+        if not matchups:
+            return
+        self._averages.extend("train/game_length", results.lengths.tolist())
+        for key, values in results.info.items():
+            self._averages.extend(f"info/{label(key)}", values)
+            if not values and key not in self._info_seen:
+                _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
+            self._info_seen.add(key)
+        own = np.array([matchup.slots for matchup in matchups]) == MAIN
+        self_play, won = own.all(1), points(results.returns) == 1
+        for prefix, games in (("train/self", self_play), ("train/snapshots", ~self_play)):
+            for seat, name in enumerate(self._seat_labels):
+                if count := int((played := games & own[:, seat]).sum()):
+                    self._averages.count(f"{prefix}/games_{name}", count)
+                    self._averages.extend(f"{prefix}/return_{name}", results.returns[played, seat].tolist())
+                    if self._spec.zero_sum:
+                        self._averages.extend(f"{prefix}/win_rate_{name}", won[played, seat].tolist())
 
     def updated(self, update: Updated) -> None:
         self._averages.add(update.metrics)
         self._rows_trained += update.rows
         first = self._at_last_line is self._at_start
-        if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._log_seconds:
+        if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._settings.run.log_seconds:
             self._log_training()
 
     def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
@@ -81,9 +96,9 @@ class Reporter:
         self._at_last_line, self._rows_trained = now.model_copy(), 0
         self._log(now.step, metrics, {})
 
-    def _log(self, step: int, metrics: Mapping[str, float], texts: Mapping[str, str]) -> bool:
+    def _log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> bool:
         if new := self._file.append(step, self._progress.elapsed_s, metrics):
-            self._trackers.log(step, new, texts)
+            self._trackers.log(step, new, games)
         return bool(new)
 
     def _publish(self, workers: Sequence[Worker]) -> None:
@@ -94,7 +109,9 @@ class Reporter:
             state="running" if workers else "stopped",
             run_dir=str(self._run.path),
             game=self._spec.name,
-            seats=list(self._spec.seats),
+            network=self._settings.network.factory,
+            seats=self._seat_labels,
+            opponents=self._settings.evaluation.opponents if self._settings.evaluation.count else [],
             **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
             budget_used=used,
             seconds_left=seconds_left,

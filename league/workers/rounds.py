@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from league.errors import InputError, suggestion
-from league.eval.opponents import EXAMPLES, builtin_opponent, default_opponents
+from league.eval.opponents import EXAMPLES, builtin_opponent, opponents_for
 from league.games.protocol import Game
 from league.population.roster import Roster, snapshot_name
 from league.transport.messages import Evaluate
 
-_SNAPSHOTS = ("first", "earlier")
+_SNAPSHOTS = ("self", "first", "earlier")
 
 
 def checked_opponents(names: Sequence[str], game: Game) -> list[str]:
     """The opponents that will be played, each by the name that its metrics will have."""
     checked = []
-    for name in names or default_opponents(game):
+    for name in opponents_for(game, names):
         entrant = builtin_opponent(name, game)
         if entrant is None and name not in _SNAPSHOTS:
             known = [*EXAMPLES, *_SNAPSHOTS]
@@ -46,7 +46,11 @@ class Rounds:
         """Work for the idle evaluators."""
         if self.idle and not self._waiting and not self._playing and self._roster.steps[-1] > self._step:
             self._step = self._roster.steps[-1]
-            snapshots = {"first": self._roster.steps[0], "earlier": self._roster.earlier(self._step)}
+            snapshots = {
+                "self": self._step,
+                "first": self._roster.steps[0],
+                "earlier": self._roster.earlier(self._step),
+            }
             self._waiting.extend(Fixture(self._step, name, snapshots.get(name)) for name in self._opponents)
         while self.idle and self._waiting:
             evaluator = self.idle.popleft()

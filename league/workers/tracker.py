@@ -49,9 +49,9 @@ class Trackers:
             finally:
                 trackers._finish()
 
-    def log(self, step: int, metrics: dict[str, float], texts: Mapping[str, str]) -> None:
+    def log(self, step: int, metrics: dict[str, float], games: Mapping[str, bytes]) -> None:
         for worker, client in self._links.items():
-            if not client.offer(Log(step, metrics, dict(texts))) and worker not in self._behind:
+            if not client.offer(Log(step, metrics, dict(games))) and worker not in self._behind:
                 self._behind.add(worker)
                 _logger.warning(f"The {worker.name} tracker is far behind, and is missing metrics.")
 
@@ -87,7 +87,7 @@ def track(assignment: TrackerAssignment) -> None:
     complained = False
     while isinstance(entry := server.receive()[1], Log):
         try:
-            tracker.log(entry.step, entry.metrics, entry.texts)
+            tracker.log(entry.step, entry.metrics, entry.games)
         except Exception as error:
             if not complained:
                 traceback.print_exc()

@@ -24,7 +24,9 @@ def test_help_imports_nothing_heavy(tmp_path, arguments):
     ("arguments", "cause"),
     [
         ("train", "Name a game"),
-        ("train --game tictactoe", "Did you mean tic_tac_toe"),
+        ("train --game tic_tac_to", "Did you mean tic_tac_toe"),
+        ("train --resume", "no run under ./runs"),
+        ("train --resume --run-dir typo", "typo is not a run directory"),
         ("train --game go9 --set learner.entropi=1", "Did you mean learner.entropy"),
         ("train --game go9 --set learner.entropy=high", "should be a valid number"),
         ("train --game go9 --minutes 1 --steps 5", "only one of"),
@@ -73,9 +75,9 @@ def test_a_terminal_gets_a_live_view_and_its_cursor_back(tmp_path):
 def test_status_of_a_stopped_run(go_run):
     folder = go_run.path.parents[1]
     status = json.loads(league("status", "--json", cwd=folder).stdout)
-    assert (status["state"], status["game"], status["step"], status["workers"]) == ("stopped", "go5", 500, [])
-    assert status["moves"] > 500 * 384 > status["games"] > status["elapsed_s"] > 0
-    assert re.search(r"stopped.*step 500.*as black +as white.*random", league("status", cwd=folder).stdout, re.DOTALL)
+    assert (status["state"], status["game"], status["step"], status["workers"]) == ("stopped", "go5", 300, [])
+    assert status["moves"] > 300 * 384 > status["games"] > status["elapsed_s"] > 0
+    assert re.search(r"stopped.*step 300.*as black +as white.*random", league("status", cwd=folder).stdout, re.DOTALL)
 
 
 def test_eval_prints_each_colour_and_exits_1_if_an_engine_fails(go_run):

@@ -51,7 +51,11 @@ def test_an_engine_that_always_fails_is_given_up_on():
 def test_a_resignation_is_our_win():
     match = against(engine("resign"))
     assert [seat["wins"] for seat in match.summary()["seats"]] == [1, 1]
-    assert ["RE[B+R]" in text for _, text in match.records()] == [True, False]
+    assert [b"RE[B+R]" in text for _, text in match.records()] == [True, False]
+
+
+def test_an_engine_is_found_where_gnu_go_is(gnugo):
+    assert against("gtp:gnugo --mode gtp --level 0 --chinese-rules --positional-superko").summary()["games"] == 2
 
 
 def test_chatter_and_carriage_returns_are_tolerated():

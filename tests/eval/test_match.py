@@ -4,7 +4,7 @@ import pytest
 from league.errors import InputError
 from league.eval import gtp
 from league.eval.match import play_match
-from league.eval.opponents import builtin_opponent, default_opponents
+from league.eval.opponents import builtin_opponent, opponents_for
 from league.eval.players import Entrant, RandomPlayer
 from league.games.registry import make_game
 
@@ -55,6 +55,7 @@ def test_mcts_beats_random_play(name):
         ("go9", "gtp:no-such-engine --fast", "no such program"),
         ("go9", "gtp:engine 'open", "No closing quotation"),
         ("tic_tac_toe", "gnugo:1", "plays only go5 to go19"),
+        ("kuhn_poker", "mcts:10", "would see what is hidden"),
     ],
 )
 def test_a_bad_opponent_is_refused_with_its_cause(game, name, cause):
@@ -63,9 +64,9 @@ def test_a_bad_opponent_is_refused_with_its_cause(game, name, cause):
 
 
 def test_gnu_go_is_a_default_only_where_it_can_play(gnugo, monkeypatch):
-    assert default_opponents(make_game("go9")) == ["random", "earlier", "gnugo:1"]
-    assert default_opponents(TIC_TAC_TOE)[-1] == "mcts:100"
-    monkeypatch.setattr(gtp, "find_gnugo", lambda: None)
-    assert default_opponents(make_game("go9"))[-1] == "mcts:100"
+    assert opponents_for(make_game("go9")) == ["random", "earlier", "gnugo:1"]
+    assert opponents_for(TIC_TAC_TOE)[-1] == "mcts:100"
+    monkeypatch.setattr(gtp, "find_engine", lambda name: None)
+    assert opponents_for(make_game("go9"))[-1] == "mcts:100"
     with pytest.raises(InputError, match="apt install gnugo"):
         builtin_opponent("gnugo:1", make_game("go9"))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 
-from league.eval.results import label, wilson_interval
+from league.eval.results import label, mean_interval, points, wilson_interval
 
 
 @pytest.mark.parametrize(("wins", "games"), [(0, 1), (0, 50), (13, 50), (50, 50), (61, 200)])
@@ -22,3 +22,16 @@ def test_labels_are_one_part_of_a_key_and_stay_distinct():
     assert labels[0] == "gnugo:1"
     assert len(set(labels)) == 5
     assert all("/" not in each and len(each) <= 40 for each in labels)
+
+
+def test_the_interval_of_a_mean_matches_scipy():
+    values = [3.0, -1.0, 8.5, 2.0]
+    assert mean_interval(values) == pytest.approx(ttest_1samp(values, 0).confidence_interval())
+
+
+@pytest.mark.parametrize(
+    ("returns", "expected"),
+    [([1, -1], [1, 0]), ([0.5, 0.5], [0.5, 0.5]), ([2, -1, -1], [1, 0, 0]), ([3, -3, 3, -3], [1, 0, 1, 0])],
+)
+def test_partners_win_together(returns, expected):
+    assert points(returns).tolist() == expected

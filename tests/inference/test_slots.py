@@ -1,7 +1,7 @@
 import numpy as np
 
 from league.games.registry import make_game
-from league.inference.policy import Policy
+from league.inference.policy import NetworkPolicy
 from league.inference.slots import FROZEN_SLOTS, Slots
 from league.run.settings import NetworkSettings
 
@@ -9,23 +9,22 @@ SPEC, NETWORK = make_game("tic_tac_toe").spec, NetworkSettings(width=4, blocks=1
 
 
 def always(action):
-    weights = Policy(SPEC, NETWORK).network.weights()
+    weights = NetworkPolicy(SPEC, NETWORK).network.weights()
     weights["head.bias"][1 + action] = 100
     return weights
 
 
 def ask(slots, names):
-    return slots.act(
-        names, np.zeros((len(names), *SPEC.observation_shape), np.float32), np.ones((len(names), 9), bool), 1
-    )
+    seen, masks = np.zeros((len(names), *SPEC.observation_shape), np.float32), np.ones((len(names), 9), bool)
+    return slots.choose(names, seen, masks, np.zeros((len(names), 0), np.float32), temperature=1, whole=False)
 
 
 def test_each_row_is_answered_by_its_own_slot_and_versions_never_go_back():
     slots = Slots(SPEC, NETWORK, lambda slot: (int(slot), always(int(slot))), seed=0)
     slots.publish("main", 50, always(8))
     slots.publish("main", 49, always(7))
-    choices = ask(slots, ["main", "1", "2", "main", "1"])
-    assert (choices.actions.tolist(), choices.versions.tolist()) == ([8, 1, 2, 8, 1], [50, 1, 2, 50, 1])
+    choices, versions = ask(slots, ["main", "1", "2", "main", "1"])
+    assert (choices.actions.tolist(), versions.tolist()) == ([8, 1, 2, 8, 1], [50, 1, 2, 50, 1])
 
 
 def test_the_longest_unused_frozen_slot_is_dropped():

@@ -5,12 +5,13 @@ import pytest
 import torch
 
 from league.games.registry import make_game
-from league.inference.policy import Policy
+from league.inference.policy import NetworkPolicy
 from league.learning.batches import Batch
 from league.learning.distribution import MaskedCategorical
 from league.learning.learner import Learner
 from league.learning.losses import Loss
-from league.learning.networks import Outputs, padded
+from league.learning.networks.base import Outputs, padded
+from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings
 from tests.fakes import record_game, uniformly
 
@@ -23,7 +24,7 @@ def learner_for(game, seed=0, **settings):
 
 
 def games_of(game, choose, count=4, **options):
-    return [each for _ in range(count) for each in record_game(game.spec, game.batch(1), choose, **options)]
+    return Trajectories.joined(record_game(game.spec, game.batch(1), choose, count=count, **options))
 
 
 def same(first, second):
@@ -31,35 +32,35 @@ def same(first, second):
 
 
 def test_at_rate_zero_weights_stand_still_and_ratios_are_one(game):
-    learner, policy, generator = learner_for(game, learning_rate=0.0), Policy(game.spec, NETWORK), torch.Generator()
+    learner, policy = learner_for(game, learning_rate=0.0), NetworkPolicy(game.spec, NETWORK)
     sharp = {name: 3 * array for name, array in learner.network.weights().items()}  # so that the policy is not uniform
     learner.network.load_weights(sharp)
     policy.load(0, sharp)
     for _ in range(3):
-        metrics = learner.update(games_of(game, lambda *seen: policy.act(*seen, 1.0, generator), unroll_length=4), 1.0)
+        metrics = learner.update(games_of(game, policy, unroll_length=4), 1.0)
         assert (metrics["policy/ratio"], metrics["policy/truncated_ratio"]) == pytest.approx((1, 1), abs=1e-5)
     assert same(sharp, learner.network.weights())
     assert learner.update(games_of(game, uniformly(0)), 1.0)["policy/truncated_ratio"] < 0.99
 
 
 def test_padding_and_threads_leave_the_gradient_as_it_is(game):
-    batch = Batch.of(games_of(game, uniformly(1), count=11, unroll_length=4))
-    assert len(padded(batch.observations)) > len(batch.observations)
+    batches = (Batch.of(games_of(game, uniformly(seed), count=11, unroll_length=4)) for seed in range(20))
+    batch = next(each for each in batches if len(padded(each.observations)) > len(each.observations))
     learner = learner_for(game, threads=3)
-    loss, _ = Loss(LearnerSettings())(learner.network(batch.observations), batch)
+    loss, _ = Loss(LearnerSettings(), 1.0)(
+        learner.network.unroll(batch.observations, batch.memories, batch.observed)[0], batch
+    )
     plain = torch.autograd.grad(loss, list(learner.network.parameters()))
-    torch.testing.assert_close(learner._gradients(batch)[0], list(plain))
+    torch.testing.assert_close(learner._gradients(batch, 1.0)[0], list(plain))
 
 
 @pytest.mark.parametrize("decisions", [1, 3])
 def test_rows_with_one_legal_move_give_finite_gradients(game, decisions):
-    forced = [
-        dataclasses.replace(each, masks=np.eye(game.spec.actions, dtype=bool)[each.actions])
-        for each in games_of(game, uniformly(0), unroll_length=decisions)
-    ]
-    forced = [dataclasses.replace(each, behaviour_log_probs=np.zeros(len(each), np.float32)) for each in forced]
+    played = games_of(game, uniformly(0), unroll_length=decisions)
+    masks, certain = np.eye(game.spec.actions, dtype=bool)[played.actions], np.zeros(len(played), np.float32)
+    forced = dataclasses.replace(played, masks=masks, behaviour_log_probs=certain)
     learner = learner_for(game)
-    for trajectories in (forced[:1], forced):
+    for trajectories in (forced.split(1)[0], forced):
         metrics = learner.update(trajectories, 1.0)
         assert (metrics["policy/entropy"], metrics["loss/policy"]) == (0, 0)
         assert 0 < metrics["optimiser/gradient_norm"] < 1e3
@@ -67,7 +68,7 @@ def test_rows_with_one_legal_move_give_finite_gradients(game, decisions):
 
 
 def test_snapshots_do_not_change_when_the_learner_does(game):
-    learner, policy = learner_for(game), Policy(game.spec, NETWORK)
+    learner, policy = learner_for(game), NetworkPolicy(game.spec, NETWORK)
     taken = [learner.network.weights(), learner.average.weights(), learner.state()]
     policy.load(0, taken[0])
     copies = [{name: array.copy() for name, array in each.items()} for each in taken]
@@ -92,7 +93,7 @@ def test_a_restored_learner_carries_on_exactly(game, optimiser):
 def test_a_loss_that_is_not_finite_raises_and_spares_the_weights(game):
     learner, batch = learner_for(game), games_of(game, uniformly(0))
     before = learner.network.weights()
-    batch[0].rewards[-1] = np.nan
+    batch.rewards[-1] = np.nan
     with pytest.raises(FloatingPointError):
         learner.update(batch, 1.0)
     assert same(before, learner.network.weights())
@@ -100,12 +101,14 @@ def test_a_loss_that_is_not_finite_raises_and_spares_the_weights(game):
 
 @pytest.mark.parametrize("moved", [-0.3, 0.0, 0.3])
 def test_no_policy_gradient_once_the_ratio_has_moved_the_way_the_advantage_pushes(game, moved):
-    decided = (pair for seed in range(9) if (pair := games_of(game, uniformly(seed), 1))[0].rewards.any())
+    decided = (pair for seed in range(9) if (pair := games_of(game, uniformly(seed), 1)).rewards.any())
     batch = Batch.of(next(decided))
     batch.behaviour_log_probs.sub_(moved)
     rows, points = len(batch.rows), batch.ownership.shape[1]
     logits = torch.zeros(rows, game.spec.actions, requires_grad=True)
-    loss, _ = Loss(LearnerSettings(entropy=0.0))(Outputs(logits, torch.zeros(rows), torch.zeros(rows, points)), batch)
+    loss, _ = Loss(LearnerSettings(entropy=0.0), 1.0)(
+        Outputs(logits, torch.zeros(rows), torch.zeros(rows, points)), batch
+    )
     push = -torch.autograd.grad(loss, logits)[0].gather(1, batch.actions[:, None])
     assert ((push > 0).any(), (push < 0).any()) == (moved <= 0, moved >= 0)
 

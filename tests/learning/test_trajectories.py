@@ -3,6 +3,7 @@ import pytest
 
 from league.games.registry import make_game
 from league.learning.replay import Replay
+from league.learning.trajectories import Trajectories
 from tests.fakes import ScriptedBatch, record_game, uniformly
 
 
@@ -28,13 +29,19 @@ def test_the_colours_get_opposite_rewards_and_ownership():
 
 @pytest.mark.parametrize("reuse", [1, 3])
 def test_each_trajectory_is_used_as_often_as_set_and_the_window_is_bounded(reuse):
+    game = make_game("tic_tac_toe")
+    singles = record_game(game.spec, game.batch(1), uniformly(0), unroll_length=3, count=100)
+    for number, each in enumerate(singles):
+        each.versions[:], each.observations[:] = number, number
     replay, uses = Replay(batch_size=20, reuse=reuse), []
-    for number in range(200):
-        replay.add([number] * (1 + number % 7))
-        assert replay.rows < 20 * reuse + 7
+    for first in range(0, len(singles), 5):
+        replay.add(Trajectories.joined(singles[first : first + 5]))
+        assert replay.rows < 20 * reuse + 15
         while replay.ready:
             batch = replay.take_batch()
-            assert 20 <= sum(map(len, batch)) < 27
-            assert len({each[0] for each in batch}) == len(batch)
-            uses += [each[0] for each in batch]
+            assert 20 <= len(batch) < 23
+            numbers = batch.versions[batch.lengths.cumsum() - 1].tolist()
+            assert len(set(numbers)) == len(numbers)
+            np.testing.assert_equal(vars(batch), vars(Trajectories.joined([singles[number] for number in numbers])))
+            uses += numbers
     assert {uses.count(number) for number in range(150)} == {reuse}

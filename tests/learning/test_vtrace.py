@@ -10,7 +10,8 @@ import torch
 from league.games.registry import make_game
 from league.learning.batches import Batch
 from league.learning.losses import targets
-from league.learning.networks import Outputs
+from league.learning.networks.base import Outputs
+from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings
 from tests.fakes import ScriptedBatch, record_game, uniformly
 
@@ -61,7 +62,7 @@ def test_targets_and_advantages_match_the_paper(order, truncated, unroll_length,
             expected |= dict(zip(moves, zip(v, advantages, strict=True), strict=True))
 
     game = ScriptedBatch(seats, rewards, truncated)
-    batch = Batch.of(record_game(game.spec, game, uniformly(0), unroll_length))
+    batch = Batch.of(Trajectories.joined(record_game(game.spec, game, uniformly(0), unroll_length)))
     move, seat = batch.observations.long().T.numpy()
     outputs = Outputs(None, torch.tensor(values[move, seat]).float(), torch.zeros(len(move), 0))
     moves = move[batch.rows.numpy()]
@@ -75,7 +76,7 @@ def test_targets_and_advantages_match_the_paper(order, truncated, unroll_length,
 def test_ownership_and_the_margin_are_traced_like_rewards(unroll_length):
     game, settings, generator = make_game("go5"), LearnerSettings(), torch.Generator().manual_seed(0)
     trajectories = record_game(game.spec, game.batch(1), uniformly(0), unroll_length)
-    batch = Batch.of(trajectories)
+    batch = Batch.of(Trajectories.joined(trajectories))
     values, owners = (torch.randn(len(batch.observations), *shape, generator=generator).tanh() for shape in ([], [25]))
     ratios = torch.randn(len(batch.rows), generator=generator).exp()
     found = targets(Outputs(None, values, owners), batch, ratios, settings)
@@ -85,7 +86,7 @@ def test_ownership_and_the_margin_are_traced_like_rewards(unroll_length):
         seen, decided = slice(row, row + len(each.observations)), slice(first, first + len(each))
         row, first = seen.stop, decided.stop
         guesses, finals = np.vstack([owners[seen], np.zeros(25)]), np.zeros((len(each), 25))
-        finals[-1] = each.ownership if each.terminated else 0
+        finals[-1] = each.ownership[0]
         worth = np.append(values[seen], 0) + guesses.sum(1) * 4 / 25
         earned, own_ratios = each.rewards + finals.sum(1) * 4 / 25, ratios[decided].tolist()
         np.testing.assert_allclose(

@@ -5,7 +5,14 @@ import pytest
 
 from league.errors import InputError
 from league.games.registry import make_game
-from league.run.configuration import check_resumable, merged, parse_assignment, read_toml, validated
+from league.run.configuration import (
+    check_code_is_named,
+    check_resumable,
+    merged,
+    parse_assignment,
+    read_toml,
+    validated,
+)
 
 ROOT = Path(__file__).parents[2]
 TOML = 'game = "go9"  # 碁\n\n[learner]\nentropy = 0.05\n'
@@ -92,6 +99,22 @@ def test_a_resumed_run_keeps_its_network():
     check_resumable(validated(stored), validated(stored | {"learner.entropy": 0.1}))
     with pytest.raises(InputError, match="width = 8, which cannot change to 16"):
         check_resumable(validated(stored), validated(stored | {"network.width": 16}))
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "advice"),
+    [
+        ("game", "mine.py:make", "add --game mine.py:make"),
+        ("network.factory", "gym:net", "add --network gym:net"),
+        ("evaluation.game", "mine:make", "add --set evaluation.game=mine:make"),
+        ("evaluation.opponents", ["gtp:engine"], "add --set 'evaluation.opponents="),
+    ],
+)
+def test_a_stored_run_cannot_name_code_by_itself(key, value, advice):
+    stored = validated({"game": "go9", key: value})
+    check_code_is_named(stored, {key: value}, Path("run"))
+    with pytest.raises(InputError, match=advice):
+        check_code_is_named(stored, {}, Path("run"))
 
 
 def test_the_reference_is_up_to_date_and_its_example_loads(tmp_path):

@@ -14,14 +14,14 @@ class NeptuneTracker:
     def __init__(self, run: Any, offline: bool) -> None:
         self._run, self._offline = run, offline
 
-    def log(self, step: int, metrics: Mapping[str, float], texts: Mapping[str, str]) -> None:
+    def log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> None:
         from neptune.types import File
 
         for key, value in metrics.items():
             self._run[key].append(float(value), step=step)
-        for name, text in texts.items():
+        for name, content in games.items():
             stem, _, extension = name.rpartition(".")
-            self._run[f"games/{step}/{stem}"].upload(File.from_content(text, extension=extension))
+            self._run[f"games/{step}/{stem}"].upload(File.from_content(content, extension=extension))
         if self._offline:
             self._run.wait()  # nothing reaches the disk before this
 

@@ -20,9 +20,9 @@ class TensorBoardTracker:
     def __init__(self, folder: Path) -> None:
         self._writer = EventFileWriter(str(folder))
 
-    def log(self, step: int, metrics: Mapping[str, float], texts: Mapping[str, str]) -> None:
+    def log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> None:
         scalars = [Summary.Value(tag=key, simple_value=value) for key, value in metrics.items()]
-        self.write(step, scalars + [_text(f"games/{name}", text) for name, text in texts.items()])
+        self.write(step, scalars + [_game(f"games/{name}", content) for name, content in games.items()])
 
     def write(self, step: int, values: list[Any]) -> None:
         self._writer.add_event(Event(wall_time=time.time(), step=step, summary=Summary(value=values)))
@@ -36,6 +36,12 @@ def start(subject: Subject, folder: Path, notify: Callable[[str], None]) -> Tens
     tracker = TensorBoardTracker(folder)
     tracker.write(0, [_text("settings", json.dumps(subject.details, indent=2))])
     return tracker
+
+
+def _game(tag: str, content: bytes) -> Any:
+    if tag.endswith(".gif"):
+        return Summary.Value(tag=tag, image=Summary.Image(encoded_image_string=content))
+    return _text(tag, content.decode(errors="replace"))
 
 
 def _text(tag: str, text: str) -> Any:

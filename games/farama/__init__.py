@@ -1,0 +1,1 @@
+"""PettingZoo and Gymnasium, the Farama Foundation's two libraries, behind the game protocol."""

@@ -1,0 +1,67 @@
+"""From the shape of a library's observations to ours: a board or pixels with the planes first, or a flat vector."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from league.games.protocol import Observations
+
+_SMALLEST_BOARD = 4  # below this, a dense layer sees as much for less
+_SMALLEST_PICTURE = 32
+_LARGEST_PICTURE = 128  # larger ones keep every second pixel, or every third, and so on
+
+
+class Layout:
+    """Seats whose shapes differ share one flat vector, padded with zeros. Frames are stacked, oldest first."""
+
+    def __init__(
+        self,
+        shapes: Sequence[tuple[int, ...]],
+        is_uint8: bool,
+        marks: int,
+        frames: int = 1,
+        planes_last: bool | None = None,
+    ) -> None:
+        shape = shapes[0] if len(set(shapes)) == 1 else (max(map(math.prod, shapes)),)
+        if len(shape) == 2 and is_uint8 and min(shape) >= _SMALLEST_PICTURE:
+            shape, planes_last = (1, *shape), False
+        self.kind: Literal["flat", "board", "pixels"] = "flat"
+        self._source, self._marks, self._frames = shape, marks, frames
+        frame: tuple[int, ...] = (math.prod(shape),)
+        if len(shape) == 3:
+            first, middle, last = shape
+            guess = first == middle or (middle != last and last < first)
+            self._axes = (2, 0, 1) if (guess if planes_last is None else planes_last) else (0, 1, 2)
+            planes, *sides = (shape[axis] for axis in self._axes)
+            if min(sides) >= _SMALLEST_BOARD:
+                self.kind = "pixels" if min(sides) >= _SMALLEST_PICTURE and (is_uint8 or planes <= 4) else "board"
+                self._stride = math.ceil(max(sides) / _LARGEST_PICTURE) if self.kind == "pixels" else 1
+                frame = (planes, *(math.ceil(side / self._stride) for side in sides))
+        self.dtype = "uint8" if self.kind == "pixels" and is_uint8 else "float32"
+        self._depth = frame[0]
+        self.shape = (frame[0] * frames + marks, *frame[1:])
+
+    def arrange(self, rows: NDArray[Any], seats: NDArray[np.int64] | Sequence[int]) -> Observations:
+        """G observations with the same number of values, each as the newest frame of an otherwise empty stack."""
+        arranged = np.zeros((len(rows), *self.shape), self.dtype)
+        start, end = self._depth * (self._frames - 1), self._depth * self._frames
+        if self.kind == "flat":
+            flat = rows.reshape(len(rows), -1)
+            arranged[:, start : start + flat.shape[1]] = flat
+        else:
+            planes = rows.reshape(len(rows), *self._source).transpose(0, *(axis + 1 for axis in self._axes))
+            arranged[:, start:end] = planes[:, :, :: self._stride, :: self._stride]
+        if self._marks:
+            arranged[np.arange(len(rows)), end + np.asarray(seats)] = 255 if self.dtype == "uint8" else 1
+        return arranged
+
+
+def stack_frames(newest: Observations, before: Observations | None, frames: int, marks: int) -> Observations:
+    """Fill the older frames of one observation from the seat's observation before it."""
+    if frames > 1 and before is not None:
+        depth = (len(newest) - marks) // frames
+        newest[: depth * (frames - 1)] = before[depth : depth * frames]
+    return newest

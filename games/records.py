@@ -1,0 +1,53 @@
+"""A finished game as a file: in the game's own format if it has one, and else played again and rendered."""
+
+import contextlib
+import io
+import math
+from typing import Any
+
+import numpy as np
+
+from league.games.protocol import Episode, Game, Record
+
+_MAX_FRAMES = 100  # a longer game is sampled evenly
+_MAX_SIDE = 320  # pixels
+
+
+def record(game: Game, episode: Episode) -> Record:
+    if own := game.record(episode):
+        return own
+    frames: dict[int, Any] = {}
+    with contextlib.suppress(Exception):  # a missing renderer is no reason to lose a result
+        frames = _rendered(game, episode)
+    if frames and not isinstance(frames[0], str):
+        gif = io.BytesIO()
+        frames[0].save(gif, "GIF", save_all=True, append_images=[*frames.values()][1:], duration=120, loop=0)
+        return Record(".gif", gif.getvalue())
+    lines = [game.spec.name, *(f"{seat}: {name}" for seat, name in zip(game.spec.seats, episode.players, strict=True))]
+    lines += [f"seed: {episode.seed}", f"actions: {list(episode.actions)}", f"returns: {list(episode.returns)}"]
+    lines += [f"\nAfter {moves} moves:\n{frame.rstrip()}" for moves, frame in frames.items()]
+    return Record(".txt", "\n".join([*lines, ""]).encode(errors="replace"))
+
+
+def _rendered(game: Game, episode: Episode) -> dict[int, Any]:
+    """By the number of moves played. Empty if the game has no rendering, or did not go the same way again."""
+    batch, only, total = game.rendering_batch(), np.array([0]), len(episode.actions)
+    batch.reset(only, np.array([episode.seed]))
+    frames, returns = {}, np.zeros(len(game.spec.seats))
+    for moves in range(total + 1):
+        if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
+            frame = batch.render(0)
+            if frame is None:
+                return {}
+            frames[moves] = frame if isinstance(frame, str) else _picture(frame)
+        if moves < total:
+            returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
+    return frames if np.allclose(returns, episode.returns) else {}
+
+
+def _picture(pixels: Any) -> Any:
+    from PIL import Image
+
+    picture = Image.fromarray(np.asarray(pixels, np.uint8))
+    picture.thumbnail((_MAX_SIDE, _MAX_SIDE))
+    return picture

@@ -1,0 +1,60 @@
+"""From a stored checkpoint to its game and its policy. A user's own code is imported only if the caller names it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from league.errors import InputError
+from league.factories import short_name
+from league.games.protocol import Game, GameSpec
+from league.games.registry import is_users_own, make_game
+from league.inference.lookup import Found
+from league.run.configuration import ask_to_name
+
+if TYPE_CHECKING:
+    from league.inference.policy import NetworkPolicy
+
+
+def game_of(found: Found, named: str | None) -> Game:
+    stored = found.checkpoint.game.name
+    if named is None and is_users_own(stored):
+        raise ask_to_name(found.path, "--game", stored)
+    game = make_game(named or stored)
+    found.checkpoint.check_plays(game.spec, str(found.path))
+    return game
+
+
+def policy_of(found: Found, spec: GameSpec, named_network: str | None) -> "NetworkPolicy":
+    checkpoint, weights = found.checkpoint, found.weights
+    checkpoint.check_plays(spec, str(found.path))
+    network = checkpoint.network
+    if network.factory:
+        if not named_network or short_name(named_network) != short_name(network.factory):
+            raise ask_to_name(found.path, "--network", network.factory)
+        network = network.model_copy(update={"factory": named_network})
+    from league.inference.policy import NetworkPolicy  # torch takes seconds, and bad input should not wait
+
+    policy = NetworkPolicy(checkpoint.game, network)
+    wanted = {key: tensor.numel() for key, tensor in policy.network.tensors().items()}
+    if wanted != {key: array.size for key, array in weights.items()}:
+        whose = network.factory or "the network that it names, so it is damaged"
+        raise InputError(f"The weights in {found.path} do not fit {whose}.")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise InputError(f"{found.path} is damaged: some of its weights are not finite.")
+    policy.load(checkpoint.step, weights)
+    return policy
+
+
+@contextlib.contextmanager
+def one_thread_each() -> Iterator[None]:
+    """A match has its own threads. Torch's would only spin, and take CPU from the engines."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

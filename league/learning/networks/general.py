@@ -1,0 +1,85 @@
+"""For any game: a trunk that suits its layout, an optional recurrent core, and a dense head."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import rnn
+
+from league.games.protocol import GameSpec
+from league.learning.networks.base import Network, Outputs
+from league.learning.networks.layers import Residual, board_trunk, quiet
+from league.run.settings import NetworkSettings
+
+_UNITS = 128  # between a convolutional trunk and the head
+_BOARD_VALUES = 2048  # at most, into those units
+
+
+class GeneralNetwork(Network):
+    def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
+        super().__init__()
+        self._layout, self._core_size = spec.layout, settings.core_size
+        units = settings.width if spec.layout == "flat" else _UNITS
+        layers = {"flat": _dense, "board": _board, "pixels": _pixels}[spec.layout]
+        self.trunk = nn.Sequential(*layers(spec.observation_shape, settings.width, settings.blocks))
+        # Features of a steady size let the head move the policy as fast in one game as in another.
+        self.norm = nn.RMSNorm(units, eps=1e-6, elementwise_affine=False)
+        self.core = (
+            {"gru": nn.GRU, "lstm": nn.LSTM}[settings.core](units, settings.core_size) if settings.memory else None
+        )
+        self.head = quiet(nn.Linear(units + settings.core_size * bool(self.core), 1 + spec.actions))
+        if spec.layout != "flat":
+            self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
+        features = self.norm(self.trunk(self._inputs(observations)))
+        if self.core:
+            remembered, memories = self._remember(self.core, features, memories, lengths)
+            features = torch.cat([features, remembered], 1)
+        head = self.head(features)
+        return Outputs(head[:, 1:], head[:, 0], head[:, :0]), memories
+
+    def _inputs(self, observations: Tensor) -> Tensor:
+        """asinh leaves small values alone, and tames a game that counts in thousands."""
+        if self._layout == "flat":
+            return observations.flatten(1).float().asinh()
+        planes = observations.to(torch.float32, memory_format=torch.channels_last)
+        return planes / 255 if self._layout == "pixels" and observations.dtype == torch.uint8 else planes.asinh()
+
+    def _remember(self, core: nn.Module, features: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        held = torch.arange(int(lengths.max())) < lengths[:, None]  # [N, longest]
+        sequences = features.new_zeros(*held.shape, features.shape[1]).index_put((held,), features)
+        packed = rnn.pack_padded_sequence(sequences, lengths, batch_first=True, enforce_sorted=False)
+        before = [part.contiguous() for part in memories[None].split(self._core_size, 2)]  # an LSTM's has two parts
+        outputs, after = core(packed, before[0] if len(before) == 1 else tuple(before))
+        after = after if len(before) == 1 else torch.cat(after, 2)
+        return rnn.pad_packed_sequence(outputs, batch_first=True)[0][held], after[0]
+
+
+def _dense(shape: tuple[int, ...], width: int, blocks: int) -> list[nn.Module]:
+    residuals = [Residual(lambda: nn.Linear(width, width)) for _ in range(blocks)]
+    return [nn.Linear(math.prod(shape), width), nn.ReLU(inplace=True), *residuals]
+
+
+def _board(shape: tuple[int, ...], width: int, blocks: int) -> list[nn.Module]:
+    points = math.prod(shape[1:])
+    depth = min(width, max(2, _BOARD_VALUES // points))
+    narrowing = [nn.Conv2d(width, depth, 1), nn.ReLU(inplace=True)] if depth < width else []
+    return [*board_trunk(shape[0], width, blocks), *narrowing, *_to_units(depth * points)]
+
+
+def _pixels(shape: tuple[int, ...], width: int, blocks: int) -> list[nn.Module]:
+    """A quarter of each side, then half of that, then residual blocks."""
+    sides = [((side - 8) // 4 + 1 - 4) // 2 + 1 for side in shape[1:]]
+    strided = [
+        nn.Conv2d(shape[0], width, 8, 4),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(width, width, 4, 2),
+        nn.ReLU(inplace=True),
+    ]
+    residuals = [Residual(lambda: nn.Conv2d(width, width, 3, padding=1)) for _ in range(blocks)]
+    return [*strided, *residuals, *_to_units(width * math.prod(sides))]
+
+
+def _to_units(values: int) -> list[nn.Module]:
+    return [nn.Flatten(), nn.Linear(values, _UNITS), nn.ReLU(inplace=True)]

@@ -1,0 +1,37 @@
+"""For games, such as Go, whose actions are the points of their board."""
+
+import torch
+from torch import Tensor, nn
+
+from league.games.protocol import GameSpec
+from league.learning.networks.base import Network, Outputs, margin
+from league.learning.networks.layers import board_trunk, by_point, quiet
+
+_HEAD_UNITS = 32
+
+
+class PerPointNetwork(Network):
+    def __init__(self, spec: GameSpec, width: int, blocks: int) -> None:
+        super().__init__()
+        planes, height, columns = spec.observation_shape
+        self._bounded = spec.return_bound is not None
+        self.trunk = board_trunk(planes, width, blocks)
+        self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
+        # The pooled input planes tell the head its colour, from which it learns the komi.
+        self.head = nn.Sequential(
+            nn.Linear(width + planes + 2, _HEAD_UNITS),
+            nn.ReLU(inplace=True),
+            quiet(nn.Linear(_HEAD_UNITS, 1 + spec.actions - height * columns)),
+        )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, observations: Tensor) -> Outputs:
+        planes = observations.to(torch.float32, memory_format=torch.channels_last)
+        features = by_point(self.trunk(planes))
+        per_point = self.per_point(features)
+        ownership = per_point[:, :, 1:].flatten(1).tanh()
+        lead, certainty = margin(ownership.detach()), margin(ownership.detach().abs()) / 4
+        summary = [features.mean(1), by_point(planes).mean(1), lead[:, None], certainty[:, None]]
+        head = self.head(torch.cat(summary, 1))
+        logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
+        return Outputs(logits, values.tanh() if self._bounded else values, ownership)

@@ -1,0 +1,31 @@
+"""For games whose seats are not alike: a network for each side, behind one set of weights."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from league.games.protocol import GameSpec
+from league.learning.networks.base import Network, Outputs
+
+
+class SidesNetwork(Network):
+    def __init__(self, spec: GameSpec, make_one: Callable[[], Network]) -> None:
+        super().__init__()
+        self._networks = [make_one() for _ in set(spec.sides)]
+        self.sides = nn.ModuleList(self._networks)
+        self._side_of_seat = torch.tensor(spec.sides).unique(return_inverse=True)[1]
+
+    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
+        marks = observations[:, -len(self._side_of_seat) :]
+        row_sides = self._side_of_seat[marks.reshape(*marks.shape[:2], -1)[:, :, 0].argmax(1)]
+        parts, rows, memories = [], [], memories.clone()
+        for side, network in enumerate(self._networks):
+            if len(own := (row_sides == side).nonzero()[:, 0]):
+                seats = row_sides[lengths.cumsum(0) - 1] == side if memories.numel() else slice(None)
+                outputs, after = network.unroll(observations[own], memories[seats], lengths[seats])
+                memories[seats] = after.detach()
+                parts.append(outputs)
+                rows.append(own)
+        order = torch.cat(rows).argsort()
+        return Outputs(*(torch.cat(part)[order] for part in zip(*parts, strict=True))), memories

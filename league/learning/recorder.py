@@ -1,0 +1,106 @@
+"""From a batch of games in play to one trajectory for each seat that learns."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from league.games import checks
+from league.games.protocol import Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
+from league.learning.trajectories import Trajectories, places
+
+
+@dataclass(frozen=True, slots=True)
+class Decisions:
+    """The next move in each of G games."""
+
+    games: Integers  # [G]
+    seats: Integers  # [G]
+    observations: Observations  # [G, ...]
+    masks: Flags  # [G, actions]
+    actions: Integers  # [G]
+    log_probs: Floats  # [G]
+    versions: Integers  # [G]
+    memories: Floats  # [G, memory], after the decision
+
+
+class Recorder:
+    """Plays decisions in a batch of games, and keeps each seat's own apart. No sign is ever flipped by move parity."""
+
+    def __init__(self, spec: GameSpec, batch: GameBatch, size: int, unroll_length: int, memory: int = 0) -> None:
+        self._spec, self._batch, self._unroll_length = spec, batch, unroll_length
+        seats = (size, len(spec.seats))
+        shape = (*seats, unroll_length)
+        self.memories = np.zeros((*seats, memory), np.float32)
+        self._first_memories = np.zeros_like(self.memories)
+        self._observations = np.zeros((*seats, unroll_length + 1, *spec.observation_shape), spec.observation_dtype)
+        self._masks = np.zeros((*shape, spec.actions), np.bool_)
+        self._actions = np.zeros(shape, np.int64)
+        self._log_probs = np.zeros(shape, np.float32)
+        self._versions = np.zeros(shape, np.int64)
+        self._rewards = np.zeros(shape, np.float32)
+        self._lengths = np.zeros(seats, np.int64)
+        self._learns = np.zeros(seats, np.bool_)
+
+    def begin(self, games: Integers, seeds: Integers, learns: Flags) -> None:
+        """Start new games, and record the seats that `learns`, [G, seats], marks."""
+        self._batch.reset(games, seeds)
+        self._learns[games] = learns
+        self._lengths[games] = self.memories[games] = self._first_memories[games] = 0
+
+    def play(self, decisions: Decisions) -> tuple[Step, list[Trajectories]]:
+        """Step the games. Returns the step, and the trajectories that are now complete."""
+        games, seats, complete = decisions.games, decisions.seats, []
+        if (full := self._lengths[games, seats] == self._unroll_length).any():
+            self._observations[games[full], seats[full], -1] = decisions.observations[full]
+            complete.append(self._take(games[full], seats[full], terminated=np.zeros(full.sum(), np.bool_)))
+        now = games, seats, self._lengths[games, seats]
+        self._observations[now] = decisions.observations
+        self._masks[now] = decisions.masks
+        self._actions[now] = decisions.actions
+        self._log_probs[now] = decisions.log_probs
+        self._versions[now] = decisions.versions
+        self._rewards[now] = 0
+        self._lengths[games, seats] += self._learns[games, seats]
+        self.memories[games, seats] = decisions.memories
+
+        step = checks.step(self._spec, self._batch, games, decisions.actions)
+        # A reward goes to the last decision of the seat that it reached, whoever moved.
+        recording = self._lengths[games] > 0
+        rows, paid = np.nonzero((step.rewards != 0) & recording)
+        self._rewards[games[rows], paid, self._lengths[games[rows], paid] - 1] += step.rewards[rows, paid]
+
+        rows, ended = np.nonzero((step.terminated | step.truncated)[:, None] & recording)
+        if len(rows):
+            cut = ~step.terminated[rows] if step.truncated_seats is None else step.truncated_seats[rows, ended]
+            if cut.any():
+                last = games[rows[cut]], ended[cut]
+                self._observations[(*last, self._lengths[last])] = checks.observe(self._spec, self._batch, *last)[0]
+            complete.append(self._take(games[rows], ended, terminated=~cut))
+        return step, complete
+
+    def _take(self, games: Integers, seats: Integers, terminated: Flags) -> Trajectories:
+        def rows(lengths: Integers) -> tuple[Integers, Integers, Integers]:
+            runs, steps = places(lengths)
+            return games[runs], seats[runs], steps
+
+        lengths, first_memories = self._lengths[games, seats], self._first_memories[games, seats]
+        self._lengths[games, seats], self._first_memories[games, seats] = 0, self.memories[games, seats]
+        ownership = np.zeros(
+            (len(games), math.prod(self._spec.observation_shape[1:]) * self._spec.ownership), np.float32
+        )
+        for row in np.flatnonzero(terminated & self._spec.ownership):
+            ownership[row] = self._batch.ownership(games[row], seats[row])
+        decided = rows(lengths)
+        return Trajectories(
+            lengths=lengths,
+            terminated=terminated,
+            memories=first_memories,
+            ownership=ownership,
+            observations=self._observations[rows(lengths + ~terminated)],
+            masks=self._masks[decided],
+            actions=self._actions[decided],
+            behaviour_log_probs=self._log_probs[decided],
+            versions=self._versions[decided],
+            rewards=self._rewards[decided],
+        )

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from league.games.registry import make_game
+from tests.fakes import ONLY, play, record_game, started, uniformly
+
+
+def test_chance_follows_the_seed_and_the_games_own_odds():
+    batch, games = make_game("kuhn_poker").batch(3000), np.arange(3000)
+    deals = []
+    for _ in range(2):
+        batch.reset(games, games)
+        deals.append([tuple(batch.openspiel_state(each).history()) for each in games])
+    assert deals[0] == deals[1]
+    assert [deals[0].count(deal) / 3000 for deal in set(deals[0])] == pytest.approx([1 / 6] * 6, abs=0.025)
+
+
+def test_a_seat_sees_its_own_card_and_not_the_others():
+    batch, games = make_game("kuhn_poker").batch(100), np.arange(100)
+    batch.reset(games, games)
+    seen = batch.observe(games, batch.to_move(games))[0]
+    assert len({(batch.openspiel_state(each).history()[0], seen[each].tobytes()) for each in games}) == 3
+
+
+def test_a_simultaneous_move_is_not_seen_until_all_are_made():
+    game, seen = make_game("goofspiel(num_cards=3,points_order=descending)"), []
+    for action in (0, 2):
+        play(batch := started(game), [action])
+        seen.append(batch.observe(ONLY, batch.to_move(ONLY)))
+    assert batch.to_move(ONLY)[0] == 1
+    np.testing.assert_equal(*seen)
+    assert play(started(make_game("matrix_rps")), [0, 1]).rewards.tolist() == [[-1, 1]]
+
+
+@pytest.mark.parametrize(
+    "name", ["2048", "cliff_walking", "leduc_poker(players=3)", "dots_and_boxes", "laser_tag(horizon=50)"]
+)
+def test_each_seats_rewards_add_up_to_its_return(name):
+    game = make_game(name)
+    batch = game.batch(1)
+    trajectories = record_game(game.spec, batch, uniformly(1), unroll_length=2000)
+    assert [each.rewards.sum() for each in trajectories] == pytest.approx(batch.openspiel_state(0).returns())
+
+
+def test_a_game_declares_its_kind():
+    specs = [make_game(name).spec for name in ("connect_four", "leduc_poker", "matrix_pd", "catch")]
+    assert [each.layout for each in specs] == ["board", "flat", "flat", "flat"]
+    assert [each.zero_sum for each in specs] == [True, True, False, False]
+    assert [each.hidden_information for each in specs] == [False, True, True, False]
+    assert [each.return_bound for each in specs] == [1, 13, 10, 1]
