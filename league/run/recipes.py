@@ -8,6 +8,7 @@ from league.games.protocol import GameSpec
 Recipe = dict[str, Any]
 
 _RECORDER_BYTES = 400e6
+_FEW_ACTIONS = 16
 _LARGE = 20_000  # observed values and actions together
 
 # The settings' own defaults suit per-point boards, where the network is the whole cost. Elsewhere it is cheaper, so
@@ -23,12 +24,15 @@ GENERAL: Recipe = {
 FLAT: Recipe = {"network.width": 128, "network.blocks": 1, "learner.threads": 1}
 BOARD: Recipe = {"actors.in_flight": 128, "learner.batch_size": 512}
 PIXELS: Recipe = {"network.width": 16, "network.blocks": 1, "actors.in_flight": 16, "learner.batch_size": 256}
+# Self-play can afford to keep trying every line, and has holes if it does not.
+SMALL: Recipe = {"learner.entropy": 0.5, "learner.final_entropy": 0.6}
 NOT_ZERO_SUM: Recipe = {"learner.entropy": 0.02, "learner.final_entropy": 0.2, "learner.advantage_lambda": 0.9}
 UNBOUNDED: Recipe = {"learner.discount": 0.99}
 HIDDEN_INFORMATION: Recipe = {
-    "learner.magnet": 0.15,
-    "learner.entropy": 0.25,
-    "learner.final_entropy": 0.1,
+    "learner.magnet": 0.3,
+    "learner.magnet_rate": 0.01,
+    "learner.entropy": 0.15,
+    "learner.final_entropy": 0.05,
     "learner.average_rate": 0.003,
     "learner.advantage_lambda": 0.9,
     "league.snapshot_share": 0.0,
@@ -47,6 +51,7 @@ def recipe_for(spec: GameSpec) -> Recipe:
     layers = [
         (GENERAL, True),
         (FLAT, spec.layout == "flat"),
+        (SMALL, spec.layout == "flat" and spec.actions <= _FEW_ACTIONS),
         (BOARD, spec.layout == "board"),
         (UNBOUNDED, spec.return_bound is None),
         (HIDDEN_INFORMATION, spec.hidden_information),

@@ -67,5 +67,5 @@ def test_metrics_drop_a_torn_line_and_never_log_a_step_twice(tmp_path):
 def test_sample_games_are_bounded(tmp_path):
     run = RunDirectory(tmp_path)
     for step in range(0, 3000, 100):
-        run.save_games(step, {"game.sgf": "(;)"})
+        run.save_games(step, {"game.sgf": b"(;)"})
     assert sorted(each.name for each in run.games.iterdir()) == [f"step-{step:09d}" for step in range(1000, 3000, 100)]
