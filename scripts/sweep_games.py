@@ -20,8 +20,16 @@ GOOD_REASONS = ("mean-field", "no tensor", "size limit")
 
 
 def games() -> list[str]:
-    defaults = [f"openspiel:{kind.short_name}" for kind in pyspiel.registered_games() if kind.default_loadable]
-    return sorted(defaults) + [name for name in installed_games()["pettingzoo"] if "classic/" in name]
+    defaults = [f"openspiel:{name}" for name in sorted(pyspiel.registered_names()) if loads(name)]
+    return defaults + [name for name in installed_games()["pettingzoo"] if "classic/" in name]
+
+
+def loads(name: str) -> bool:
+    try:
+        pyspiel.load_game(name)
+    except (pyspiel.SpielError, IndexError, ValueError):
+        return False
+    return True
 
 
 def attempt(game: str) -> tuple[str, str]:
