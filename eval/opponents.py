@@ -1,4 +1,4 @@
-"""From `random`, `mcts:N`, `gnugo:LEVEL` or `gtp:COMMAND` to a side in a match."""
+"""From `random`, `mcts:N`, `gnugo:LEVEL`, `gtp:COMMAND` or `file.py:factory` to a side in a match."""
 
 import contextlib
 import logging
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from league.errors import InputError
 from league.eval import gtp
+from league.eval.bots import bot_entrant
 from league.eval.players import Entrant, RandomPlayer
+from league.factories import without_parameters
 from league.games.protocol import Game
 
 EXAMPLES = ("random", "mcts:100", "gnugo:1", "gtp:COMMAND")
@@ -32,7 +34,16 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
         return gtp.gnugo_entrant(game, _number(argument, 0, 10, "gnugo:LEVEL takes a level"), engine_timeout)
     if kind == "gtp":
         return gtp.gtp_entrant(game, argument, engine_timeout)
-    return None
+    return bot_entrant(name, game) if _names_a_bot(name) else None
+
+
+def runs_users_code(name: str) -> bool:
+    return name.startswith("gtp:") or _names_a_bot(name)
+
+
+def _names_a_bot(name: str) -> bool:
+    source, _, factory = without_parameters(name).rpartition(":")
+    return bool(source) and source not in ("mcts", "gnugo", "pretrained") and factory.isidentifier()
 
 
 def opponents_for(game: Game, named: Sequence[str] = ()) -> list[str]:

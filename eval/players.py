@@ -1,4 +1,4 @@
-"""What a match asks of a player, and the two simplest: one that plays at random, and one that asks a policy."""
+"""What a match asks of a player, and the simplest: one that plays at random, and one that asks a policy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 from league.games.protocol import Episode, Game
 from league.games.records import record
 
+MAX_GAMES = 1_000_000  # in one match
 _Z = NormalDist().inv_cdf(0.975)
 _PICTURES_PER_SEAT = 3
 

@@ -17,6 +17,7 @@ _GAMES, _MOVES = 30, 10_000  # whichever comes first
 class Findings:
     games: int = 0
     moves: int = 0
+    masked: bool = False  # whether any action was ever ruled out
     warnings: list[str] = field(default_factory=list)
 
 
@@ -24,6 +25,7 @@ class Findings:
 class _Playout:
     moves: int
     finished: bool
+    masked: bool
     returns: tuple[float, ...]
     checksum: int  # of all that was seen
 
@@ -37,6 +39,7 @@ def check_game(game: Game) -> Findings:
             playouts.append(_play(spec, batch, 0, seed=len(playouts)))
             findings.moves += playouts[-1].moves
         again, beside_another = _play(spec, batch, 1, seed=0), _play(spec, batch, 1, seed=0, disturb=0)
+        findings.masked, findings.warnings = any(each.masked for each in playouts), game.suspicions()
     if again != playouts[0]:
         findings.warnings.append("The same seed and actions gave another game, so evaluations will not repeat exactly.")
     elif beside_another != again:
@@ -57,7 +60,7 @@ def check_game(game: Game) -> Findings:
 
 def _play(spec: GameSpec, batch: GameBatch, table: int, seed: int, disturb: int | None = None) -> _Playout:
     games, random = np.array([table]), np.random.default_rng(seed)
-    returns, checksum, moves, over = np.zeros(len(spec.seats)), 0, 0, False
+    returns, checksum, moves, over, masked = np.zeros(len(spec.seats)), 0, 0, False, False
     batch.reset(games, np.array([seed]))
     while not over and moves < _MOVES:
         if disturb is not None and moves < 5:
@@ -65,7 +68,7 @@ def _play(spec: GameSpec, batch: GameBatch, table: int, seed: int, disturb: int 
         seats, observations, masks = checks.next_turns(spec, batch, games)
         if (masks > batch.legal(games)).any():
             raise InputError(f"{spec.name} offers {spec.seats[seats[0]]} an action that it does not call legal.")
-        checksum = zlib.crc32(observations.tobytes(), checksum)
+        checksum, masked = zlib.crc32(observations.tobytes(), checksum), masked or not masks.all()
         step = checks.step(spec, batch, games, np.array([random.choice(np.flatnonzero(masks[0]))]))
         returns, moves, over = returns + step.rewards[0], moves + 1, bool(step.terminated[0] or step.truncated[0])
-    return _Playout(moves, over, tuple(returns.tolist()), checksum)
+    return _Playout(moves, over, masked, tuple(returns.tolist()), checksum)

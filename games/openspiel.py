@@ -85,6 +85,9 @@ class OpenSpielGame(Game):
     def observer(self) -> Any:
         return make_observation(self.game, self._recall) if self._has_observer else _PlainObserver(self._recalls)
 
+    def lacks_mask(self, observation: Any) -> bool:
+        return not hasattr(observation, "legal_actions")
+
     def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
         if isinstance(observation, pyspiel.State):
             plain = _PlainObserver(self._recalls)

@@ -119,6 +119,7 @@ class GameBatch(ABC):
 
 class Game(ABC):
     spec: GameSpec
+    stepped_in_python = False  # one game at a time, so that more actors pay
 
     @abstractmethod
     def batch(self, size: int) -> GameBatch:
@@ -144,6 +145,14 @@ class Game(ABC):
                 f"Expected an observation of shape {self.spec.observation_shape}, not {observation.shape}."
             )
         return observation, full_mask(mask, self.spec.actions, self.spec.actions)
+
+    def lacks_mask(self, observation: Any) -> bool:
+        """Whether this observation of the game's own library leaves out which actions are legal, where that varies."""
+        return False
+
+    def suspicions(self) -> list[str]:
+        """Warnings for `league games check`, about what the protocol hides from it."""
+        return []
 
     def library_action(self, action: int, seat: int) -> Any:
         """One of our actions as the game's own library takes it."""

@@ -15,6 +15,8 @@ _GO_PARAMETERS = {"komi": (int, float), "max_moves": (int,)}
 
 
 def make_game(name: str) -> Game:
+    if not isinstance(name, str):
+        raise InputError(f"A game is given by its name, such as 'go9' or 'my_game.py:MyGame', and not as {name!r}.")
     game = _make(name.strip())
     check_spec(game.spec)
     return game
@@ -44,6 +46,8 @@ def _make(text: str) -> Game:
         return _users_own(*split_parameters(text))
     if re.fullmatch(r"go\d{1,3}(\(.*)?", text):
         return _go(*split_parameters(text))
+    if text.endswith(".py"):
+        raise InputError(f"Name the class or function in it too, as in {text}:MyGame.")
     if text == "go":
         raise InputError("Give Go a board size, as in go9. OpenSpiel's own Go is openspiel:go.")
     library, _, rest = text.partition(":")

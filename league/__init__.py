@@ -7,16 +7,34 @@ from league.errors import InputError, LeagueError
 
 if TYPE_CHECKING:
     from league.agent import Agent, load
-    from league.evaluation import evaluate
+    from league.comparison import compare
+    from league.evaluation import evaluate, standings
+    from league.exploitation import exploit
     from league.games.protocol import Game, GameBatch, GameSpec, Step
     from league.training import train
 
-__all__ = ["Agent", "Game", "GameBatch", "GameSpec", "InputError", "LeagueError", "Step", "evaluate", "load", "train"]
+__all__ = [
+    "Agent",
+    "Game",
+    "GameBatch",
+    "GameSpec",
+    "InputError",
+    "LeagueError",
+    "Step",
+    "compare",
+    "evaluate",
+    "exploit",
+    "load",
+    "standings",
+    "train",
+]
 
 _HOMES = {
     **dict.fromkeys(["Agent", "load"], "league.agent"),
     **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "league.games.protocol"),
-    "evaluate": "league.evaluation",
+    **dict.fromkeys(["evaluate", "standings"], "league.evaluation"),
+    "compare": "league.comparison",
+    "exploit": "league.exploitation",
     "train": "league.training",
 }
 

@@ -1,12 +1,14 @@
 """`league.load`, and the agent that it returns."""
 
 import functools
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from league.errors import InputError
+from league.eval.mixture import parts_of
 from league.eval.players import Choices, Policy, playing_temperature
 from league.games.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
@@ -47,23 +49,31 @@ class Agent:
         self.reset()
 
     def reset(self) -> None:
-        """Call this between games, if the agent has a recurrent core or stacks frames."""
+        """Call this between games, if the agent is `nash`, has a recurrent core or stacks frames."""
         self._memories: dict[int, Floats] = {}
         self._stacks: dict[int, Observations] = {}
 
     def act(self, observation: Any, action_mask: Any = None, seat: int | str | None = None) -> Any:
         """The action for an observation, both as the game's own library has them. For OpenSpiel, a state will do.
 
-        Without `action_mask`, the one inside the observation is used, if there is one. `seat` is a number or a name,
+        `action_mask` is needed if the game has one and it is not in the observation. `seat` is a number or a name,
         and is needed only if the observation does not show it, or if one agent remembers for several seats.
         """
+        if hasattr(observation, "is_chance_node") and (observation.is_chance_node() or observation.is_terminal()):
+            raise InputError("No seat is to move in this state: it is over, or chance is next.")
+        if isinstance(action_mask, str):
+            raise InputError(f"The second argument is the action mask. Write seat={action_mask!r}.")
+        if action_mask is None and self._game.lacks_mask(observation):
+            raise InputError(
+                f"{self.spec.name} has illegal actions and this observation has no mask, so give action_mask."
+            )
         number = self._seats.find(observation, seat, matters=bool(self._policy.memory) or self.spec.frames > 1)
         seen, mask = self._game.translate(observation, action_mask, number)
         if not mask.any():
             raise InputError("The action mask allows nothing.")
         marks = len(self.spec.seats) * self.spec.seat_marks
         self._stacks[number] = seen = stack_frames(seen, self._stacks.get(number), self.spec.frames, marks)
-        choices = self._choose(seen, mask, self._memories.get(number))
+        choices = self._choose(self._policy, seen, mask, self._memories.get(number))
         self._memories[number] = choices.memories
         return self._game.library_action(int(choices.actions[0]), number)
 
@@ -73,25 +83,36 @@ class Agent:
             raise InputError(f"{self.spec.name} is not an OpenSpiel game.")
         return _openspiel_policy_class()(game, self)
 
-    def _choose(self, seen: Observations, mask: Flags, memory: Floats | None) -> Choices:
-        memory = np.zeros((1, self._policy.memory), np.float32) if memory is None else memory
+    def _choose(self, policy: Policy, seen: Observations, mask: Flags, memory: Floats | None) -> Choices:
+        memory = np.zeros((1, policy.memory), np.float32) if memory is None else memory
         seed = int(self._random.integers(2**63))
-        return self._policy.choose(seen[None].copy(), mask[None], memory, self._temperature, seed, whole=True)
+        return policy.choose(seen[None].copy(), mask[None], memory, self._temperature, seed, whole=True)
 
     def _probabilities(self, state: Any, seat: int) -> dict[int, float]:
-        """A recurrent policy first goes through the seat's earlier decisions."""
-        game, memory = self._game.as_openspiel(), None
+        """The seat's earlier decisions fill a recurrent policy's memory, and tell which member of a mixture it drew."""
+        game = self._game.as_openspiel()
         if state.get_game().get_type().short_name == "turn_based_simultaneous_game" != game.get_type().short_name:
             state = _simultaneous_form(game, state)
+        legal, past = state.legal_actions(seat), []
         if self._policy.memory:
             replay, history = game.new_initial_state(), state.history()
             while (done := len(replay.history())) < len(history):
                 if not replay.is_chance_node() and replay.legal_actions(seat):
-                    memory = self._choose(*self._game.translate(replay, None, seat), memory).memories
+                    action = history[done + seat * replay.is_simultaneous_node()]
+                    past.append((self._game.translate(replay, None, seat), action))
                 _apply(replay, history[done:])
-        weights = self._choose(*self._game.translate(state, None, seat), memory).probabilities[0].astype(float)
-        legal = state.legal_actions(seat)
-        return dict(zip(legal, (weights[legal] / weights[legal].sum()).tolist(), strict=True))
+        reaches, answers = [], []
+        for weight, policy in parts_of(self._policy):
+            memory, reach = None, math.log(weight)
+            for seen, action in past:
+                choices = self._choose(policy, *seen, memory)
+                memory, reach = choices.memories, reach + math.log(max(float(choices.probabilities[0, action]), 1e-40))
+            reaches.append(reach)
+            answers.append(
+                self._choose(policy, *self._game.translate(state, None, seat), memory).probabilities[0, legal]
+            )
+        weights = np.exp(np.array(reaches) - max(reaches)) @ np.array(answers)
+        return dict(zip(legal, (weights / weights.sum()).tolist(), strict=True))
 
 
 def _apply(state: Any, actions: list[int]) -> None:

@@ -21,3 +21,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     spellings = {each.lower(): each for each in known}
     near = [spellings[each] for each in difflib.get_close_matches(word.lower(), spellings, n=3)]
     return f" Did you mean {' or '.join(near)}?" if near else ""
+
+
+def check_number(flag: str, value: object, low: float, high: float, whole: bool = False) -> None:
+    if not (isinstance(value, int | float) and (isinstance(value, int) or not whole) and low <= value <= high):
+        raise InputError(
+            f"{flag} must be {'a whole number' if whole else 'a number'} from {low:,} to {high:,}, not {value!r}."
+        )

@@ -11,6 +11,9 @@ from typing import Any
 from league.errors import InputError
 from league.games.protocol import Game
 from league.games.registry import make_game
+from league.inference import loading, lookup
+from league.inference.newcomers import newcomers
+from league.population.members import live_members
 from league.processes import available_cpus
 from league.run import configuration
 from league.run.directory import RunDirectory
@@ -36,6 +39,8 @@ def train(
     resume: bool = False,
     config: Path | str | None = None,
     settings: Mapping[str, Any] | None = None,
+    league: str | None = None,
+    init: Path | str | None = None,
     actors: int | None = None,
     games_per_actor: int | None = None,
     network: str | None = None,
@@ -54,6 +59,8 @@ def train(
             "game": game,
             "seed": seed,
             "trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None,
+            "league": {"mode": league},
+            "init": init and str(init),
             "network": {"factory": network},
             "budget": {"minutes": minutes, "moves": moves, "steps": steps},
             "actors": {"count": actors, "games": games_per_actor},
@@ -65,26 +72,29 @@ def train(
         stored = run.read_manifest().settings if run and resume and run.manifest.exists() else None
         if run and stored:
             configuration.check_code_is_named(stored, given, run.path)
-        resolved, rules = _resolve(configuration.merged(stored.model_dump() if stored else {}, given), cpus)
+            given.pop("init", None)  # a requeued job repeats it
+        before = stored.model_dump() if stored else _from_init(given)
+        resolved, rules = _resolve(configuration.merged(before, given), cpus)
         if stored:
             configuration.check_resumable(stored, resolved)
+            _check_same_members(stored, resolved)
+        arriving = newcomers(resolved, rules, run if stored else None)
         for_machine = resolved.for_machine(cpus, _check_parts(resolved, rules))
 
         run = run or RunDirectory.create(resolved.game)
         with run.locked():
             if not stored:
                 run.check_unused()
-            archive = Archive(run, resolved, rules.spec)
-            if archive.progress.share_used >= 1:
-                used = f"{run.path} has used its budget, which is a total: {archive.progress.describe()}."
+            archive = Archive(run, resolved, rules.spec, arriving)
+            if archive.state.progress.share_used >= 1:
+                used = f"{run.path} has used its budget, which is a total: {archive.state.progress.describe()}."
                 _logger.warning(f"{used} To extend it, give a larger one.")
             else:
                 if resume:
                     _logger.info(f"Resuming at step {archive.step:,}." if stored else _NOTHING_TO_RESUME)
-                manifest, show = (
-                    run.record_start(resolved, for_machine, archive.step, cpus),
-                    on_status or (lambda _: None),
-                )
+                manifest = run.record_start(resolved, for_machine, archive.step, cpus)
+                archive.open()
+                show = on_status or (lambda _: None)
                 launch(run, manifest, archive, stop_requested, lambda status: show(status.model_dump()))
         return run.read_status().model_dump()
 
@@ -98,10 +108,30 @@ def _find_run(run_dir: Path | str | None, resume: bool, given: Mapping[str, Any]
     return RunDirectory.newest(make_game(configuration.validated(given).game).spec.name) if resume else None
 
 
+def _from_init(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings that follow from `--init`, whose name in `given` becomes a path, as `latest` would soon move on."""
+    if not (given.get("init") and isinstance(given["init"], str)):
+        return {}
+    found = lookup.checkpoint(given["init"], None)
+    if not found.mixture:
+        given["init"] = str(found.path.absolute())
+    game = given.get("game") or loading.game_of(found, None).spec.name
+    return {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}
+
+
 def _resolve(values: Mapping[str, Any], cpus: int) -> tuple[Settings, Game]:
-    game = make_game(configuration.validated(values).game)
-    settings = configuration.validated(configuration.merged(recipe_for(game.spec), values))
+    game = make_game((asked := configuration.validated(values)).game)
+    for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
+    settings = configuration.validated(configuration.merged(recipe_for(game), for_guests, values))
+    if len(game.spec.seats) == 1 and settings.league.mode == "full":
+        raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
     return settings.for_game(game.spec, cpus), game
+
+
+def _check_same_members(stored: Settings, new: Settings) -> None:
+    before, after = (", ".join(each.name for each in live_members(settings)) for settings in (stored, new))
+    if before != after:
+        raise InputError(f"This run trains {before}, which cannot change to {after}. Start a new one with --init.")
 
 
 def _check_parts(settings: Settings, game: Game) -> list[str]:

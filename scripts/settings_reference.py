@@ -33,8 +33,8 @@ entropy = 0.05
 ```
 
 Flags win over `--set`, which wins over the file, which wins over what a resumed run has stored. The file may be UTF-8
-or UTF-16, with any line endings, up to 1 MB. `game`, `seed`, `network` and `learner.optimiser` cannot change on
-`--resume`.
+or UTF-16, with any line endings, up to 1 MB. `game`, `seed`, `network`, `learner.optimiser` and the league's live
+members cannot change on `--resume`.
 """
 BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
 

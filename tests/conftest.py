@@ -44,7 +44,21 @@ def go_run(tmp_path_factory, no_outside_trackers):
     """A finished run of go5 through the real command, with both trackers. Tests only read it."""
     folder = tmp_path_factory.mktemp("go")
     done = league(
-        *("train", "--game", "go5", "--steps", 300, "--seed", 1, "--tracker", "neptune", "--tracker", "tensorboard"),
+        *(
+            "train",
+            "--game",
+            "go5",
+            "--steps",
+            300,
+            "--seed",
+            1,
+            "--league",
+            "pfsp",
+            "--tracker",
+            "neptune",
+            "--tracker",
+            "tensorboard",
+        ),
         *("--set", "evaluation.opponents=random,first", "--set", "evaluation.cpu_share=0.5"),
         *("--set", "league.max_snapshots=6", "--set", "run.log_seconds=1"),
         cwd=folder,

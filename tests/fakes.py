@@ -5,7 +5,7 @@ from dataclasses import astuple
 import numpy as np
 
 from league.games.protocol import GameBatch, GameSpec, Step
-from league.learning.recorder import Decisions, Recorder
+from league.learning.recorder import NOBODY, Decisions, Recorder
 
 ONLY = np.array([0])
 
@@ -43,11 +43,11 @@ def uniformly(seed):
     return choose
 
 
-def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1):
+def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1, member=0):
     """Play as an actor would, by a function or a policy, and return the trajectories one by one."""
     recorder, trajectories = Recorder(spec, batch, 1, unroll_length, getattr(choose, "memory", 0)), []
     for seed in range(count):
-        recorder.begin(ONLY, np.array([seed]), learns)
+        recorder.begin(ONLY, np.array([seed]), np.where(learns, member, NOBODY))
         over = False
         while not over:
             seats = batch.to_move(ONLY)

@@ -35,7 +35,9 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     assert "passed" in league("games", "check", "nim.py:Nim", cwd=examples).stdout
     own = ("--game", "nim:Nim(stones=12)", "--network", "net.py:Net(units=128)")
     trained = league(
-        "train", *own, "--steps", 300, "--run-dir", "run", "--set", "learner.learning_rate=0.01", cwd=examples
+        *("train", *own, "--steps", 300, "--run-dir", "run"),
+        *("--set", "learner.learning_rate=0.01", "--set", "learner.batch_size=256"),
+        cwd=examples,
     )
     assert "eval --run-dir run --game 'nim:Nim(stones=12)' --network 'net.py:Net(units=128)'" in trained.stdout
     report = json.loads(league("eval", "--run-dir", "run", *own, "--opponent", "random", "--json", cwd=examples).stdout)
@@ -56,7 +58,13 @@ def test_the_manuals_batched_game_learns(examples):
 
 
 def test_kuhn_poker_nears_equilibrium_and_openspiel_agrees(tmp_path):
-    train("kuhn_poker", run_dir=tmp_path, steps=400, seed=0)
+    train(
+        "kuhn_poker",
+        run_dir=tmp_path,
+        steps=400,
+        seed=0,
+        settings={"learner.batch_size": 1024, "actors.in_flight": 256},
+    )
     report, agent = evaluate(run_dir=tmp_path, exploitability=True), load(run_dir=tmp_path)
     assert report["exploitability"] < 0.1  # uniform play has 0.458
     assert (report["temperature"], [each["opponent"] for each in report["results"]]) == (1, ["random", "earlier"])
@@ -67,6 +75,8 @@ def test_kuhn_poker_nears_equilibrium_and_openspiel_agrees(tmp_path):
     facing_a_bet = game.new_initial_state().child(0).child(2).child(1)  # with the king
     calls = [agent.act(facing_a_bet.information_state_tensor(), facing_a_bet.legal_actions_mask()) for _ in range(100)]
     assert sum(calls) > 90
+    with pytest.raises(InputError, match="give action_mask"):
+        agent.act(facing_a_bet.information_state_tensor())
 
 
 def test_the_manuals_python_example_runs(tmp_path):
@@ -111,6 +121,8 @@ def test_a_pettingzoo_board_game(tmp_path):
         seen = env.last()[0]
         env.step(action := agent.act(seen["observation"], seen["action_mask"]))
         assert seen["action_mask"][action]
+    with pytest.raises(InputError, match="give action_mask"):
+        agent.act(seen["observation"])
     with pytest.raises(InputError, match="not an OpenSpiel game"):
         agent.as_openspiel_policy()
 

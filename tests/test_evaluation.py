@@ -79,7 +79,7 @@ def test_watch_plays_new_checkpoints_until_the_run_stops(start, tmp_path):
         ({"checkpoint": "lastest"}, "Did you mean latest"),
         ({"checkpoint": "93"}, "Did you mean main-93"),
         ({"opponents": ["random,first"]}, "Repeat --opponent"),
-        ({"checkpoint": "main-7"}, "no snapshot main-7. It has main-0, "),
+        ({"checkpoint": "main-7001"}, "has no checkpoint main-7001"),
         ({"checkpoint": "no/such.safetensors"}, "no checkpoint at no/such"),
         ({"checkpoint": "x" * 999}, "Unknown checkpoint"),
         ({"checkpoint": "first", "watch": True}, "--watch follows"),

@@ -14,8 +14,8 @@ import pytest
 from sgfmill import sgf
 
 from league import InputError, evaluate, train
+from league.population.league import State
 from league.run import checkpoints
-from league.run.checkpoints import State
 from league.run.directory import RunDirectory
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
@@ -83,7 +83,7 @@ def test_at_rate_zero_ratios_are_one_across_the_processes_and_a_seed_fixes_the_w
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_the_run_and_leaves_no_process(start, tmp_path, number):
     command, run = start(*ENDLESS), tmp_path / "run"
-    command.until(lambda: len(read_metrics(run)) > 5)
+    command.until(lambda: len(series(run, "loss/value")) > 5)
     status = json.loads(league("status", "--run-dir", run, "--json", cwd=tmp_path).stdout)
     assert (status["state"], status["game"]) == ("running", "openspiel:tic_tac_toe")
     assert {each["role"] for each in status["workers"]} == {"actor", "inference", "learner", "evaluator"}
@@ -130,9 +130,12 @@ def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
     assert (status["step"], status["state"]) == (303, "stopped")
     assert after.progress.moves > before.progress.moves
     assert after.progress.elapsed_s > before.progress.elapsed_s
-    assert set(before.snapshots) < set(after.snapshots)
+    assert before.roster.frozen.keys() < after.roster.frozen.keys()
     assert dict(series(run, "optimiser/learning_rate"))[301] == pytest.approx(1e-3 / 20)
-    for name in ("live.head.0.weight", "average.head.0.weight", "squares/head.0.weight", "advantage_moments"):
+    assert (
+        new_arrays["main/squares/head.0.weight"] >= 0.97 * arrays["main/squares/head.0.weight"]
+    ).all()  # 0.99 a step
+    for name in ("main/live.head.0.weight", "main/average.head.0.weight", "main/advantage_moments"):
         assert 0 < np.linalg.norm(new_arrays[name] - arrays[name]) < 0.2 * np.linalg.norm(arrays[name])
     assert no_step_is_logged_twice(run)
     assert len(list(run.glob("neptune/offline/*"))) == len(list(run.glob("tensorboard/*"))) == 2
@@ -164,7 +167,7 @@ def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_pat
 
 def test_a_killed_worker_ends_the_run_saved(start, tmp_path):
     command = start(*ENDLESS)
-    command.until(lambda: read_metrics(tmp_path / "run"))
+    command.until(lambda: series(tmp_path / "run", "loss/value"))
     worker(tmp_path / "run", "actor").kill()
     assert command.process.wait() == 1
     assert "actor-0 was killed by signal 9" in command.stderr

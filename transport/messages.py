@@ -29,21 +29,38 @@ class Hello(Message):
 
 
 @dataclass(frozen=True)
-class Matchups(Message):
-    """Coordinator to actor: games to play."""
+class Wanted(Message):
+    """Actor to coordinator: send one more series."""
 
-    ids: list[int]
-    slots: list[list[str]]  # for each game, the slot of each seat
+    host: str  # the scripted guest that this actor plays, or empty
+    games: int  # about this many
+
+
+@dataclass(frozen=True)
+class Matchups(Message):
+    """Coordinator to actor: a series of games, which take these matchups in turn."""
+
+    series: int
+    games: int
+    slots: list[list[str]]  # for each matchup, the slot of each seat
+    learner: str | None  # the live member whose seats are recorded
+
+
+@dataclass(frozen=True)
+class Played(Message):
+    """Actor to coordinator: the training that has been played since its last report."""
+
+    moves: int
+    games: int
 
 
 @dataclass(frozen=True)
 class Results(Message):
-    """Actor to coordinator: what has happened since its last report."""
+    """Actor to coordinator: a series is over."""
 
-    moves: int
-    ids: NDArray[np.int64]  # [G], the matchups that have finished
-    returns: NDArray[np.float32]  # [G, seats]
-    lengths: NDArray[np.int64]  # [G]
+    series: int
+    returns: NDArray[np.float32]  # [games, seats]
+    lengths: NDArray[np.int64]  # [games]
     info: dict[str, list[float]]  # by key, from those games that had it
 
 
@@ -56,7 +73,7 @@ class Observed(Message):
     observations: NDArray[Any]  # [B, *observation_shape]
     masks: NDArray[np.bool_]  # [B, actions]
     memories: NDArray[np.float32]  # [B, memory]
-    temperature: float
+    temperature: float | None  # None is 1 for a live slot, and the playing temperature for a frozen one
     whole: bool = False  # whether every action's probability is wanted
 
 
@@ -75,18 +92,19 @@ class Actions(Message):
 
 @dataclass(frozen=True)
 class Fetch(Message):
-    """Inference server to coordinator: send this snapshot's weights."""
+    """Inference server to coordinator: send this frozen member's weights."""
 
     slot: str
 
 
 @dataclass(frozen=True)
 class Weights(Message):
-    """To the inference server: live weights from the learner, or a snapshot's from the coordinator."""
+    """To the inference server: live weights from the learner, or frozen ones from the coordinator."""
 
     slot: str
     version: int
     arrays: Arrays
+    size: dict[str, int] | None = None  # a frozen network's width and blocks, since a guest's may be its own
 
 
 # Learning
@@ -108,37 +126,41 @@ class Received(Message):
 
 @dataclass(frozen=True)
 class Begin(Message):
-    """Coordinator to learner: carry on from this state, or from new weights if it is empty."""
+    """Coordinator to learner: carry on from this state, or start from these weights, or else from new ones."""
 
     step: int
     state: Arrays
+    weights: Arrays
 
 
 @dataclass(frozen=True)
 class Update(Message):
-    """Coordinator to learner: make one more update, when there is a batch."""
+    """Coordinator to learner: make one more update, of whichever member has a batch."""
 
-    rate_scale: float  # the schedule's factor on the learning rates
-    entropy_scale: float
+    scales: dict[str, list[float]]  # by member, the schedules' factors on the learning rates and on the entropy bonus
 
 
 @dataclass(frozen=True)
 class Updated(Message):
-    step: int
+    step: int  # the updates of all members together
+    member: str
     rows: int
     metrics: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Save(Message):
-    """Coordinator to learner: send everything that a checkpoint needs, now."""
+    """Coordinator to learner: take these members' playing weights, then make the resets, then send your state."""
+
+    members: list[str]
+    resets: dict[str, Arrays]  # by member, the weights to start again from
 
 
 @dataclass(frozen=True)
 class Saved(Message):
     step: int
     state: Arrays
-    playing_weights: Arrays
+    playing_weights: dict[str, Arrays]  # by member
 
 
 # Evaluating
@@ -174,7 +196,7 @@ class Log(Message):
 
 @dataclass(frozen=True)
 class Finish(Message):
-    """To a tracker's process: write everything out, and exit."""
+    """To a tracker's process: write everything out, and exit. To the learner: drop whatever actors still send."""
 
 
 @dataclass(frozen=True)

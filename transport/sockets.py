@@ -61,6 +61,9 @@ class Server(_Endpoint):
         peer, *frames = self.socket.recv_multipart()
         return peer, decode(frames)
 
+    def expect(self, kind: type[M]) -> M:
+        return _as(kind, self.receive()[1])
+
     def waiting(self, kind: type[M], limit: int = _MAX_QUEUED_MESSAGES) -> list[tuple[bytes, M]]:
         """The messages that have already arrived, each with its sender."""
         arrived: list[tuple[bytes, M]] = []

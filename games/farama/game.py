@@ -1,6 +1,7 @@
 """An environment as a game, and a list of them as a batch."""
 
 import contextlib
+import functools
 import os
 import re
 from collections import ChainMap
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import GameError, InputError
+from league.games.farama.spaces import MASK, SeatSpaces
 from league.games.farama.tables import ParallelTable, Table, table_kind
 from league.games.layouts import Layout, stack_frames
 from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
@@ -38,6 +40,8 @@ class Options:
 
 class EnvironmentGame(Game):
     """Environments declare less than we need. Their `metadata` may say the rest; if not, some random play finds out."""
+
+    stepped_in_python = True
 
     def __init__(
         self, name: str, first: Any, make: Callable[..., Any], options: Options, declared: Mapping[str, bool]
@@ -92,6 +96,21 @@ class EnvironmentGame(Game):
             raise InputError(str(error)) from None
         mask = full_mask(own_mask if mask is None else mask, self.spaces[seat].actions, self.spec.actions)
         return self.layout.arrange(array[None], [seat])[0], mask
+
+    def lacks_mask(self, observation: Any) -> bool:
+        return not (isinstance(observation, Mapping) and MASK in observation) and self._gives_masks
+
+    @functools.cached_property
+    def _gives_masks(self) -> bool:
+        return any(own.read(*seen)[1] is not None for own, seen in self._sights(moves=2))
+
+    def suspicions(self) -> list[str]:
+        return list(filter(None, (own.outside(seen[0]) for own, seen in self._sights(_PROBE_MOVES // 10))))[:1]
+
+    def _sights(self, moves: int) -> Iterator[tuple[SeatSpaces, tuple[Any, Any]]]:
+        table = self._table(self._make())
+        for _ in _random_play(table, moves):
+            yield from ((table.spaces[seat], seen) for seat, seen in table.seen.items())
 
     def library_action(self, action: int, seat: int) -> Any:
         return self.spaces[seat].action(action)

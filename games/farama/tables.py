@@ -1,6 +1,8 @@
 """One running environment of each of the three kinds, as a game in which one seat moves at a time."""
 
+import reprlib
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -49,12 +51,12 @@ class Table(ABC):
 
 class GymnasiumTable(Table):
     def reset(self, seed: int) -> None:
-        self.seat, self.seen, self.truncated = 0, {0: self.env.reset(seed=seed)}, set()
+        self.seat, self.seen, self.truncated = 0, {0: _from_reset(self.env.reset(seed=seed))}, set()
 
     def play(self, action: Any) -> list[float]:
         total = 0.0
         for _ in range(self._repeat):
-            observation, reward, terminated, truncated, info = self.env.step(action)
+            observation, reward, terminated, truncated, info = _from_step(self.env.step(action))
             total += float(reward)
             self.seen[0] = observation, info
             if terminated or truncated:
@@ -67,7 +69,7 @@ class ParallelTable(Table):
     def reset(self, seed: int) -> None:
         self.seen, self.truncated = {}, set()
         self._ended: set[Any] = set()
-        self._see(*self.env.reset(seed=seed))
+        self._see(*_from_reset(self.env.reset(seed=seed)))
 
     def play(self, action: Any) -> list[float]:
         totals = [0.0] * len(self._agents)
@@ -77,10 +79,12 @@ class ParallelTable(Table):
             return totals
         joint = self._joint
         for _ in range(self._repeat):
-            observations, rewards, terminated, truncated, infos = self.env.step(
-                {each: joint[each] for each in self._live}
+            observations, rewards, terminated, truncated, infos = _from_step(
+                self.env.step({each: joint[each] for each in self._live})
             )
             for agent, reward in rewards.items():
+                if agent not in self._seats:
+                    raise GameError(f"step() rewards {agent!r}, which is not among possible_agents: {self._agents}.")
                 totals[self._seats[agent]] += float(reward)
             for agent in self._live:
                 if terminated.get(agent) or truncated.get(agent):
@@ -139,6 +143,19 @@ class TurnTable(Table):
             self.truncated |= set() if terminated else {seat}
             self.env.step(None)
         raise GameError(f"{self.names[seat]} has finished, but step(None) does not remove it from `agents`.")
+
+
+def _from_reset(result: Any) -> tuple[Any, Any]:
+    if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None)):
+        raise GameError(f"reset() should return (observation, info), and returned {reprlib.repr(result)}.")
+    return result[0], result[1]
+
+
+def _from_step(result: Any) -> Any:
+    if not (isinstance(result, tuple | list) and len(result) == 5):
+        wanted = "(observation, reward, terminated, truncated, info)"
+        raise GameError(f"step() should return {wanted}, and returned {reprlib.repr(result)}.")
+    return result
 
 
 def table_kind(env: Any) -> type[Table] | None:

@@ -70,6 +70,9 @@ class Go(Game):
 
         return pyspiel.load_game("go", {"board_size": self.size, "komi": self.komi, "max_game_length": self.max_moves})
 
+    def lacks_mask(self, observation: Any) -> bool:
+        return not hasattr(observation, "legal_actions")
+
     def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
         """Takes our own planes, or an OpenSpiel state."""
         if not hasattr(observation, "history"):

@@ -26,6 +26,16 @@ Trackers = Annotated[
     list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
 ]
 Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
+Checkpoint = Annotated[
+    str, Option("--checkpoint", metavar="CHECKPOINT", help="latest, best, nash, a member such as main-1200, or a path.")
+]
+OtherGame = Annotated[
+    str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting: learner.entropy=0.05. Repeatable.")
+]
+Exploitability = Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
 
 
@@ -44,9 +54,12 @@ def train(
     seed: Annotated[int | None, Option(metavar="S", help="The default is a random one, which is recorded.")] = None,
     resume: Annotated[bool, Option("--resume", help="Finish a run, or extend it to a larger budget.")] = False,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, as in docs/settings.md.")] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting: learner.entropy=0.05. Repeatable.")
+    assignments: Assignments = None,
+    mode: Annotated[
+        str | None,
+        Option("--league", metavar="MODE", help="selfplay, pfsp (also its snapshots) or full (also exploiters)."),
     ] = None,
+    init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,
     actors: Annotated[int | None, Option(metavar="N", help="Actor processes. The default follows the CPUs.")] = None,
     games_per_actor: Annotated[int | None, Option(metavar="N", help="Games in flight in each actor.")] = None,
     network: Network = None,
@@ -67,6 +80,8 @@ def train(
             resume=resume,
             config=config,
             settings=dict(map(parse_assignment, assignments or [])),
+            league=mode,
+            init=init,
             actors=actors,
             games_per_actor=games_per_actor,
             network=network,
@@ -78,9 +93,7 @@ def train(
 
 @app.command("eval")
 def evaluate(
-    checkpoint: Annotated[
-        str, Option("--checkpoint", metavar="CHECKPOINT", help="latest, first, a name such as main-1200, or a path.")
-    ] = "latest",
+    checkpoint: Checkpoint = "latest",
     run_dir: RunDir = None,
     games: Annotated[int, Option(metavar="N", help="Games against each opponent, split over the seats.")] = 100,
     opponents: Annotated[
@@ -88,15 +101,13 @@ def evaluate(
         Option(
             "--opponent",
             metavar="PLAYER",
-            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, self or a checkpoint. Repeatable. "
-            "The default is random, an earlier snapshot, and gnugo:1 or else mcts:100.",
+            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, file.py:factory, self or a checkpoint. "
+            "Repeatable. The default is random, an earlier snapshot, and gnugo:1 or else mcts:100.",
         ),
     ] = None,
-    game: Annotated[
-        str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")
-    ] = None,
+    game: OtherGame = None,
     network: Network = None,
-    exploitability: Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")] = False,
+    exploitability: Exploitability = False,
     seed: Annotated[int, Option(metavar="S", help="The same seed plays the same games.")] = 0,
     temperature: Annotated[
         float | None,
@@ -155,6 +166,90 @@ def status(run_dir: RunDir = None, as_json: AsJson = False) -> None:
     from league.run.directory import RunDirectory
 
     (_print_json if as_json else training_view.print_status)(RunDirectory.existing(run_dir).read_status().model_dump())
+
+
+@app.command()
+def standings(run_dir: RunDir = None, as_json: AsJson = False) -> None:
+    """Show the league's members, with their ratings, payoffs and Nash mixture."""
+    from league.cli import league_view
+
+    (_print_json if as_json else league_view.print_standings)(league.standings(run_dir))
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...")],
+    checkpoint: Annotated[
+        str, Option("--checkpoint", metavar="NAME", help="Each run's latest, best or nash.")
+    ] = "latest",
+    games: Annotated[int, Option(metavar="N", help="Games in each match, split over the seats.")] = 100,
+    opponents: Annotated[
+        list[str] | None, Option("--opponent", metavar="PLAYER", help="Also play each run against this. Repeatable.")
+    ] = None,
+    exploitability: Exploitability = False,
+    game: OtherGame = None,
+    network: Network = None,
+    seed: Annotated[int, Option(metavar="S", help="The same seed plays the same games.")] = 0,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The default is a new folder under ./comparisons.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Cross-play runs, and report across seeds: a table, CSV and a plot."""
+    from league.cli import league_view
+
+    _reserve_stdout(as_json)
+    report = league.compare(
+        runs,
+        checkpoint=checkpoint,
+        games=games,
+        opponents=opponents or [],
+        exploitability=exploitability,
+        game=game,
+        network=network,
+        seed=seed,
+        out=out,
+    )
+    (_print_json if as_json else league_view.print_comparison)(report)
+
+
+@app.command()
+def exploit(
+    checkpoint: Annotated[
+        str,
+        Option("--checkpoint", metavar="CHECKPOINT", help="A checkpoint, or with --game any player."),
+    ] = "latest",
+    run_dir: RunDir = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="Training time. The default is 2.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="The budget in learner updates.")] = None,
+    games: Annotated[int, Option(metavar="N", help="Games in the match that follows.")] = 400,
+    game: OtherGame = None,
+    network: Network = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The default is a random one, which is recorded.")] = None,
+    assignments: Assignments = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The default is a new folder in the run's exploits/.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a best response to a frozen player, to see how badly it can be beaten."""
+    from league.cli import league_view, training_view
+    from league.run.configuration import parse_assignment
+
+    _reserve_stdout(as_json)
+    with training_view.following() as show:
+        report = league.exploit(
+            checkpoint,
+            run_dir=run_dir,
+            minutes=minutes,
+            steps=steps,
+            games=games,
+            game=game,
+            network=network,
+            seed=seed,
+            settings=dict(map(parse_assignment, assignments or [])),
+            out=out,
+            on_status=show,
+        )
+    (_print_json if as_json else league_view.print_exploit)(report)
 
 
 @games_app.callback(invoke_without_command=True)

@@ -1,7 +1,7 @@
 """What `league eval` shows."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
@@ -45,14 +45,22 @@ class ProgressBar:
 
 
 def print_report(report: Mapping[str, Any]) -> None:
-    has_winners = report["results"][0]["wins"] is not None
+    parts = ", ".join(f"{name} {weight:.2f}" for name, weight in report.get("mixture", {}).items())
+    player = f"as a Nash mixture: {parts}" if parts else f"at step {report['step']:,}: {report['path']}"
+    print(f"{report['game']} {player}\n\n{results_table(report['results'])}\n", flush=True)
+    if "exploitability" in report:
+        print(f"Exploitability {report['exploitability']:.4f} (NashConv {report['nash_conv']:.4f})\n", flush=True)
+
+
+def results_table(results: Sequence[Mapping[str, Any]]) -> str:
+    has_winners = results[0]["wins"] is not None
     outcomes = ("Wins", "Draws", "Losses", "Score", "95% interval") if has_winners else ()
     # Where every game pays 1, 0 or -1, the score has said it all.
-    has_returns = not has_winners or any(_pays_more_than_wins(each) for each in report["results"])
+    has_returns = not has_winners or any(_pays_more_than_wins(each) for each in results)
     rows: list[tuple[object, ...]] = [
         ("Opponent", "As", *outcomes, *("Return", "95% interval") * has_returns, "Distinct")
     ]
-    for result in report["results"]:
+    for result in results:
         name, seats = _shortened(result["opponent"]), result["seats"]
         if "opponent_step" in result:
             name += f" (step {result['opponent_step']:,})"
@@ -61,9 +69,7 @@ def print_report(report: Mapping[str, Any]) -> None:
         rows += [("", seat["name"], *_figures(seat, has_returns)) for seat in seats if len(seats) > 1]
         if result["failures"]:
             rows.append(("", f"{len(result['failures'])} failed", *[""] * (len(rows[0]) - 2)))
-    print(f"{report['game']} at step {report['step']:,}: {report['path']}\n\n{table(rows, 2)}\n", flush=True)
-    if "exploitability" in report:
-        print(f"Exploitability {report['exploitability']:.4f} (NashConv {report['nash_conv']:.4f})\n", flush=True)
+    return table(rows, 2)
 
 
 def _pays_more_than_wins(result: Mapping[str, Any]) -> bool:

@@ -19,11 +19,16 @@ def print_games(games: Mapping[str, Sequence[str]]) -> None:
 def print_check(report: Mapping[str, Any]) -> None:
     spec = report["spec"]
     traits = {"zero-sum": spec["zero_sum"], "hidden information or simultaneous moves": spec["hidden_information"]}
-    traits[f"{len(set(spec['sides']))} sides, each with a network"] = bool(spec["sides"])
     print(f"{spec['name']} passed, in {report['games']:,} random games of {report['moves']:,} moves in all.")
     print(f"  Seats: {', '.join(spec['seats'])}")
+    if sides := spec["sides"]:
+        teams = (
+            ", ".join(seat for seat, own in zip(spec["seats"], sides, strict=True) if own == side)
+            for side in sorted(set(sides))
+        )
+        print(f"  Sides, each with a network since their names or spaces differ: {'; '.join(teams)}")
     print(f"  Observations: {_LAYOUTS[spec['layout']]} of {' x '.join(map(str, spec['observation_shape']))}")
-    print(f"  Actions: {spec['actions']:,}")
+    print(f"  Actions: {spec['actions']:,}, {'with a mask' if report['masked'] else 'none of them ever masked'}")
     print(f"  Kind: {', '.join(trait for trait, has in traits.items() if has) or 'no winner; measured by its return'}")
     for warning in report["warnings"]:
         print(f"Warning: {warning}")

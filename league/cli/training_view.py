@@ -79,7 +79,7 @@ class _Lines:
                 against = f" against {name}" if len(status["seats"]) > 1 else ""
                 print(f"step {values['step']:,}{against}: {verb} {rates}; {total} {_total(values)}", flush=True)
         if metrics.get(_EXPLOITABILITY) != shown.get(_EXPLOITABILITY):
-            print(f"exploitability {metrics[_EXPLOITABILITY]:.4f}", flush=True)
+            print(f"step {metrics['exact/step']:,.0f}: exploitability {metrics[_EXPLOITABILITY]:.4f}", flush=True)
 
 
 def _heading(status: Status) -> str:

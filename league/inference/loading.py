@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from league.errors import InputError
+from league.eval.mixture import Mixture
+from league.eval.players import Policy
 from league.factories import short_name
 from league.games.protocol import Game, GameSpec
 from league.games.registry import is_users_own, make_game
@@ -14,7 +16,7 @@ from league.inference.lookup import Found
 from league.run.configuration import ask_to_name
 
 if TYPE_CHECKING:
-    from league.inference.policy import NetworkPolicy
+    from league.eval.exploitability import Tree
 
 
 def game_of(found: Found, named: str | None) -> Game:
@@ -26,7 +28,9 @@ def game_of(found: Found, named: str | None) -> Game:
     return game
 
 
-def policy_of(found: Found, spec: GameSpec, named_network: str | None) -> "NetworkPolicy":
+def policy_of(found: Found, spec: GameSpec, named_network: str | None) -> Policy:
+    if found.mixture:
+        return Mixture([(weight, policy_of(part, spec, named_network)) for weight, part in found.mixture])
     checkpoint, weights = found.checkpoint, found.weights
     checkpoint.check_plays(spec, str(found.path))
     network = checkpoint.network
@@ -45,6 +49,12 @@ def policy_of(found: Found, spec: GameSpec, named_network: str | None) -> "Netwo
         raise InputError(f"{found.path} is damaged: some of its weights are not finite.")
     policy.load(checkpoint.step, weights)
     return policy
+
+
+def tree_of(game: Game) -> "Tree":
+    from league.eval.exploitability import Tree
+
+    return Tree(game)
 
 
 @contextlib.contextmanager

@@ -1,18 +1,23 @@
-"""From `latest`, a snapshot's name or a path to a checkpoint."""
+"""From `latest`, `best`, `nash`, a member's name or a path to a checkpoint."""
 
+import dataclasses
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from league.errors import InputError, suggestion
-from league.population.roster import MAIN, Roster, snapshot_name, snapshot_step, snapshot_steps
+from league.population.league import State
+from league.population.members import MAIN, earlier, is_snapshot, snapshot_name, snapshot_steps
+from league.population.standings import ENOUGH_GAMES, Standings
 from league.run import checkpoints
 from league.run.checkpoints import Arrays, Checkpoint
 from league.run.directory import RunDirectory
 
-_ALIASES = ("latest", "first", "earlier")
+_ALIASES = ("latest", "best", "nash", "first", "earlier")
+_LIVE_OR_GUEST = r"(main|main_exploiter|league_exploiter)[0-9]{0,3}|guest-[\w:.-]+(?<!\.safetensors)"
 _POLL_SECONDS = 0.5
 
 
@@ -21,6 +26,7 @@ class Found:
     path: Path
     checkpoint: Checkpoint
     weights: Arrays
+    mixture: Sequence[tuple[float, "Found"]] = ()  # for `nash`, each part with its weight; the rest is the heaviest's
 
     @property
     def run(self) -> RunDirectory | None:
@@ -30,15 +36,19 @@ class Found:
         return run if run.checkpoints == folder and run.manifest.is_file() else None
 
 
-def names_a_snapshot(name: str) -> bool:
-    return name in _ALIASES or snapshot_step(name) is not None
+def standings(run: RunDirectory) -> Standings:
+    """As of the run's last save."""
+    if not run.state.exists():
+        raise InputError(f"{run.path} has no standings yet. {_advice(run)}")
+    state = checkpoints.load(State, run.state, with_arrays=False)[0]
+    return Standings(state.roster, state.payoffs)
 
 
 def checkpoint(
     name: str, run_dir: Path | str | None, earlier_than: int | None = None, others: Sequence[str] = ()
 ) -> Found:
     """A run's directory stands for its `latest`. `others` is what else the user might have meant."""
-    if names_a_snapshot(name):
+    if name in _ALIASES or is_snapshot(name) or re.fullmatch(_LIVE_OR_GUEST, name):
         return _snapshot(name, RunDirectory.existing(run_dir), earlier_than)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
@@ -48,7 +58,7 @@ def checkpoint(
     if "/" in name or name.endswith(checkpoints.SUFFIX):
         raise InputError(f"There is no checkpoint at {name}.")
     known = [*others, *_ALIASES]
-    hint = suggestion(name, known) or f" Give {', '.join(known)}, a snapshot's name or a checkpoint's path."
+    hint = suggestion(name, known) or f" Give {', '.join(known)}, a member's name or a checkpoint's path."
     if name.replace(",", "").isdecimal():
         hint = f" Did you mean {MAIN}-{name.replace(',', '')}?"
     elif others and "," in name:
@@ -72,18 +82,40 @@ def follow(name: str, run_dir: Path | str | None) -> Iterator[Found]:
 
 
 def _snapshot(name: str, run: RunDirectory, earlier_than: int | None = None) -> Found:
-    steps = snapshot_steps(run.checkpoint_names())
-    if not steps:
-        advice = "Try again in a few seconds." if run.is_running() else "Train it with --resume."
-        raise InputError(f"{run.path} has no checkpoint yet. {advice}")
-    earlier = Roster(steps).earlier(steps[-1] if earlier_than is None else earlier_than)
-    step = {"latest": steps[-1], "first": steps[0], "earlier": earlier}.get(name, snapshot_step(name))
-    if step is None or step not in steps:
-        raise InputError(f"{run.path} has no snapshot {name}. It has {', '.join(map(snapshot_name, steps))}.")
-    path = run.checkpoint(snapshot_name(step))
+    stored = run.checkpoint_names()
+    if not (steps := snapshot_steps(stored)):
+        raise InputError(f"{run.path} has no checkpoint yet. {_advice(run)}")
+    if name in ("best", "nash"):
+        return _by_standing(name, run)
+    early = earlier(steps, steps[-1] if earlier_than is None else earlier_than)
+    if name in _ALIASES:
+        member = snapshot_name({"latest": steps[-1], "first": steps[0], "earlier": early}[name])
+    else:  # a live member's name stands for its newest
+        member = next((snapshot_name(step, name) for step in snapshot_steps(stored, name)[::-1]), name)
+    if member not in stored:
+        hint = suggestion(name, stored) or " `league standings` lists the members."
+        raise InputError(f"{run.path} has no checkpoint {name}.{hint}")
     try:
-        return Found(path, *checkpoints.load(Checkpoint, path))
+        return Found(run.checkpoint(member), *checkpoints.load(Checkpoint, run.checkpoint(member)))
     except InputError:
-        if path.stem in run.checkpoint_names():
+        if member in run.checkpoint_names():
             raise
         return _snapshot(name, run, earlier_than)  # a live run has just pruned it
+
+
+def _by_standing(name: str, run: RunDirectory) -> Found:
+    table = standings(run)
+    if name == "nash" and not table.solvable:
+        raise InputError("A Nash mixture needs a zero-sum game between two players. Try `best`.")
+    if table.best is None:
+        raise InputError(
+            f"No snapshot in {run.path} has the {ENOUGH_GAMES} rated games that `{name}` needs. Try `latest`."
+        )
+    if name == "best":
+        return _snapshot(table.best, run)
+    parts = [(weight, _snapshot(member, run)) for member, weight in table.mixture.items()]
+    return dataclasses.replace(max(parts, key=lambda part: part[0])[1], mixture=parts)
+
+
+def _advice(run: RunDirectory) -> str:
+    return "Try again in a few seconds." if run.is_running() else "Train it with --resume."

@@ -19,7 +19,7 @@ class NetworkPolicy:
     def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         with torch.random.fork_rng(devices=[]):  # leave a caller's random numbers alone
             self.network = make_network(spec, settings).requires_grad_(False)
-        self.memory, self.version = settings.memory, -1
+        self.settings, self.memory, self.version = settings, settings.memory, -1
 
     def load(self, version: int, weights: Mapping[str, NDArray[Any]]) -> None:
         self.network.load_weights(weights)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from league.eval.players import Choices
+from league.eval.players import Choices, playing_temperature
 from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations
 from league.inference.policy import NetworkPolicy
 from league.run.settings import NetworkSettings
@@ -22,9 +22,10 @@ class Slots:
         self,
         spec: GameSpec,
         network: NetworkSettings,
-        fetch: Callable[[str], tuple[int, Mapping[str, NDArray[Any]]]],
+        fetch: Callable[[str], tuple[int, Mapping[str, NDArray[Any]], Mapping[str, int]]],
         seed: int,
     ) -> None:
+        """`fetch` gives a frozen slot's version, its weights, and its network's width and blocks."""
         self._spec, self._network, self._fetch = spec, network, fetch
         self._live: dict[str, NetworkPolicy] = {}
         self._frozen: OrderedDict[str, NetworkPolicy] = OrderedDict()
@@ -43,7 +44,7 @@ class Slots:
         observations: Observations,
         masks: Flags,
         memories: Floats,
-        temperature: float,
+        temperature: float | None,
         whole: bool,
     ) -> tuple[Choices, Integers]:
         """Answer each row from its own slot, with one forward pass a slot. Also returns the versions that answered."""
@@ -52,7 +53,9 @@ class Slots:
         after, probabilities = np.empty_like(memories), np.empty((size, masks.shape[1] * whole), np.float32)
         for slot in dict.fromkeys(slots):
             rows, policy, seed = np.flatnonzero(names == slot), self._policy(slot), int(self._seeds.integers(2**63))
-            own = policy.choose(observations[rows], masks[rows], memories[rows], temperature, seed, whole)
+            usual = 1.0 if slot in self._live else playing_temperature(self._spec)
+            chosen = usual if temperature is None else temperature
+            own = policy.choose(observations[rows], masks[rows], memories[rows], chosen, seed, whole)
             actions[rows], log_probs[rows], versions[rows] = own.actions, own.log_probs, policy.version
             after[rows], probabilities[rows] = own.memories, own.probabilities
         return Choices(actions, log_probs, after, probabilities), versions
@@ -61,9 +64,10 @@ class Slots:
         if slot in self._live:
             return self._live[slot]
         if slot not in self._frozen:
-            if len(self._frozen) >= FROZEN_SLOTS:
-                self._frozen.popitem(last=False)
-            self._frozen[slot] = NetworkPolicy(self._spec, self._network)
-            self._frozen[slot].load(*self._fetch(slot))
+            version, weights, size = self._fetch(slot)
+            network = self._network.model_copy(update={key: size[key] for key in ("width", "blocks")})
+            old = self._frozen.popitem(last=False)[1] if len(self._frozen) >= FROZEN_SLOTS else None
+            self._frozen[slot] = old if old and old.settings == network else NetworkPolicy(self._spec, network)
+            self._frozen[slot].load(version, weights)
         self._frozen.move_to_end(slot)
         return self._frozen[slot]

@@ -15,13 +15,17 @@ class MaskedCategorical:
             logits = torch.full_like(logits, _MASKED_LOGIT).scatter(1, logits.argmax(1, keepdim=True), 0.0)
         elif temperature != 1:
             logits = logits / temperature
-        self._log_probs = logits.log_softmax(1)
+        self._log_probs, self._masks = logits.log_softmax(1), masks
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self._log_probs.gather(1, actions[:, None])[:, 0]
 
     def entropy(self) -> Tensor:
         return -(self._log_probs.exp() * self._log_probs).sum(1)
+
+    def barrier(self) -> Tensor:
+        """The cross-entropy from uniform play. Unlike the entropy's, its pull on an action does not fade with it."""
+        return -(self._log_probs * self._masks).sum(1) / self._masks.sum(1)
 
     def divergence_from(self, other: "MaskedCategorical") -> Tensor:
         return (self._log_probs.exp() * (self._log_probs - other._log_probs)).sum(1)

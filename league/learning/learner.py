@@ -27,7 +27,8 @@ class Learner:
 
     def __init__(self, spec: GameSpec, network: NetworkSettings, settings: LearnerSettings, seed: int) -> None:
         torch.manual_seed(seed)
-        self.step = 0
+        self.step = 0  # its updates since its last reset
+        self.version = 0  # of its weights, which a reset raises too
         self.network = make_network(spec, network)
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._magnet = copy.deepcopy(self.average) if settings.magnet else None
@@ -45,16 +46,19 @@ class Learner:
             raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
         if norm > self._settings.gradient_clip:
             gradients = [gradient * (self._settings.gradient_clip / norm) for gradient in gradients]
-        metrics |= {"policy/lag": self.step - batch.versions.double().mean().item(), "optimiser/gradient_norm": norm}
+        metrics |= {"policy/lag": self.version - batch.versions.double().mean().item(), "optimiser/gradient_norm": norm}
 
-        self.step += 1
+        self.step, self.version = self.step + 1, self.version + 1
+        rate_scale = min(rate_scale, self.step / max(1, self._settings.warmup_steps))  # a reset warms up too
         self._optimiser.apply(gradients, self.step, rate_scale)
-        self._trail(self.average, max(self._settings.average_rate, 10 / (self.step + 10)))
+        self._trail(self.average, self._settings.average_rate)
         if self._magnet:
             self._trail(self._magnet, self._settings.magnet_rate)
         return metrics | {"optimiser/learning_rate": self._settings.learning_rate * rate_scale}
 
     def _trail(self, follower: Network, rate: float) -> None:
+        """Early on it follows faster, so that it never lags by more than about a tenth of the updates so far."""
+        rate = max(rate, 10 / (self.step + 10))
         for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
             own.lerp_(live.detach(), rate)
 
@@ -94,12 +98,22 @@ class Learner:
 
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of all that `restore` needs."""
-        return {name: tensor.detach().numpy().copy() for name, tensor in self._tensors().items()}
+        tensors = self._tensors() | {"step": torch.tensor([self.step])}
+        return {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()}
 
     @torch.no_grad()
-    def restore(self, step: int, state: Mapping[str, NDArray[Any]]) -> None:
+    def reset(self, weights: Mapping[str, NDArray[Any]]) -> None:
+        """Start again from these weights, with nothing else remembered."""
+        self.step, self.version = 0, self.version + 1
+        for tensor in self._tensors().values():
+            tensor.zero_()
+        for network in filter(None, [self.network, self.average, self._magnet]):
+            network.load_weights(weights)
+
+    @torch.no_grad()
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
-        self.step = step
+        self.step = self.version = int(state["step"][0])
         for name, tensor in self._tensors().items():
             if name in state or name not in self._loss.state:
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]

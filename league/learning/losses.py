@@ -76,6 +76,8 @@ class Loss:
             "loss/value": (settings.value_weight, (outputs.values[batch.rows] - wanted.values).square().mean()),
             "policy/entropy": (-settings.entropy * entropy_scale, policy.entropy().mean()),
         }
+        if settings.barrier:
+            terms["loss/barrier"] = settings.barrier * entropy_scale, policy.barrier().mean()
         if wanted.ownership.numel():
             errors = outputs.ownership[batch.rows] - wanted.ownership
             terms["loss/ownership"] = settings.ownership_weight, errors.square().mean()

@@ -9,6 +9,8 @@ from league.games import checks
 from league.games.protocol import Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
 from league.learning.trajectories import Trajectories, places
 
+NOBODY = -1
+
 
 @dataclass(frozen=True, slots=True)
 class Decisions:
@@ -40,12 +42,12 @@ class Recorder:
         self._versions = np.zeros(shape, np.int64)
         self._rewards = np.zeros(shape, np.float32)
         self._lengths = np.zeros(seats, np.int64)
-        self._learns = np.zeros(seats, np.bool_)
+        self._members = np.full(seats, NOBODY)
 
-    def begin(self, games: Integers, seeds: Integers, learns: Flags) -> None:
-        """Start new games, and record the seats that `learns`, [G, seats], marks."""
+    def begin(self, games: Integers, seeds: Integers, members: Integers) -> None:
+        """Start new games. `members`, [G, seats], is the live member that learns from each seat, or NOBODY."""
         self._batch.reset(games, seeds)
-        self._learns[games] = learns
+        self._members[games] = members
         self._lengths[games] = self.memories[games] = self._first_memories[games] = 0
 
     def play(self, decisions: Decisions) -> tuple[Step, list[Trajectories]]:
@@ -61,7 +63,7 @@ class Recorder:
         self._log_probs[now] = decisions.log_probs
         self._versions[now] = decisions.versions
         self._rewards[now] = 0
-        self._lengths[games, seats] += self._learns[games, seats]
+        self._lengths[games, seats] += self._members[games, seats] != NOBODY
         self.memories[games, seats] = decisions.memories
 
         step = checks.step(self._spec, self._batch, games, decisions.actions)
@@ -93,6 +95,7 @@ class Recorder:
             ownership[row] = self._batch.ownership(games[row], seats[row])
         decided = rows(lengths)
         return Trajectories(
+            members=self._members[games, seats],
             lengths=lengths,
             terminated=terminated,
             memories=first_memories,

@@ -24,6 +24,10 @@ class Replay:
     def add(self, trajectories: Trajectories) -> None:
         self._append(trajectories, self._reuse)
 
+    def clear(self) -> None:
+        self._waiting.clear()
+        self.rows = 0
+
     def take_batch(self) -> Trajectories:
         taken, rows = [], 0
         while rows < self._batch_size:

@@ -8,13 +8,14 @@ import numpy as np
 
 from league.games.protocol import Flags, Floats, Integers, Observations
 
-_BY_TRAJECTORY = ("lengths", "terminated", "memories", "ownership")
+_BY_TRAJECTORY = ("members", "lengths", "terminated", "memories", "ownership")
 
 
 @dataclass(frozen=True)
 class Trajectories:
     """N trajectories, each of one seat in one game, with T decisions in all."""
 
+    members: Integers  # [N], the number of the live member that played it
     lengths: Integers  # [N]
     terminated: Flags  # [N]
     memories: Floats  # [N, memory], before the first decision
@@ -32,6 +33,14 @@ class Trajectories:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def only(self, kept: Flags) -> Self:
+        """Those that `kept`, [N], marks."""
+        if kept.all():
+            return self
+        flags = dict.fromkeys(_BY_TRAJECTORY, kept) | {"observations": kept.repeat(self.lengths + ~self.terminated)}
+        decisions = kept.repeat(self.lengths)
+        return type(self)(*(array[flags.get(name, decisions)] for name, array in vars(self).items()))
 
     def split(self, decisions: int) -> tuple[Self, Self]:
         """The fewest trajectories that hold this many decisions, and the rest."""

@@ -1,51 +1,88 @@
-"""Who plays whom, and in which seat."""
+"""Whom each live member trains against, and when it has done enough. The rules are AlphaStar's."""
 
 import random
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 
-from league.population.roster import MAIN, Roster, snapshot_name
+import numpy as np
 
-SERIES_GAMES = 32
+from league.population.members import Live
+from league.population.payoffs import Numbers, Payoffs
+from league.population.roster import Roster
+from league.run.settings import LeagueSettings
+
+_SHORTEST_PERIOD = 0.25  # of the longest
 
 
-@dataclass(frozen=True, slots=True)
-class Matchup:
-    id: int
-    slots: tuple[str, ...]  # by seat
-    snapshot: int | None  # the step of the frozen opponent; None in self-play
+def hard(scores: Numbers) -> Numbers:
+    return (1 - scores) ** 2
+
+
+def even(scores: Numbers) -> Numbers:
+    return scores * (1 - scores)
+
+
+def capped(scores: Numbers) -> Numbers:
+    return np.minimum(0.5, 1 - scores)
 
 
 class Matchmaker:
-    """Self-play, and a share of games against a snapshot from the newer half of the roster.
+    def __init__(self, roster: Roster, payoffs: Payoffs, settings: LeagueSettings, seed: int) -> None:
+        self._roster, self._payoffs, self._settings, self._random = roster, payoffs, settings, random.Random(seed)
 
-    Those come in series against one snapshot, with the live policy taking the seats in turn. Every slot in play costs
-    the inference server a forward pass of its own, and a series keeps that to one or two, for part of the time.
-    """
+    def opponent(self, live: Live, away: Collection[str] = ()) -> str | None:
+        """Its own name stands for self-play. None if all whom it may play are `away`."""
+        settings = self._settings
+        if settings.mode == "selfplay":
+            return live.name
+        if settings.mode == "exploit":
+            guests = [each.name for each in self._roster.frozen.values() if each.role == "guest"]
+            return self._draw(live, [name for name in guests if name not in away], hard)
+        frozen = [name for name in self._roster.frozen if name not in away]
+        main, luck = self._random.choice(self._mains()), self._random.random()
+        if live.role == "league_exploiter":
+            return self._draw(live, frozen, capped)
+        if live.role == "main_exploiter":
+            return self._unless_hopeless(live, main)
+        if luck < settings.snapshot_share:
+            return self._draw(live, frozen, hard)
+        if luck < settings.snapshot_share + settings.weakness_share and (weakness := self._weakness(live)):
+            return weakness
+        return main if main == live.name else self._unless_hopeless(live, main)
 
-    def __init__(self, roster: Roster, seats: int, snapshot_share: float, seed: int) -> None:
-        self._roster, self._seats, self._share = roster, seats, snapshot_share
-        self._random = random.Random(seed)
-        self._open: dict[int, Matchup] = {}
-        self._games = self._snapshot_games = 0
-        self._opponent = 0
+    def snapshot_is_due(self, live: Live, share_used: float) -> bool:
+        settings = self._settings
+        age = (share_used - live.began) / (settings.main_period if live.role == "main" else settings.exploiter_period)
+        if not live.trained or age < _SHORTEST_PERIOD:
+            return False
+        targets = self._mains() if live.role == "main_exploiter" else list(self._roster.frozen)
+        return age >= 1 or bool(self._payoffs.scores(live.name, targets).min() > settings.winning_score)
 
-    def next(self) -> Matchup:
-        in_series = self._snapshot_games % SERIES_GAMES > 0
-        self._games += 1
-        if in_series or self._snapshot_games < self._share * self._games:
-            if not in_series:
-                self._opponent = self._random.choice(self._roster.steps[len(self._roster.steps) // 2 :])
-            own_seat = self._snapshot_games % self._seats
-            self._snapshot_games += 1
-            slots = tuple(MAIN if seat == own_seat else snapshot_name(self._opponent) for seat in range(self._seats))
-            matchup = Matchup(self._games, slots, self._opponent)
-        else:
-            matchup = Matchup(self._games, (MAIN,) * self._seats, None)
-        self._open[matchup.id] = matchup
-        return matchup
+    def resets(self, live: Live) -> bool:
+        """After its snapshot."""
+        chances = {"main_exploiter": 1.0, "league_exploiter": self._settings.league_exploiter_resets}
+        return self._random.random() < chances.get(live.role, 0.0)
 
-    def finish(self, matchup_id: int) -> Matchup:
-        return self._open.pop(matchup_id)
+    def _mains(self) -> list[str]:
+        return [each.name for each in self._roster.live.values() if each.role == "main"]
 
-    def in_play(self) -> set[int]:
-        return {self._opponent, *(each.snapshot for each in self._open.values() if each.snapshot is not None)}
+    def _past(self, name: str) -> list[str]:
+        return [each.name for each in self._roster.snapshots(name)]
+
+    def _unless_hopeless(self, live: Live, main: str) -> str:
+        if self._payoffs.scores(live.name, [main])[0] > self._settings.hopeless_score:
+            return main
+        return self._draw(live, self._past(main), even) or main
+
+    def _weakness(self, live: Live) -> str | None:
+        def under(score: float, names: list[str]) -> list[str]:
+            return [name for name, x in zip(names, self._payoffs.scores(live.name, names), strict=True) if x < score]
+
+        exploiters = [each.name for each in self._roster.snapshots() if each.role != "main"]
+        exploited_by = self._draw(live, under(self._settings.exploited_score, exploiters), hard)
+        return exploited_by or self._draw(live, under(self._settings.winning_score, self._past(live.name)), even)
+
+    def _draw(self, live: Live, candidates: Sequence[str], weighting: Callable[[Numbers], Numbers]) -> str | None:
+        if not candidates:
+            return None
+        weights = weighting(self._payoffs.scores(live.name, candidates))
+        return self._random.choices(candidates, weights.tolist() if weights.sum() > 1e-9 else None)[0]

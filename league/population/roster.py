@@ -1,44 +1,40 @@
-"""The league's members: one live policy and its frozen snapshots."""
+"""The league's members, and which of them make room for new ones."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 
-MAIN = "main"
+from pydantic import BaseModel, Field
 
-
-class Roster:
-    """The snapshots, each known by the step at which it was taken."""
-
-    def __init__(self, steps: Iterable[int] = ()) -> None:
-        self.steps = sorted(steps)
-
-    def add(self, step: int) -> None:
-        self.steps = sorted({*self.steps, step})
-
-    def prune(self, limit: int, in_play: Collection[int]) -> None:
-        """Drop snapshots where they stand closest, but never the first, the newest or one that is in play."""
-        steps = self.steps
-        while len(steps) > limit:
-            spare = [index for index in range(1, len(steps) - 1) if steps[index] not in in_play]
-            if not spare:
-                return
-            del steps[min(spare, key=lambda index: steps[index + 1] - steps[index - 1])]
-
-    def earlier(self, step: int) -> int:
-        """The snapshot nearest to a quarter of the way to `step`."""
-        return min(self.steps, key=lambda candidate: abs(candidate - step / 4))
+from league.population.members import Frozen, Live, snapshot_name
 
 
-def snapshot_name(step: int) -> str:
-    return f"{MAIN}-{step}"
+class Roster(BaseModel):
+    live: dict[str, Live]
+    frozen: dict[str, Frozen] = Field({})  # oldest first
 
+    def snapshots(self, of: str | None = None) -> list[Frozen]:
+        return [each for each in self.frozen.values() if each.role != "guest" and of in (None, each.of)]
 
-def snapshot_step(name: str) -> int | None:
-    """None if `name` is not a snapshot's."""
-    match = re.fullmatch(rf"{MAIN}-(0|[1-9][0-9]{{0,18}})", name)
-    return int(match[1]) if match else None
+    def snapshot(self, name: str, step: int, share_used: float) -> None:
+        live, taken = self.live[name], snapshot_name(step, name)
+        self.frozen.setdefault(taken, Frozen(name=taken, role=live.role, step=step, of=name, parent=live.parent))
+        live.parent, live.began, live.trained = taken, share_used, False
 
+    def remove(self, name: str) -> None:
+        """Its children pass to its parent."""
+        parent = self.frozen.pop(name).parent
+        members: list[Live | Frozen] = [*self.live.values(), *self.frozen.values()]
+        for each in members:
+            each.parent = parent if each.parent == name else each.parent
 
-def snapshot_steps(names: Iterable[str]) -> list[int]:
-    """The steps of those names that are snapshots', in order."""
-    return sorted(step for step in map(snapshot_step, names) if step is not None)
+    def least_missed(self, nash: Mapping[str, float], in_play: Collection[str]) -> str | None:
+        """The snapshot that stands closest to its neighbours, among those with the least Nash weight.
+
+        It is never one in play, a live member's newest, or the run's first.
+        """
+        costs = {}
+        for name in self.live:
+            line = self.snapshots(name)
+            for before, each, after in zip([None, *line], line, line[1:], strict=False):
+                costs[each.name] = nash.get(each.name, 0.0), after.step - (before.step if before else 0)
+        spare = costs.keys() - {*in_play, *(each.name for each in self.snapshots()[:1])}
+        return min(sorted(spare), key=costs.__getitem__, default=None)

@@ -12,7 +12,6 @@ from league.errors import InputError
 from league.factories import short_name
 from league.games.protocol import GameSpec
 from league.run.files import S, Stored, parse_stored, write_atomically
-from league.run.progress import Progress
 from league.run.settings import NetworkSettings
 
 SUFFIX = ".safetensors"
@@ -40,25 +39,18 @@ class Checkpoint(Stored):
             raise InputError(f"{name} plays version {own.version} of {own.name}; this league has {spec.version}.")
 
 
-class State(Stored):
-    """With its arrays, which are the learner's, this is all that `--resume` needs besides the snapshots."""
-
-    kind: Literal["state"] = "state"
-    progress: Progress
-    snapshots: list[int]  # their steps
-
-
-def save(path: Path, header: Checkpoint | State, arrays: Arrays) -> None:
+def save(path: Path, header: Stored, arrays: Arrays) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, {"league": header.model_dump_json()}))
 
 
-def load(kind: type[S], path: Path) -> tuple[S, Arrays]:
+def load(kind: type[S], path: Path, with_arrays: bool = True) -> tuple[S, Arrays]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             text = (file.metadata() or {}).get("league", "")
             if kind is Checkpoint and '"kind":"state"' in text:
                 raise InputError(f"{path} is a run's state for --resume. Its checkpoints are in checkpoints/.")
-            return parse_stored(kind, text, path), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            names = file.keys() if with_arrays else []
+            return parse_stored(kind, text, path), {name: file.get_tensor(name) for name in names}
     except (safetensors.SafetensorError, OSError) as error:
         raise InputError(f"{path} is damaged, or is not a league checkpoint: {error}.") from None

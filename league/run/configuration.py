@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 import shlex
 import tomllib
 import typing
@@ -13,8 +14,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from league.errors import InputError, suggestion
+from league.eval.opponents import runs_users_code
 from league.factories import short_name, without_parameters
-from league.games.registry import is_users_own
+from league.games.registry import is_users_own, make_game
 from league.run.settings import Settings
 
 MAX_FILE_BYTES = 1 << 20
@@ -82,8 +84,9 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     field = dict(fields()).get(key)
     if field and field.annotation is str and not isinstance(parsed, str):
         parsed = value
-    if field and typing.get_origin(field.annotation) is list and isinstance(parsed, str):
-        parsed = [item.strip() for item in parsed.removeprefix("[").removesuffix("]").split(",") if item.strip()]
+    if field and typing.get_origin(field.annotation) is list and isinstance(parsed, str) and key != "league.mains":
+        items = re.split(r",(?![^(]*\))", parsed.removeprefix("[").removesuffix("]"))  # not among parameters
+        parsed = [item.strip() for item in items if item.strip()]
     return key, parsed
 
 
@@ -111,13 +114,15 @@ def validated(values: Mapping[str, Any]) -> Settings:
         (nested.setdefault(section, {}) if section else nested)[name] = int(value) if whole else value
     if "game" not in nested:
         raise InputError("Name a game to train, as in --game go9.")
+    if not isinstance(nested["game"], str):
+        make_game(nested["game"])  # which says how to name one
     try:
         return Settings.model_validate(nested)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
         if first["type"] == "value_error":
-            raise InputError(f"Bad {key}: {first['ctx']['error']}.") from None
+            raise InputError(f"Bad {key or 'settings'}: {first['ctx']['error']}.") from None
         raise InputError(f"{key} {first['msg'].removeprefix('Input ')}, not {first['input']!r}.") from None
 
 
@@ -138,9 +143,9 @@ def check_code_is_named(stored: Settings, given: Mapping[str, Any], run: Path) -
     for key, flag in _MAY_NAME_CODE.items():
         if values[key] and (flag == "--network" or is_users_own(values[key])) and key not in given:
             raise ask_to_name(run, flag, f"{key}={values[key]}" if flag == "--set" else values[key])
-    opponents = stored.evaluation.opponents
-    if any(name.startswith("gtp:") for name in opponents) and "evaluation.opponents" not in given:
-        raise ask_to_name(run, "--set", f"evaluation.opponents={json.dumps(opponents)}")
+    for key in ("evaluation.opponents", "league.guests"):
+        if any(map(runs_users_code, values[key])) and key not in given:
+            raise ask_to_name(run, "--set", f"{key}={json.dumps(values[key])}")
 
 
 def ask_to_name(path: Path, flag: str, value: str) -> InputError:

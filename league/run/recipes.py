@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from league.games.protocol import GameSpec
+from league.games.protocol import Game
 
 Recipe = dict[str, Any]
 
@@ -22,41 +22,73 @@ GENERAL: Recipe = {
     "learner.final_entropy": 0.5,
 }
 FLAT: Recipe = {"network.width": 128, "network.blocks": 1, "learner.threads": 1}
-BOARD: Recipe = {"actors.in_flight": 128, "learner.batch_size": 512}
+BOARD: Recipe = {"actors.in_flight": 128, "learner.batch_size": 384}
+OPEN_BOARD: Recipe = {
+    "learner.learning_rate": 0.002,
+    "learner.muon_rate_ratio": 12.0,
+    "learner.entropy": 0.3,
+    "learner.value_lambda": 0.7,
+    "learner.advantage_lambda": 0.2,
+    "learner.value_weight": 6.0,
+    "learner.discount": 0.98,
+    "learner.weight_decay": 0.05,
+}
 PIXELS: Recipe = {"network.width": 16, "network.blocks": 1, "actors.in_flight": 16, "learner.batch_size": 256}
 # Self-play can afford to keep trying every line, and has holes if it does not.
 SMALL: Recipe = {"learner.entropy": 0.5, "learner.final_entropy": 0.6}
 NOT_ZERO_SUM: Recipe = {"learner.entropy": 0.02, "learner.final_entropy": 0.2, "learner.advantage_lambda": 0.9}
 UNBOUNDED: Recipe = {"learner.discount": 0.99}
-HIDDEN_INFORMATION: Recipe = {
-    "learner.magnet": 0.3,
-    "learner.magnet_rate": 0.01,
-    "learner.entropy": 0.15,
-    "learner.final_entropy": 0.05,
-    "learner.average_rate": 0.003,
-    "learner.advantage_lambda": 0.9,
-    "league.snapshot_share": 0.0,
+HIDDEN_INFORMATION: Recipe = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
+# A best response goes looking for the lines that are rarely played, and the barrier keeps those trained.
+BLUFFING: Recipe = {
+    "learner.entropy": 0.0,
+    "learner.barrier": 0.06,
+    "learner.final_entropy": 0.3,
+    "learner.value_lambda": 0.7,
+    "learner.advantage_lambda": 0.35,
+    "learner.value_weight": 10.0,
+    "learner.learning_rate": 0.005,
+    "learner.muon_rate_ratio": 2.0,
 }
+# Near an equilibrium the advantages are mostly luck, so what counts is the number of hands played.
+SMALL_AND_HIDDEN: Recipe = {"actors.in_flight": 1024, "learner.batch_size": 4096}
+# Here a side that meets only its own rivals learns habits that are ruinous beside anyone else.
+MIXED_MOTIVES: Recipe = {
+    "league.mode": "pfsp",
+    "learner.entropy": 0.1,
+    "learner.final_entropy": 0.5,
+    "learner.discount": 0.95,
+    "learner.muon_rate_ratio": 3.0,
+}
+# Stepping such an environment costs far more than a dense network does.
+MANY_AGENTS_IN_PYTHON: Recipe = {"actors.per_cpu": 1.0, "actors.in_flight": 64, "learner.batch_size": 1024}
 ALONE: Recipe = {
-    "league.snapshot_share": 0.0,
     "actors.in_flight": 64,
     "learner.batch_size": 512,
     "learner.unroll_length": 16,
 }
 
 
-def recipe_for(spec: GameSpec) -> Recipe:
+def recipe_for(game: Game) -> Recipe:
+    spec = game.spec
     if spec.per_point_actions:
         return {}
+    small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
+    many = len(spec.seats) > 1
     layers = [
         (GENERAL, True),
         (FLAT, spec.layout == "flat"),
-        (SMALL, spec.layout == "flat" and spec.actions <= _FEW_ACTIONS),
+        (SMALL, small),
         (BOARD, spec.layout == "board"),
+        (OPEN_BOARD, spec.layout == "board" and spec.zero_sum and not spec.hidden_information),
         (UNBOUNDED, spec.return_bound is None),
         (HIDDEN_INFORMATION, spec.hidden_information),
+        (BLUFFING, spec.hidden_information and spec.zero_sum),
+        (SMALL_AND_HIDDEN, small and spec.hidden_information and spec.zero_sum),
         (NOT_ZERO_SUM, not spec.zero_sum),
-        (ALONE, len(spec.seats) == 1),
+        (MIXED_MOTIVES, not spec.zero_sum and many and spec.return_bound is None),
+        (MANY_AGENTS_IN_PYTHON, game.stepped_in_python and many and spec.layout == "flat"),
+        (ALONE, not many),
         (PIXELS, spec.layout == "pixels"),
     ]
     recipe = {key: value for layer, applies in layers if applies for key, value in layer.items()}

@@ -2,9 +2,10 @@
 
 import math
 import secrets
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from league.games.protocol import GameSpec
 
@@ -58,7 +59,8 @@ class NetworkSettings(Section):
 
 
 class ActorSettings(Section):
-    count: int = Field(0, ge=0, le=1024, description="Actor processes. 0 is one for every 8 CPUs.")
+    count: int = Field(0, ge=0, le=1024, description="Actor processes. 0 follows `per_cpu`.")
+    per_cpu: float = Field(0.125, gt=0, le=4, description="Actors for each CPU, rounded up.")
     games: int = Field(0, ge=0, le=4096, description="Games in flight in each actor. 0 shares `in_flight` among them.")
     in_flight: int = Field(80, ge=1, le=65_536, description="Games in flight in all. More adds policy lag.")
 
@@ -78,11 +80,12 @@ class LearnerSettings(Section):
         0.2, gt=0, description="No policy gradient once the log ratio has moved this far the way the advantage pushes."
     )
     entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus.")
+    barrier: float = Field(0.0, ge=0, description="Weight of a log barrier, which keeps every legal action in play.")
     final_entropy: float = Field(
-        1.0, ge=0, le=1, description="Its weight at the end of the budget, as a share of that."
+        1.0, ge=0, le=1, description="The weights of those two at the end of the budget, as a share of their first."
     )
     magnet: float = Field(0.0, ge=0, description="Weight of the KL pull to a slow copy of the policy. 0 is off.")
-    magnet_rate: float = Field(0.005, ge=0, le=1, description="How far that copy moves to the live weights, an update.")
+    magnet_rate: float = Field(0.005, ge=0, le=1, description="Slowest rate at which that copy follows, an update.")
     reward_clip: float = Field(
         0.0, ge=0, description="The learner clips rewards to ± this; reports stay raw. 0 is off."
     )
@@ -106,14 +109,56 @@ class LearnerSettings(Section):
     )
     threads: int = Field(0, ge=0, le=1024, description="Threads that share a batch. 0 is one a CPU, up to 4.")
 
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        return self.model_validate(self.model_dump() | dict(changes))
+
 
 class LeagueSettings(Section):
-    snapshot_share: float = Field(
-        0.15, ge=0, le=1, description="Share of games against a frozen snapshot. The rest are self-play."
+    """[The league](league.md) explains the roles, and the score that the thresholds are on."""
+
+    mode: Literal["selfplay", "pfsp", "full", "exploit"] = Field(
+        "selfplay", description="`selfplay`, `pfsp` or `full`; `exploit` plays only the guests. `--league` sets it."
     )
-    max_snapshots: int = Field(
-        32, ge=2, description="Checkpoints kept: the first, the newest, and others spread over the run."
+    guests: list[str] = Field([], max_length=32, description="Fixed opponents, named as for `league eval --opponent`.")
+    mains: list[dict[str, int | float | str]] = Field(
+        [{}],
+        min_length=1,
+        max_length=16,
+        description="For each main agent, the `learner` settings in which it differs: `[{}, {learning_rate = 0.002}]`.",
     )
+    main_exploiters: int = Field(1, ge=0, le=16, description="In a `full` league.")
+    league_exploiters: int = Field(1, ge=0, le=16, description="In a `full` league.")
+    main_exploiter_weight: float = Field(0.5, gt=0, description="Each one's use of the learner, beside a main's 1.")
+    league_exploiter_weight: float = Field(0.5, gt=0, description="Each one's use of the learner, beside a main's 1.")
+    snapshot_share: float = Field(0.5, ge=0, le=1, description="Share of a main's games against all frozen members.")
+    weakness_share: float = Field(0.15, ge=0, le=1, description="Share against those that it fails against, if any.")
+    exploited_score: float = Field(0.3, ge=0, le=1, description="Under this, a main fails against an exploiter.")
+    winning_score: float = Field(
+        0.7,
+        ge=0,
+        le=1,
+        description="Under this, a main fails against its own past. Over it against all targets, a member is frozen.",
+    )
+    hopeless_score: float = Field(0.1, ge=0, le=1, description="Up to this, a live main's snapshots stand in for it.")
+    decay: float = Field(0.99, gt=0, le=1, description="A live member's results against an opponent fade so, a game.")
+    main_period: float = Field(0.04, gt=0, le=1, description="Longest wait for a snapshot, as a share of the budget.")
+    exploiter_period: float = Field(0.08, gt=0, le=1, description="The same, for an exploiter.")
+    league_exploiter_resets: float = Field(0.25, ge=0, le=1, description="Its chance of a reset after a snapshot.")
+    reset_to: Literal["first", "earlier", "latest"] = Field(
+        "earlier", description="The snapshot of `main` that a reset goes to: `first`, `earlier` or `latest`."
+    )
+    rating_share: float = Field(0.05, ge=0, le=0.9, description="Share of games between frozen members, for ratings.")
+    max_snapshots: int = Field(48, ge=0, description="Snapshots kept, besides any in play. 0 keeps them all.")
+
+    @model_validator(mode="after")
+    def _can_be_played(self) -> Self:
+        if self.snapshot_share + self.weakness_share > 1 + 1e-9:
+            raise ValueError("snapshot_share and weakness_share add up to more than 1")
+        if self.mode == "selfplay" and self.guests and "mode" in self.model_fields_set:
+            raise ValueError("selfplay has no place for guests, so add --league pfsp")
+        if self.mode == "exploit" and not self.guests:
+            raise ValueError("exploit plays only league.guests, and there are none")
+        return self
 
 
 class EvaluationSettings(Section):
@@ -122,8 +167,8 @@ class EvaluationSettings(Section):
     )
     opponents: list[str] = Field(
         [],
-        description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL` and `gtp:COMMAND`. "
-        "Empty means those of `league eval`.",
+        description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL`, `gtp:COMMAND` and "
+        "`file.py:factory`. Empty means those of `league eval`.",
     )
     game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
     games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
@@ -132,9 +177,6 @@ class EvaluationSettings(Section):
 
 class RunSettings(Section):
     checkpoint_seconds: float = Field(60.0, gt=0, description="Longest time between checkpoints.")
-    checkpoint_share: float = Field(
-        0.04, gt=0, le=1, description="A checkpoint is also saved after this share of the budget."
-    )
     log_seconds: float = Field(5.0, ge=0, description="Time between lines of training metrics. 0 logs every update.")
     log_info: list[str] = Field([], description="Keys of an environment's `info` to log, as each game's last has them.")
     stall_seconds: float = Field(
@@ -153,6 +195,7 @@ class Settings(Section):
     trackers: list[Literal["neptune", "tensorboard"]] = Field(
         [], description="Any of `neptune` and `tensorboard`. `--tracker` sets it."
     )
+    init: str = Field("", description="A checkpoint whose weights and network the run starts from. `--init` sets it.")
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()
     actors: ActorSettings = ActorSettings()
@@ -160,6 +203,19 @@ class Settings(Section):
     league: LeagueSettings = LeagueSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     run: RunSettings = RunSettings()
+
+    @model_validator(mode="after")
+    def _mains_differ_as_they_may(self) -> Self:
+        for changes in self.league.mains:
+            if "unroll_length" in changes:
+                raise ValueError("in league.mains, unroll_length cannot differ, since the actors are shared")
+            try:
+                self.learner.changed(changes)
+            except ValidationError as error:
+                first = error.errors()[0]
+                cause = "not a setting of the learner" if first["type"] == "extra_forbidden" else first["msg"]
+                raise ValueError(f"in league.mains, {first['loc'][0]}: {cause}") from None
+        return self
 
     def for_game(self, spec: GameSpec, cpus: int) -> Self:
         """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
@@ -169,13 +225,14 @@ class Settings(Section):
         if spec.layout == "board":
             moves *= 81 / math.prod(spec.observation_shape[1:])
         width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
+        blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
         sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
         network = self.network.model_copy(update=sizes)
         return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
 
     def for_machine(self, cpus: int, opponents: list[str]) -> Self:
         """Settle what follows the machine. Each start of a run does this anew."""
-        count = self.actors.count or math.ceil(cpus / 8)
+        count = self.actors.count or math.ceil(cpus * self.actors.per_cpu)
         games = self.actors.games or max(min(8, self.actors.in_flight), self.actors.in_flight // count)
         share = self.evaluation.cpu_share
         evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0

@@ -1,39 +1,61 @@
-"""The coordinator's memory: the progress, snapshots and learner state that outlast a start of the run."""
+"""The coordinator's memory: the progress, league and learner state that outlast a start of the run."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from league.errors import InputError
 from league.games.protocol import GameSpec
-from league.population.roster import Roster, snapshot_name, snapshot_steps
+from league.inference.newcomers import Newcomers
+from league.population.league import State
+from league.population.members import Frozen, guest_name, is_snapshot, live_members, snapshot_name, snapshot_steps
+from league.population.payoffs import Payoffs
+from league.population.roster import Roster
+from league.population.series import teams_of
 from league.run import checkpoints
-from league.run.checkpoints import Arrays, Checkpoint, State
+from league.run.checkpoints import Arrays, Checkpoint
 from league.run.directory import RunDirectory
 from league.run.progress import Progress
 from league.run.settings import Settings
-from league.transport.messages import Saved
 
 _FIRST_SAVE_SECONDS = 10.0  # evaluation waits for a checkpoint
 
 
 class Archive:
-    def __init__(self, run: RunDirectory, settings: Settings, spec: GameSpec) -> None:
+    """On disk are the frozen members, and the main agent's latest checkpoint, which need not be one of them."""
+
+    def __init__(self, run: RunDirectory, settings: Settings, spec: GameSpec, newcomers: Newcomers) -> None:
         """Read what the run has stored, if anything."""
         self._run, self._settings, self.spec = run, settings, spec
-        self.progress, self.roster = Progress(budget=settings.budget), Roster()
-        self.learner_state: Arrays = {}
-        stored = set(snapshot_steps(run.checkpoint_names()))
+        self.first_weights, self.learner_state = newcomers.first_weights, Arrays()
+        stored = set(run.checkpoint_names())
         if run.state.exists():
-            state, self.learner_state = checkpoints.load(State, run.state)
-            self.progress = state.progress
-            self.progress.set_budget(settings.budget)
-            self.roster = Roster(stored.intersection(state.snapshots))  # a user may have deleted some
-            for name in map(snapshot_name, self.roster.steps):
-                checkpoints.load(Checkpoint, run.checkpoint(name))[0].check_plays(spec, name)
-        elif stored - {0}:
+            self.state, self.learner_state = checkpoints.load(State, run.state)
+            self.state.progress.set_budget(settings.budget)
+        elif any(snapshot_steps(stored)):
             raise InputError(f"{run.state} is missing, so this run cannot be resumed. Its checkpoints still play.")
-        # A kill between the writes in `store` leaves a checkpoint that the state does not know.
-        run.delete_checkpoints([snapshot_name(step) for step in stored.difference(self.roster.steps)])
-        self._saved = self.progress.model_copy()
+        else:
+            self.state = State(
+                progress=Progress(budget=settings.budget),
+                roster=Roster(live={each.name: each for each in live_members(settings)}),
+                payoffs=Payoffs(teams=len(teams_of(spec)), zero_sum=spec.zero_sum),
+            )
+        roster, guests = self.state.roster, [guest_name(source) for source in settings.league.guests]
+        for name, member in list(roster.frozen.items()):
+            if name not in (guests if member.role == "guest" else stored):  # a user may have deleted some
+                roster.remove(name)
+                self.state.payoffs.forget(name)
+            elif not member.scripted:
+                checkpoints.load(Checkpoint, run.checkpoint(name))[0].check_plays(spec, name)
+        for name in guests:
+            roster.frozen.setdefault(name, Frozen(name=name, role="guest", scripted=name in newcomers.scripted))
+        self._visitors = newcomers.checkpoints
+        self._saved = self.state.progress.model_copy()
+        self.steps: list[int] = []  # of the main agent's checkpoints
+
+    def open(self) -> None:
+        """Copy the new guests in. A kill in the middle of a save may have left checkpoints that the state lacks."""
+        for name, found in self._visitors.items():
+            checkpoints.save(self._run.checkpoint(name), found.checkpoint, found.weights)
+        self._sweep(in_play=())
 
     @property
     def step(self) -> int:
@@ -41,24 +63,26 @@ class Archive:
         return self._saved.step
 
     def save_is_due(self) -> bool:
-        now, saved, every = self.progress, self._saved, self._settings.run
-        seconds = every.checkpoint_seconds if saved.step else min(every.checkpoint_seconds, _FIRST_SAVE_SECONDS)
-        by_time = now.elapsed_s - saved.elapsed_s >= seconds
-        by_share = now.share_used - saved.share_used >= every.checkpoint_share
-        return not self.roster.steps or (now.step > saved.step and (by_time or by_share))
+        now, saved, seconds = self.state.progress, self._saved, self._settings.run.checkpoint_seconds
+        seconds = seconds if saved.step else min(seconds, _FIRST_SAVE_SECONDS)
+        return now.step > saved.step and now.elapsed_s - saved.elapsed_s >= seconds
 
-    def store(self, saved: Saved, in_play: Collection[int]) -> None:
-        """The order matters: whenever this is killed, every snapshot that the state names is on disk."""
-        checkpoint = Checkpoint(game=self.spec, network=self._settings.network, step=saved.step)
-        checkpoints.save(self._run.checkpoint(snapshot_name(saved.step)), checkpoint, saved.playing_weights)
-        self.roster.add(saved.step)
-        before = set(self.roster.steps)
-        self.roster.prune(self._settings.league.max_snapshots, in_play)
-        checkpoints.save(self._run.state, State(progress=self.progress, snapshots=self.roster.steps), saved.state)
-        self._run.delete_checkpoints([snapshot_name(step) for step in before.difference(self.roster.steps)])
-        self._saved = self.progress.model_copy()
+    def store_checkpoints(self, step: int, playing_weights: Mapping[str, Arrays]) -> None:
+        checkpoint = Checkpoint(game=self.spec, network=self._settings.network, step=step)
+        for member, weights in playing_weights.items():
+            checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
 
-    def snapshot(self, name: str) -> tuple[int, Arrays]:
-        """Its step and its weights."""
-        checkpoint, weights = checkpoints.load(Checkpoint, self._run.checkpoint(name))
-        return checkpoint.step, weights
+    def store_state(self, in_play: Collection[str]) -> None:
+        """After the checkpoints, so that whenever this is killed, every member that the state names is on disk."""
+        checkpoints.save(self._run.state, self.state, self.learner_state)
+        self._saved = self.state.progress.model_copy()
+        self._sweep(in_play)
+
+    def frozen(self, name: str) -> tuple[Checkpoint, Arrays]:
+        return checkpoints.load(Checkpoint, self._run.checkpoint(name))
+
+    def _sweep(self, in_play: Collection[str]) -> None:
+        stored = set(filter(is_snapshot, self._run.checkpoint_names()))
+        kept = {*self.state.roster.frozen, snapshot_name(self.step)} if self.learner_state else set()
+        self._run.delete_checkpoints(stored.difference(kept, in_play))
+        self.steps = snapshot_steps(stored & kept)

@@ -15,6 +15,7 @@ class Assignment(BaseModel):
     seed: int  # this worker's own
     cpus: int
     addresses: str  # the prefix of each server's address
+    index: int  # among those of its role; a guest's is its place in league.guests
 
     @classmethod
     def read(cls) -> Self:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from league.inference.slots import Slots
+from league.population.members import live_members
 from league.transport.messages import Actions, Arrays, Fetch, Observed, Weights
 from league.transport.sockets import Client, Server, wait_for_any
 from league.workers.assignment import Assignment
@@ -17,13 +18,15 @@ def serve(assignment: Assignment) -> None:
     coordinator = Client(assignment.address("coordinator"))
     weights, players = Server(assignment.address("weights")), Server(assignment.address("inference"))
 
-    def fetch(slot: str) -> tuple[int, Arrays]:
+    def fetch(slot: str) -> tuple[int, Arrays, dict[str, int]]:
         coordinator.send(Fetch(slot))
         answer = coordinator.expect(Weights)
-        return answer.version, answer.arrays
+        return answer.version, answer.arrays, answer.size or {}
 
     slots = Slots(assignment.spec, assignment.settings.network, fetch, assignment.seed)
-    weights.ready(seconds=None)  # nobody can be answered before the first
+    for _ in live_members(assignment.settings):  # nobody can be answered before each has its first
+        first = weights.expect(Weights)
+        slots.publish(first.slot, first.version, first.arrays)
     while True:
         wait_for_any(weights, players)
         for _, published in weights.waiting(Weights):

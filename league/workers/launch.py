@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from league.population.members import guest_name
 from league.run.configuration import flattened
 from league.run.directory import Manifest, RunDirectory
 from league.run.status import Status
@@ -29,17 +30,26 @@ def launch(
     seeds = np.random.default_rng([settings.seed, len(manifest.starts)])  # so a resumed run plays fresh games
     details = flattened(start.model_dump(include={"settings", "versions", "cpus"}))
     subject = Subject(id=manifest.id, name=run.path.absolute().name, folder=run.path.absolute(), details=details)
-    counts = {"learner": 1, "inference": 1, "actor": settings.actors.count, "evaluator": settings.evaluation.count}
+    frozen, guests = archive.state.roster.frozen, enumerate(settings.league.guests)
+    workers = {
+        "learner": range(1),
+        "inference": range(1),
+        "actor": range(settings.actors.count),
+        "evaluator": range(settings.evaluation.count),
+        "guest": [index for index, source in guests if frozen[guest_name(source)].scripted],
+    }
     with (
         Trackers.running(settings.trackers, subject) as trackers,
         private_addresses() as addresses,
         Server(addresses + "coordinator") as server,
         Supervisor(run.logs) as supervisor,
     ):
-        for role, count in counts.items():
-            for index in range(count):
+        for role, indices in workers.items():
+            for index in indices:
                 seed = int(seeds.integers(2**63))
-                assignment = Assignment(settings=settings, spec=spec, seed=seed, cpus=start.cpus, addresses=addresses)
+                assignment = Assignment(
+                    settings=settings, spec=spec, seed=seed, cpus=start.cpus, addresses=addresses, index=index
+                )
                 supervisor.start(role, f"{role}-{index}", assignment)
-        reporter = Reporter(run, spec, archive.progress, trackers, settings, on_status)
+        reporter = Reporter(run, spec, archive.state.progress, trackers, settings, on_status)
         Coordinator(settings, archive, server, supervisor, reporter, int(seeds.integers(2**63))).run(should_stop)

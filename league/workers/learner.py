@@ -5,11 +5,10 @@ from collections import deque
 
 import torch
 
-from league.learning.learner import Learner
-from league.learning.replay import Replay
+from league.learning.learners import Learners
 from league.learning.trajectories import Trajectories
-from league.population.roster import MAIN
-from league.transport.messages import Begin, Delivery, Hello, Received, Save, Saved, Update, Updated, Weights
+from league.population.members import learner_settings
+from league.transport.messages import Begin, Delivery, Finish, Hello, Received, Save, Saved, Update, Updated, Weights
 from league.transport.sockets import Client, Server, wait_for_any
 from league.workers.assignment import Assignment
 
@@ -19,35 +18,47 @@ def learn(assignment: Assignment) -> None:
     settings = assignment.settings
     coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("weights"))
     actors = Server(assignment.address("learner"))
-    learner = Learner(assignment.spec, settings.network, settings.learner, settings.seed)
-    replay = Replay(settings.learner.batch_size, settings.learner.reuse)
+    learners = Learners(assignment.spec, settings.network, learner_settings(settings), settings.seed)
+
+    def publish(name: str) -> None:
+        inference.send(Weights(name, learners.by_name[name].version, learners.by_name[name].network.weights()))
 
     coordinator.send(Hello("learner"))
     begin = coordinator.expect(Begin)
     if begin.state:
-        learner.restore(begin.step, begin.state)
-    inference.send(Weights(MAIN, learner.step, learner.network.weights()))
+        learners.restore(begin.state)
+    for name in learners.by_name:
+        if begin.weights:
+            learners.reset(name, begin.weights)
+        publish(name)
 
     orders: deque[Update] = deque()
-    updated_at = time.monotonic()
+    step, finished, updated_at = begin.step, False, time.monotonic()
     while True:
         if coordinator.ready():
             match coordinator.receive():
                 case Update() as order:
                     orders.append(order)
-                case Save():
-                    coordinator.send(Saved(learner.step, learner.state(), learner.average.weights()))
-        elif not replay.ready:
+                case Save(members, resets):
+                    playing = {name: learners.by_name[name].average.weights() for name in members}
+                    for name, weights in resets.items():
+                        learners.reset(name, weights)
+                        publish(name)
+                    coordinator.send(Saved(step, learners.state(), playing))
+                case Finish():
+                    finished = True
+        elif finished or not (member := learners.ready()):
             wait_for_any(coordinator, actors)
             for actor, delivery in actors.waiting(Delivery, limit=1):
-                replay.add(trajectories := Trajectories(**delivery.trajectories))
+                trajectories = Trajectories(**delivery.trajectories)
+                if not finished:
+                    learners.add(trajectories)
                 actors.send(actor, Received(len(trajectories)))
         elif orders:
-            batch, waited = replay.take_batch(), time.monotonic() - updated_at
-            order = orders.popleft()
-            metrics = learner.update(batch, order.rate_scale, order.entropy_scale)
-            inference.send(Weights(MAIN, learner.step, learner.network.weights()))
-            coordinator.send(Updated(learner.step, len(batch), metrics | {"throughput/learner_wait_s": waited}))
+            step, waited = step + 1, time.monotonic() - updated_at
+            rows, metrics = learners.update(member, *orders.popleft().scales[member])
+            publish(member)
+            coordinator.send(Updated(step, member, rows, metrics | {"throughput/learner_wait_s": waited}))
             updated_at = time.monotonic()
         else:
             wait_for_any(coordinator)

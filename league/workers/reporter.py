@@ -1,5 +1,6 @@
 """The coordinator's voice: what happens becomes metrics, sample games and the run's status."""
 
+import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from league.eval.results import label, points
 from league.games.protocol import GameSpec
-from league.population.matchmaking import Matchup
-from league.population.roster import MAIN
+from league.population.members import MAIN, guest_name
+from league.population.series import Series
+from league.population.standings import Standings
 from league.run.directory import RunDirectory
 from league.run.metrics import Averages, MetricsFile
 from league.run.progress import Progress
@@ -38,11 +40,11 @@ class Reporter:
         self._seat_labels, self._info_seen = [label(seat) for seat in spec.seats], set[str]()
         self._file, self._averages = MetricsFile(run.metrics), Averages()
         self._at_start = self._at_last_line = progress.model_copy()
-        self._rows_trained = 0
+        self._rows_trained, self._guests = 0, {guest_name(source) for source in settings.league.guests}
         self._status_due = 0.0
 
-    def games_played(self, matchups: Sequence[Matchup], results: Results) -> None:
-        if not matchups:
+    def games_played(self, series: Series, results: Results) -> None:
+        if series.incarnation is None:
             return
         self._averages.extend("train/game_length", results.lengths.tolist())
         for key, values in results.info.items():
@@ -50,28 +52,33 @@ class Reporter:
             if not values and key not in self._info_seen:
                 _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
             self._info_seen.add(key)
-        own = np.array([matchup.slots for matchup in matchups]) == MAIN
-        self_play, won = own.all(1), points(results.returns) == 1
-        for prefix, games in (("train/self", self_play), ("train/snapshots", ~self_play)):
-            for seat, name in enumerate(self._seat_labels):
-                if count := int((played := games & own[:, seat]).sum()):
-                    self._averages.count(f"{prefix}/games_{name}", count)
-                    self._averages.extend(f"{prefix}/return_{name}", results.returns[played, seat].tolist())
-                    if self._spec.zero_sum:
-                        self._averages.extend(f"{prefix}/win_rate_{name}", won[played, seat].tolist())
+        own = np.resize(np.array(series.matchups(self._spec)) == series.member, results.returns.shape)
+        against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
+        prefix, won = f"{_prefix(series.member)}train/{against}", points(results.returns) == 1
+        for seat, name in enumerate(self._seat_labels):
+            self._averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))
+            self._averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())
+            if self._spec.zero_sum:
+                self._averages.extend(f"{prefix}/win_rate_{name}", won[own[:, seat], seat].tolist())
 
     def updated(self, update: Updated) -> None:
-        self._averages.add(update.metrics)
+        self._averages.add({_prefix(update.member) + key: value for key, value in update.metrics.items()})
+        self._averages.count(f"{_prefix(update.member)}progress/updates", 1)
         self._rows_trained += update.rows
         first = self._at_last_line is self._at_start
         if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._settings.run.log_seconds:
             self._log_training()
+
+    def rated(self, standings: Standings) -> None:
+        if self._progress.share_used < 1:  # a key has one value a step, and the last step's is for `finish`
+            self._log(self._progress.step, standings.metrics(), {})
 
     def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
         if result.notice:
             _logger.warning(result.notice)
         prefix = f"eval/{label(fixture.opponent)}"
         steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
+        steps["exact/step"] = fixture.step if "exact/exploitability" in result.metrics else None
         metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}
         if self._log(fixture.step, metrics, result.records):
             self._run.save_games(fixture.step, result.records)
@@ -82,9 +89,10 @@ class Reporter:
             self._trackers.check()
             self._publish(workers)
 
-    def finish(self) -> None:
+    def finish(self, standings: Standings) -> None:
         if self._rows_trained:
             self._log_training()
+        self._log(self._progress.step, standings.metrics(), {"standings.json": json.dumps(standings.report()).encode()})
         self._publish(workers=[])
 
     def _log_training(self) -> None:
@@ -120,3 +128,7 @@ class Reporter:
         )
         self._run.write_status(status)
         self._on_status(status)
+
+
+def _prefix(member: str) -> str:
+    return "" if member == MAIN else f"members/{member}/"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from league.errors import InputError, suggestion
 from league.eval.opponents import EXAMPLES, builtin_opponent, opponents_for
 from league.games.protocol import Game
-from league.population.roster import Roster, snapshot_name
+from league.population.members import earlier, snapshot_name
 from league.transport.messages import Evaluate
 
 _SNAPSHOTS = ("self", "first", "earlier")
@@ -36,21 +36,17 @@ class Fixture:
 class Rounds:
     """In a round the newest checkpoint meets every opponent. One ends before the next begins, so steps only rise."""
 
-    def __init__(self, roster: Roster, opponents: Sequence[str], evaluated_step: int) -> None:
-        self._roster, self._opponents, self._step = roster, list(opponents), evaluated_step
+    def __init__(self, opponents: Sequence[str], evaluated_step: int) -> None:
+        self._opponents, self._step = list(opponents), evaluated_step
         self._waiting: deque[Fixture] = deque()
         self._playing: dict[bytes, Fixture] = {}  # by evaluator
         self.idle: deque[bytes] = deque()
 
-    def orders(self) -> Iterator[tuple[bytes, Evaluate]]:
-        """Work for the idle evaluators."""
-        if self.idle and not self._waiting and not self._playing and self._roster.steps[-1] > self._step:
-            self._step = self._roster.steps[-1]
-            snapshots = {
-                "self": self._step,
-                "first": self._roster.steps[0],
-                "earlier": self._roster.earlier(self._step),
-            }
+    def orders(self, steps: Sequence[int]) -> Iterator[tuple[bytes, Evaluate]]:
+        """Work for the idle evaluators. `steps` are those of the main agent's checkpoints."""
+        if self.idle and not self._waiting and not self._playing and steps[-1] > self._step:
+            self._step = steps[-1]
+            snapshots = {"self": self._step, "first": steps[0], "earlier": earlier(steps, self._step)}
             self._waiting.extend(Fixture(self._step, name, snapshots.get(name)) for name in self._opponents)
         while self.idle and self._waiting:
             evaluator = self.idle.popleft()
@@ -61,6 +57,7 @@ class Rounds:
     def finish(self, evaluator: bytes) -> Fixture:
         return self._playing.pop(evaluator)
 
-    def in_play(self) -> set[int]:
+    def in_play(self) -> set[str]:
         fixtures = [*self._waiting, *self._playing.values()]
-        return {step for each in fixtures for step in (each.step, each.opponent_step) if step is not None}
+        steps = {step for each in fixtures for step in (each.step, each.opponent_step)}
+        return {snapshot_name(step) for step in steps if step is not None}

@@ -20,7 +20,7 @@ class Counter(gymnasium.Env):
         self.moves = 0
         if self.fault == "shared":
             Counter.total = 0
-        return np.zeros(1, np.float32), {}
+        return np.zeros(1, np.float32) if self.fault == "old_reset" else (np.zeros(1, np.float32), {})
 
     def step(self, action):
         assert action in (5, 6)
@@ -29,10 +29,12 @@ class Counter(gymnasium.Env):
         fault = self.fault if Counter.total > self.after or self.fault == "shared" else None
         if fault == "raise":
             raise KeyError("the cheese is gone")
-        seen = {"nan": [np.nan], "shape": [1, 2], "shared": [Counter.total]}.get(fault, [self.moves])
+        seen = {"nan": [np.nan], "shape": [1, 2], "shared": [Counter.total], "low": [-1]}.get(fault, [self.moves])
         info = {"moves": self.moves, "action_mask": np.array([fault != "mask"] * 2)}
         over = self.moves == self.ends
         reward = np.inf if fault == "reward" else 5.0
+        if fault == "old_step":
+            return np.array(seen, np.float32), reward, over, info
         return np.array(seen, np.float32), reward, over and not self.truncates, over and self.truncates, info
 
 

@@ -26,9 +26,23 @@ def test_sound_games_pass(name):
         ("reward", "NaN or infinity in its rewards"),
         ("shape", r"has shape \(2,\), but \(1,\) was declared"),
         ("mask", "mask that allows nothing"),
+        ("old_reset", r"reset\(\) should return \(observation, info\), and returned array"),
+        ("old_step", r"step\(\) should return \(observation, reward, terminated, truncated, info\)"),
         ("shared", "share state"),
     ],
 )
 def test_a_fault_is_named(fault, cause):
     with pytest.raises(InputError, match=cause):
         check_game(make_game(f"{OWN}:Counter(fault={fault})"))
+
+
+def test_it_tells_of_values_outside_the_space_and_of_masks():
+    findings = check_game(make_game(f"{OWN}:Counter(fault=low,after=-1)"))
+    assert (findings.masked, "which is outside Box(0.0, 99.0" in findings.warnings[0]) == (False, True)
+    assert check_game(make_game("pettingzoo:tictactoe")).masked
+
+
+@pytest.mark.parametrize(("name", "cause"), [(Path, "given by its name"), ("mine.py", "as in mine.py:MyGame")])
+def test_a_game_named_in_the_wrong_way_is_shown_the_right_one(name, cause):
+    with pytest.raises(InputError, match=cause):
+        make_game(name)

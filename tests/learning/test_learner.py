@@ -84,7 +84,7 @@ def test_a_restored_learner_carries_on_exactly(game, optimiser):
     original, restored = learner_for(game, optimiser=optimiser), learner_for(game, seed=9, optimiser=optimiser)
     for batch in batches[:2]:
         original.update(batch, 1.0)
-    restored.restore(original.step, original.state())
+    restored.restore(original.state())
     for batch in batches[2:]:
         assert original.update(batch, 0.5) == restored.update(batch, 0.5)
     assert same(original.state(), restored.state())

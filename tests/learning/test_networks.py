@@ -20,7 +20,8 @@ def learner_for(game, core="none", **settings):
 
 @pytest.mark.parametrize("core", ["none", "gru", "lstm"])
 @pytest.mark.parametrize(
-    "name", ["dots_and_boxes", "connect_four", "go5", f"{OWN}:Hunt", f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)"]
+    "name",
+    ["dots_and_boxes", "connect_four", "othello", "go5", f"{OWN}:Hunt", f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)"],
 )
 def test_the_learner_replays_what_the_actor_did_across_unrolls_and_games(name, core):
     game = make_game(name)
@@ -53,11 +54,12 @@ def test_the_magnet_holds_the_policy_back_and_survives_a_restore():
     played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=50))
     for magnet in (1e-6, 30.0):
         learner, _ = learner_for(game, magnet=magnet, magnet_rate=0.0, trust_region=99.0)
+        learner.step = learner.version = 10**9  # so late that the magnet stands still
         drifts.append([learner.update(played, 1.0)["loss/magnet"] for _ in range(60)])
     assert drifts[0][0] == pytest.approx(0, abs=1e-7)
     assert drifts[1][-1] < drifts[0][-1] / 10
     restored, _ = learner_for(game, magnet=30.0, magnet_rate=0.0, trust_region=99.0)
-    restored.restore(learner.step, learner.state())
+    restored.restore(learner.state())
     assert restored.update(played, 1.0) == learner.update(played, 1.0)
 
 
@@ -66,7 +68,7 @@ def test_a_magnet_added_on_resume_starts_at_the_live_weights():
     played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=20))
     (plain, _), (pulled, _) = learner_for(game, learning_rate=0.1), learner_for(game, magnet=1.0)
     plain.update(played, 1.0)
-    pulled.restore(1, plain.state())
+    pulled.restore(plain.state())
     assert pulled.update(played, 1.0)["loss/magnet"] == pytest.approx(0, abs=1e-7)
 
 

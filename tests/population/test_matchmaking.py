@@ -3,42 +3,74 @@ from collections import Counter
 import pytest
 
 from league.population.matchmaking import Matchmaker
-from league.population.roster import Roster, snapshot_steps
+from tests.population.simulation import Simulation
 
 
-@pytest.mark.parametrize("share", [0, 0.15, 1])
-def test_the_share_against_snapshots_holds_and_the_learner_takes_each_seat_in_turn(share):
-    matchmaker = Matchmaker(Roster([0, 10, 20, 30]), seats=2, snapshot_share=share, seed=0)
-    mixed = [each.slots for each in (matchmaker.next() for _ in range(6400)) if each.slots != ("main", "main")]
-    assert len(mixed) / 6400 == pytest.approx(share, abs=0.006)
-    assert [slots.index("main") for slots in mixed] == [number % 2 for number in range(len(mixed))]
-    assert set(Counter(slot for slots in mixed for slot in slots)) == (
-        {"main", "main-20", "main-30"} if share else set()
+def shares(simulation, member, **scores):
+    for opponent, score in scores.items():
+        simulation.set_score(member, opponent, score)
+    matchmaker = Matchmaker(simulation.roster, simulation.payoffs, simulation.settings.league, seed=0)
+    drawn = Counter(matchmaker.opponent(simulation.roster.live[member]) for _ in range(4000))
+    return pytest.approx({name: count / 4000 for name, count in drawn.items()}, abs=0.025)
+
+
+@pytest.fixture
+def full():
+    simulation = Simulation(mode="full")
+    simulation.snapshot("main", 1)
+    simulation.snapshot("main_exploiter", 2)
+    return simulation
+
+
+def test_selfplay_meets_no_snapshot():
+    assert shares(Simulation(mode="selfplay"), "main") == {"main": 1}
+
+
+def test_a_main_that_fails_against_nobody_plays_half_hard_and_half_itself(full):
+    drawn = shares(full, "main", **{"main-0": 0.9, "main-1": 0.8, "main_exploiter-2": 0.5})
+    assert drawn == {"main": 0.5, "main-0": 0.5 / 30, "main-1": 0.5 * 4 / 30, "main_exploiter-2": 0.5 * 25 / 30}
+
+
+def test_a_main_returns_to_an_exploiter_that_beats_it_before_its_own_past(full):
+    drawn = shares(full, "main", **{"main-0": 1, "main-1": 0.6, "main_exploiter-2": 0.2})
+    assert drawn == {"main": 0.35, "main-1": 0.1, "main_exploiter-2": 0.4 + 0.15}
+
+
+def test_a_main_returns_to_the_past_that_it_has_forgotten(full):
+    assert shares(full, "main", **{"main-0": 1, "main-1": 0.6, "main_exploiter-2": 1}) == {"main": 0.35, "main-1": 0.65}
+
+
+def test_the_draw_is_uniform_when_every_weight_is_zero(full):
+    everyone = dict.fromkeys(full.roster.frozen, 1)
+    assert shares(full, "league_exploiter", **everyone) == dict.fromkeys(everyone, 1 / 3)
+
+
+def test_a_league_exploiter_is_capped_and_counts_an_unplayed_pair_as_even(full):
+    drawn = shares(full, "league_exploiter", **{"main-0": 0.75, "main-1": 0})
+    assert drawn == {"main-0": 0.2, "main-1": 0.4, "main_exploiter-2": 0.4}
+
+
+def test_a_main_exploiter_plays_the_live_main_unless_that_is_hopeless(full):
+    assert shares(full, "main_exploiter", main=0.11) == {"main": 1}
+    drawn = shares(full, "main_exploiter", main=0.09, **{"main-0": 0.9, "main-1": 0.5})
+    assert drawn == {"main-0": 9 / 34, "main-1": 25 / 34}
+
+
+@pytest.mark.parametrize(
+    ("share_used", "score", "due"), [(0.01, 0.9, False), (0.03, 0.69, False), (0.03, 0.71, True), (0.081, 0.0, True)]
+)
+def test_a_snapshot_is_due_on_beating_every_target_or_after_the_longest_period(share_used, score, due):
+    simulation = Simulation(mode="full")
+    simulation.roster.live["main_exploiter"].trained, simulation.progress.step = True, int(share_used * 10_000)
+    simulation.set_score("main_exploiter", "main", score)
+    changes = simulation.league.changes_due()
+    assert (changes.snapshots, changes.resets) == (
+        ["main_exploiter"] * due,
+        {"main_exploiter": "main-0"} if due else {},
     )
 
 
-def test_the_very_first_game_is_against_a_snapshot_which_stays_in_play_until_it_ends():
-    roster = Roster([5])
-    matchmaker = Matchmaker(roster, seats=2, snapshot_share=0.5, seed=0)
-    opening = [matchmaker.next() for _ in range(32)]
-    assert opening[0].slots == ("main", "main-5")
-    roster.add(9)
-    for _ in range(200):
-        matchmaker.finish(matchmaker.next().id)
-    assert matchmaker.in_play() == {5, 9}
-    for each in opening:
-        matchmaker.finish(each.id)
-    assert matchmaker.in_play() == {9}
-
-
-def test_pruning_keeps_the_first_the_newest_those_in_play_and_a_spread():
-    roster = Roster()
-    for step in range(1000):
-        roster.add(step)
-        roster.prune(10, in_play={1})
-    assert (len(roster.steps), roster.steps[:2], roster.steps[-1]) == (10, [0, 1], 999)
-    assert max(after - before for before, after in zip(roster.steps, roster.steps[1:], strict=False)) < 300
-
-
-def test_only_names_that_we_would_write_are_snapshots():
-    assert snapshot_steps(["main-20", "main-3", "main-3 copy", "main-007", "main-٣", "main", "mine-4"]) == [3, 20]
+def test_who_resets(full):
+    matchmaker = Matchmaker(full.roster, full.payoffs, full.settings.league, seed=0)
+    counts = {name: sum(matchmaker.resets(live) for _ in range(1000)) for name, live in full.roster.live.items()}
+    assert counts == {"main": 0, "main_exploiter": 1000, "league_exploiter": pytest.approx(250, abs=40)}

@@ -13,6 +13,7 @@ import pytest
 from sgfmill import sgf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from league import standings
 from league.run.trackers import Subject
 from league.workers.tracker import Trackers
 from tests.commands import read_metrics, series, wait_until
@@ -40,7 +41,7 @@ def metric_keys(run):
 def test_neptune_holds_every_metric_the_settings_and_sample_games(go_run):
     log, keys = neptune_log(go_run.path), metric_keys(go_run.path)
     assert "Neptune is logging offline" in go_run.stderr
-    groups = ("eval/random", "eval/first", "train/self", "train/snapshots")
+    groups = ("eval/random", "eval/first", "train/self", "train/league")
     assert keys >= {f"{group}/win_rate_{colour}" for group in groups for colour in ("black", "white")}
     assert keys >= {"loss/policy", "loss/value", "throughput/moves_per_s", "policy/lag"}
     for key in keys:
@@ -48,7 +49,8 @@ def test_neptune_holds_every_metric_the_settings_and_sample_games(go_run):
     assert [log[f"settings/{key}"][0]["value"] for key in ("game", "seed", "learner/entropy")] == ["go5", 1, 0.07]
     uploads = [path.read_bytes() for path in go_run.path.glob("neptune/offline/*/upload_path/*")]
     assert len(uploads) == sum(key.startswith("games/") for key in log) > 0
-    assert {sgf.Sgf_game.from_bytes(each).get_size() for each in uploads} == {5}
+    assert {sgf.Sgf_game.from_bytes(each).get_size() for each in uploads if each.startswith(b"(")} == {5}
+    assert [json.loads(each) for each in uploads if not each.startswith(b"(")] == [standings(go_run.path)]
     assert not any(key.startswith("monitoring") for key in log)
     assert [each["file_globs"] for each in log["source_code/files"]] == [[]]
 

@@ -2,23 +2,22 @@ import time
 
 import pytest
 
-from league.population.roster import Roster
 from league.workers.evaluator import Allowance
 from league.workers.rounds import Rounds
 
 
 def test_a_round_keeps_its_checkpoint_and_ends_before_the_next_begins():
-    roster = Roster([0, 90, 400])
-    rounds = Rounds(roster, ["random", "earlier"], evaluated_step=0)
+    steps = [0, 90, 400]
+    rounds = Rounds(["random", "earlier"], evaluated_step=0)
 
     def ask(evaluator):
         rounds.idle.append(evaluator)
-        return [(who, order.slot, order.opponent, order.opponent_slot) for who, order in rounds.orders()]
+        return [(who, order.slot, order.opponent, order.opponent_slot) for who, order in rounds.orders(steps)]
 
     assert ask(b"a") == [(b"a", "main-400", 0, None)]
-    roster.add(500)
+    steps.append(500)
     assert ask(b"b") == [(b"b", "main-400", 1, "main-90")]
-    assert rounds.in_play() == {90, 400}
+    assert rounds.in_play() == {"main-90", "main-400"}
     rounds.finish(b"a")
     assert ask(b"a") == []
     rounds.finish(b"b")

@@ -1,0 +1,42 @@
+"""Several policies as one, which draws a member at the start of each game and keeps to it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from league.eval.players import Choices, Policy
+from league.games.protocol import Flags, Floats, Observations
+
+
+class Mixture:
+    """A seat's memory begins with the number of its member, counted from 1, so 0 means that none is drawn yet."""
+
+    def __init__(self, parts: Sequence[tuple[float, Policy]]) -> None:
+        self.parts = parts  # each with its weight
+        self.memory = 1 + max(policy.memory for _, policy in parts)
+
+    def choose(
+        self,
+        observations: Observations,
+        masks: Flags,
+        memories: Floats,
+        temperature: float,
+        seed: int,
+        whole: bool = False,
+    ) -> Choices:
+        random, size, after = np.random.default_rng(seed), len(masks), memories.copy()
+        drawn = 1 + random.choice(len(self.parts), size, p=[weight for weight, _ in self.parts])
+        after[:, 0] = np.where(after[:, 0], after[:, 0], drawn)
+        actions, log_probs = np.empty(size, np.int64), np.empty(size, np.float32)
+        probabilities = np.empty((size, masks.shape[1] * whole), np.float32)
+        for number, (_, policy) in enumerate(self.parts, 1):
+            if len(rows := np.flatnonzero(after[:, 0] == number)):
+                own, own_seed = slice(1, 1 + policy.memory), int(random.integers(2**63))
+                chosen = policy.choose(observations[rows], masks[rows], after[rows, own], temperature, own_seed, whole)
+                actions[rows], log_probs[rows] = chosen.actions, chosen.log_probs
+                after[rows, own], probabilities[rows] = chosen.memories, chosen.probabilities
+        return Choices(actions, log_probs, after, probabilities)
+
+
+def parts_of(policy: Policy) -> Sequence[tuple[float, Policy]]:
+    return policy.parts if isinstance(policy, Mixture) else [(1.0, policy)]

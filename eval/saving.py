@@ -1,0 +1,25 @@
+"""A match's games as files in a user's folder."""
+
+import re
+from pathlib import Path
+
+from league.errors import InputError
+from league.eval.results import Match
+
+
+def folder_for_games(name: Path | str) -> Path:
+    folder = Path(name).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot save games in {folder}: {error.strerror}.") from None
+    return folder
+
+
+def save_match(match: Match, folder: Path) -> None:
+    """Numbers go on from the highest in the folder, so no earlier game is written over."""
+    taken = (re.match(r"(\d+)-", path.name) for path in folder.iterdir())
+    first = 1 + max((int(number[1]) for number in taken if number), default=0)
+    for number, (name, content) in enumerate(match.records(), first):
+        with (folder / f"{number:04d}-{match.player}-vs-{name}").open("xb") as file:
+            file.write(content)

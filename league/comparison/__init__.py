@@ -1,0 +1,129 @@
+"""`league.compare`."""
+
+import itertools
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from league.comparison import outputs
+from league.comparison.groups import group_names
+from league.errors import InputError, check_number
+from league.eval.opponents import builtin_opponent
+from league.eval.players import Entrant
+from league.eval.results import MAX_GAMES, mean_interval
+from league.inference import loading, lookup
+from league.inference.field import Field
+from league.population.payoffs import Payoffs
+from league.population.ratings import adjusted_returns, fit_elo
+from league.population.series import teams_of
+from league.run.directory import RunDirectory, new_folder
+
+MAX_RUNS = 100
+_logger = logging.getLogger("league")
+
+
+def compare(
+    runs: Sequence[Path | str],
+    *,
+    checkpoint: str = "latest",
+    games: int = 100,
+    opponents: Sequence[Path | str] = (),
+    exploitability: bool = False,
+    game: str | None = None,
+    network: str | None = None,
+    seed: int = 0,
+    out: Path | str | None = None,
+) -> dict[str, Any]:
+    """Cross-play a checkpoint from each run, write a table, CSV and a plot, and return what `--json` prints.
+
+    The arguments are those of `league compare`. Runs that differ only by seed form a group.
+    """
+    check_number("--games", games, 1, MAX_GAMES, whole=True)
+    check_number("--seed", seed, 0, 2**62, whole=True)
+    folders = _distinct([runs] if isinstance(runs, Path | str) else runs)
+    founds = [lookup.checkpoint(checkpoint, folder.path) for folder in folders]
+    if any(
+        found.run is None or not found.run.path.samefile(run.path) for found, run in zip(founds, folders, strict=True)
+    ):
+        raise InputError(f"--checkpoint names one in each run, such as latest, best or nash, and not '{checkpoint}'.")
+    field = Field(loading.game_of(founds[0], game), network)
+    policies = [field.policy(found) for found in founds]
+    players = [field.entrant(str(run.path), policy) for run, policy in zip(folders, policies, strict=True)]
+    named = [str(name) for name in ([opponents] if isinstance(opponents, Path | str) else opponents)]
+    yardsticks = [field.opponents(named, *each) if named else [] for each in zip(founds, policies, strict=True)]
+    tree = loading.tree_of(field.game) if exploitability else None
+    folder = new_folder(Path(out).expanduser() if out else Path("comparisons") / time.strftime("%Y%m%d-%H%M%S"))
+
+    settings, rows = [run.read_manifest().settings for run in folders], []
+    measure, strengths = _cross_play(field, players, games, seed)
+    for number, (run, group) in enumerate(zip(folders, group_names(settings), strict=True)):
+        if (used := run.read_status().budget_used) < 1:
+            _logger.warning(f"{run.path} has used only {used:.0%} of its budget.")
+        results = [field.play(players[number], each, games, seed + number).summary() for each, _ in yardsticks[number]]
+        key = "score" if field.game.spec.zero_sum else "mean_return"
+        figures = {measure: strengths[number], **{f"{key} against {each['opponent']}": each[key] for each in results}}
+        if tree:
+            figures["exploitability"] = tree.measure(policies[number], field.temperature)["exploitability"]
+        rows.append(
+            {
+                "run": str(run.path),
+                "group": group,
+                "seed": settings[number].seed,
+                "figures": figures,
+                "results": results,
+            }
+        )
+    report = {"game": field.game.spec.name, "checkpoint": checkpoint, "games": games, "out": str(folder)}
+    report |= {"groups": _across_seeds(rows), "runs": rows}
+    outputs.write(report, folder)
+    return report
+
+
+def _distinct(paths: Sequence[Path | str]) -> list[RunDirectory]:
+    if not 2 <= len(paths) <= MAX_RUNS:
+        raise InputError(f"Name from 2 to {MAX_RUNS} runs to compare, not {len(paths)}.")
+    runs = [RunDirectory.existing(path) for path in paths]
+    for first, second in itertools.combinations(runs, 2):
+        if first.path.samefile(second.path):
+            raise InputError(f"{second.path} is named twice.")
+    return runs
+
+
+def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int) -> tuple[str, list[float]]:
+    """The name of the scale, and each player's place on it: Elo around a mean of 0, or else the mean return."""
+    spec, teams = field.game.spec, teams_of(field.game.spec)
+    if len(spec.seats) == 1:
+        nobody = builtin_opponent("none", field.game)
+        assert nobody
+        return "mean_return", [field.play(player, nobody, games, seed).summary()["mean_return"] for player in players]
+    payoffs = Payoffs(teams=len(teams), zero_sum=spec.zero_sum)
+    for number, (player, opponent) in enumerate(itertools.combinations(players, 2)):
+        _logger.info(f"{player.name} plays {opponent.name}.")
+        finished = field.play(player, opponent, max(games, len(spec.seats)), seed + number).finished
+        by_team = [np.array([each.returns for each in finished if each.seat in team]) for team in teams]
+        returns = [
+            (each[:, team].mean(1), np.delete(each, team, 1).mean(1)) for each, team in zip(by_team, teams, strict=True)
+        ]
+        size = min(len(own) for own, _ in returns)  # so that a team with more seats counts no more
+        payoffs.record(player.name, opponent.name, [(own[:size], other[:size]) for own, other in returns], decay=1.0)
+    counts, means = payoffs.matrices([player.name for player in players])
+    if not spec.zero_sum:
+        return "mean_return", adjusted_returns(counts, means).tolist()
+    ratings = fit_elo(counts, payoffs.score((means - means.T) / 2), anchor=0).ratings
+    return "elo", (ratings - ratings.mean()).tolist()
+
+
+def _across_seeds(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    groups = []
+    for name in dict.fromkeys(row["group"] for row in rows):
+        own, figures = [row["figures"] for row in rows if row["group"] == name], {}
+        for key in own[0]:
+            values = [each[key] for each in own if each[key] is not None]
+            interval = list(mean_interval(values)) if len(values) > 1 else None
+            figures[key] = {"mean": float(np.mean(values)) if values else None, "interval": interval}
+        groups.append({"name": name, "seeds": len(own), "figures": figures})
+    return groups

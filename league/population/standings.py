@@ -1,0 +1,87 @@
+"""How the frozen members compare, by their games against each other."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from league.population import ratings
+from league.population.payoffs import Numbers, Payoffs
+from league.population.roster import Roster
+
+Z = 1.959964  # standard errors in a 95% interval
+ENOUGH_GAMES = 20  # to be `best`, or in the Nash mixture
+_PRIOR_GAMES = 8  # the weight of the ratings' forecast in a payoff, for the Nash mixture
+
+
+class Standings:
+    """Elo and cyclicity need a zero-sum game, and the Nash mixture needs two teams as well. Guests are only rated."""
+
+    def __init__(self, roster: Roster, payoffs: Payoffs) -> None:
+        self.members = [each.model_copy() for each in roster.frozen.values()]
+        self.names = [each.name for each in self.members]
+        self.games, returns = payoffs.matrices(self.names)
+        self.zero_sum, self.solvable = payoffs.zero_sum, payoffs.zero_sum and payoffs.teams == 2
+        self.anchor = next((each.name for each in roster.snapshots()), None)
+        self.nash, self.cyclicity = np.zeros(len(self.names)), None
+        counts = self.games.sum(1)
+        if self.zero_sum and self.anchor:
+            self.payoff = payoffs.score((returns - returns.T) / 2)
+            elo = ratings.fit_elo(self.games, self.payoff, self.names.index(self.anchor))
+            self.strengths, self.errors, own_errors = elo.ratings, elo.errors, elo.own_errors
+            self.cyclicity = ratings.cyclicity(self.games, self.payoff, self.strengths)
+        else:
+            self.payoff, self.strengths = returns, ratings.adjusted_returns(self.games, returns)
+            self.errors = own_errors = payoffs.stake / np.sqrt(np.maximum(counts, 1))
+        ours = np.array([each.role != "guest" for each in self.members], np.bool_)
+        proven = np.flatnonzero(ours & np.isfinite(self.strengths) & (counts >= ENOUGH_GAMES))
+        at_least = self.strengths - Z * own_errors
+        self.best = self.names[max(proven[::-1], key=at_least.__getitem__)] if len(proven) else None
+        if self.solvable and len(proven):
+            forecast = ratings.expected_scores(self.strengths)
+            likely = (self.games * self.payoff + _PRIOR_GAMES * forecast) / (self.games + _PRIOR_GAMES)
+            self.nash[proven] = ratings.nash_mixture(likely[np.ix_(proven, proven)])
+
+    @property
+    def mixture(self) -> dict[str, float]:
+        return {name: weight for name, weight in zip(self.names, self.nash.tolist(), strict=True) if weight}
+
+    def report(self) -> dict[str, Any]:
+        """What `league standings --json` prints."""
+        members = []
+        for number, member in enumerate(self.members):
+            figures = dict.fromkeys(["elo", "elo_interval", "mean_return", "return_interval"])
+            if estimate := self._estimate(number):
+                keys = ("elo", "elo_interval") if self.zero_sum else ("mean_return", "return_interval")
+                figures |= {keys[0]: estimate[0], keys[1]: list(estimate[1:])}
+            described = member.model_dump(include={"name", "role", "step", "parent"})
+            members.append(described | figures | {"games": int(self.games[number].sum())})
+        return {
+            "members": members,
+            "payoff": _with_nulls(np.where(self.games > 0, self.payoff, np.nan)),
+            "games": self.games.astype(int).tolist(),
+            "nash": self.nash.tolist() if self.nash.any() else None,
+            "cyclicity": self.cyclicity,
+            "best": self.best,
+            "anchor": self.anchor if self.zero_sum else None,
+        }
+
+    def metrics(self) -> dict[str, float]:
+        """For each live member its newest rated snapshot, and for each guest itself."""
+        metrics, key = {"league/members": float(len(self.names))}, "elo" if self.zero_sum else "return"
+        for number, member in enumerate(self.members):
+            prefix = f"league/{member.of or member.name}"
+            if (estimate := self._estimate(number)) and self.games[number].sum() >= ENOUGH_GAMES:
+                metrics |= dict(zip((f"{prefix}/{key}{end}" for end in ("", "_low", "_high")), estimate, strict=True))
+                metrics[f"{prefix}/step"] = member.step
+            if member.of and self.nash.any():
+                metrics[f"{prefix}/nash_weight"] = metrics.get(f"{prefix}/nash_weight", 0) + float(self.nash[number])
+        return metrics | ({} if self.cyclicity is None else {"league/cyclicity": self.cyclicity})
+
+    def _estimate(self, number: int) -> tuple[float, float, float] | None:
+        value, margin = float(self.strengths[number]), Z * float(self.errors[number])
+        return (value, value - margin, value + margin) if math.isfinite(value) else None
+
+
+def _with_nulls(matrix: Numbers) -> list[list[float | None]]:
+    return [[None if math.isnan(value) else value for value in row] for row in matrix.tolist()]

@@ -1,0 +1,55 @@
+"""A scripted guest, such as GNU Go, has an actor of its own, so that it holds up no other game."""
+
+import numpy as np
+
+from league.eval.opponents import builtin_opponent
+from league.eval.players import RESIGN, Turns
+from league.games import checks
+from league.games.registry import make_game
+from league.learning.recorder import Decisions
+from league.population.members import guest_name
+from league.transport.messages import Actions, Observed
+from league.transport.sockets import Client
+from league.workers.assignment import Assignment
+from league.workers.tables import Tables
+
+
+def host(assignment: Assignment) -> None:
+    source, game = assignment.settings.league.guests[assignment.index], make_game(assignment.settings.game)
+    entrant, name, spec = builtin_opponent(source, game), guest_name(source), assignment.spec
+    assert entrant, "the guests were checked before the run began"
+    player, inference = entrant.make_player(), Client(assignment.address("inference"))
+    tables, seeds = Tables(assignment, game, player.tables, name), np.random.default_rng([assignment.seed, 1])
+    while True:  # a player's games all begin together
+        live = np.arange(min(player.tables, tables.games_waiting()))
+        histories: list[list[int]] = [[] for _ in live]
+        tables.begin(live)
+        player.begin(int(seeds.integers(2**31)))
+        while len(live):
+            seats, observations, masks = checks.next_turns(spec, tables.batch, live)
+            slots, memories = tables.slots[live, seats], tables.recorder.memories[live, seats]
+            (actions, versions), log_probs = np.zeros((2, len(live)), np.int64), np.zeros(len(live), np.float32)
+            if (own := slots == name).any():
+                so_far = [histories[table] for table in live[own]]
+                actions[own] = player.act(
+                    Turns(live[own], seats[own], observations[own], masks[own], so_far, tables.batch)
+                )
+            if (rest := ~own).any():
+                inference.send(Observed(0, slots[rest].tolist(), observations[rest], masks[rest], memories[rest], None))
+                answer = inference.expect(Actions)
+                actions[rest], log_probs[rest], versions[rest] = answer.actions, answer.log_probs, answer.versions
+                memories[rest] = answer.memories
+            if (actions == RESIGN).any():  # it counts as a result, but has no final position to learn from
+                tables.end(live, np.where(tables.slots[live] == name, -1, 1).astype(np.float32))
+                break  # only an engine resigns, and it has one table
+            for table, action in zip(live.tolist(), actions.tolist(), strict=True):
+                histories[table].append(action)
+            over, trajectories = tables.play(
+                Decisions(live, seats, observations, masks, actions, log_probs, versions, memories)
+            )
+            tables.deliver(trajectories)
+            live = np.setdiff1d(live, over)
+
+
+if __name__ == "__main__":
+    host(Assignment.read())
