@@ -34,8 +34,8 @@ OPEN_BOARD: Recipe = {
     "learner.weight_decay": 0.05,
 }
 PIXELS: Recipe = {"network.width": 16, "network.blocks": 1, "actors.in_flight": 16, "learner.batch_size": 256}
-# Self-play can afford to keep trying every line, and has holes if it does not.
-SMALL: Recipe = {"learner.entropy": 0.5, "learner.final_entropy": 0.6}
+# Self-play can afford to keep trying every line. If it does not, it has holes, and stops trying in lost positions.
+SMALL: Recipe = {"learner.entropy": 1.1, "learner.final_entropy": 1.0}
 NOT_ZERO_SUM: Recipe = {"learner.entropy": 0.02, "learner.final_entropy": 0.2, "learner.advantage_lambda": 0.9}
 UNBOUNDED: Recipe = {"learner.discount": 0.99}
 HIDDEN_INFORMATION: Recipe = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
