@@ -37,6 +37,10 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
     return bot_entrant(name, game) if _names_a_bot(name) else None
 
 
+def is_builtin(name: str) -> bool:
+    return name == "random" or name.startswith(("mcts:", "gnugo:")) or runs_users_code(name)
+
+
 def runs_users_code(name: str) -> bool:
     return name.startswith("gtp:") or _names_a_bot(name)
 

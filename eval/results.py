@@ -17,7 +17,7 @@ from league.games.protocol import Episode, Game
 from league.games.records import record
 
 MAX_GAMES = 1_000_000  # in one match
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)  # standard errors in a 95% interval
 _PICTURES_PER_SEAT = 3
 
 
@@ -30,7 +30,7 @@ def points(returns: ArrayLike) -> NDArray[np.float64]:
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
     """The 95% interval. Draws only lower a score's variance, so with them it errs on the wide side."""
-    prior = _Z**2 / games
+    prior = Z**2 / games
     centre = (score + prior / 2) / (1 + prior)
     spread = math.sqrt(prior * score * (1 - score) + prior**2 / 4) / (1 + prior)
     return max(0.0, min(score, centre - spread)), min(1.0, max(score, centre + spread))

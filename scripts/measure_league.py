@@ -93,7 +93,7 @@ def go9(folder: Path) -> None:
 
 def exploit(folder: Path) -> None:
     out, game = folder / "exploit", pyspiel.load_game("kuhn_poker")
-    kept(out, lambda: league.exploit("random", game="kuhn_poker", minutes=0.25, seed=0, out=out))
+    kept(out, lambda: league.exploit("random", game="kuhn_poker", minutes=1, seed=0, out=out))
     uniform, found = UniformRandomPolicy(game), league.load(run_dir=out, temperature=0).as_openspiel_policy()
 
     def gain(seat: int, policy: Any) -> float:

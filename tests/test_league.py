@@ -43,11 +43,14 @@ def test_every_role_trains_with_its_own_weights_and_is_rated(full):
     members = {each["name"]: each for each in report["members"]}
     assert {each["role"] for each in members.values()} == {"main", "main_exploiter", "league_exploiter"}
     assert members["main-0"]["elo"] == 0 < members[report["best"]]["elo"]
-    assert members["main-400"]["elo_interval"][0] < members["main-400"]["elo"] < members["main-400"]["elo_interval"][1]
+    # Other members may have had the last updates, and a member that has not changed is not frozen again.
+    newest = [each for name, each in members.items() if name.startswith("main-")][-1]
+    assert newest["elo_interval"][0] < newest["elo"] < newest["elo_interval"][1]
+    np.testing.assert_equal(*(lookup.checkpoint(name, full).weights for name in (newest["name"], "latest")))
     assert all(each["parent"].startswith("main-") for each in members.values() if each["role"] == "main_exploiter")
     payoff = np.array(report["payoff"], float)
     assert (np.nanmax(np.abs(payoff + payoff.T - 1)), sum(report["nash"])) == pytest.approx((0, 1))
-    assert series(full, "league/main/elo")[-1] == (400, pytest.approx(members["main-400"]["elo"]))
+    assert series(full, "league/main/elo")[-1] == (400, pytest.approx(newest["elo"]))
     assert f"Best: {report['best']}, " in league("standings", cwd=full.parents[1]).stdout
 
     prefixes = ("", "members/main2/", "members/main_exploiter/", "members/league_exploiter/")

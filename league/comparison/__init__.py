@@ -12,7 +12,7 @@ import numpy as np
 from league.comparison import outputs
 from league.comparison.groups import group_names
 from league.errors import InputError, check_number
-from league.eval.opponents import builtin_opponent
+from league.eval.opponents import NOBODY, builtin_opponent
 from league.eval.players import Entrant
 from league.eval.results import MAX_GAMES, mean_interval
 from league.inference import loading, lookup
@@ -97,7 +97,7 @@ def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int)
     """The name of the scale, and each player's place on it: Elo around a mean of 0, or else the mean return."""
     spec, teams = field.game.spec, teams_of(field.game.spec)
     if len(spec.seats) == 1:
-        nobody = builtin_opponent("none", field.game)
+        nobody = builtin_opponent(NOBODY, field.game)
         assert nobody
         return "mean_return", [field.play(player, nobody, games, seed).summary()["mean_return"] for player in players]
     payoffs = Payoffs(teams=len(teams), zero_sum=spec.zero_sum)
@@ -113,7 +113,7 @@ def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int)
     counts, means = payoffs.matrices([player.name for player in players])
     if not spec.zero_sum:
         return "mean_return", adjusted_returns(counts, means).tolist()
-    ratings = fit_elo(counts, payoffs.score((means - means.T) / 2), anchor=0).ratings
+    ratings = fit_elo(counts, payoffs.score_matrix(means), anchor=0).ratings
     return "elo", (ratings - ratings.mean()).tolist()
 
 

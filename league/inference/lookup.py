@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,14 +9,13 @@ from pathlib import Path
 
 from league.errors import InputError, suggestion
 from league.population.league import State
-from league.population.members import MAIN, earlier, is_snapshot, snapshot_name, snapshot_steps
+from league.population.members import MAIN, earlier, is_member, snapshot_name, snapshot_steps
 from league.population.standings import ENOUGH_GAMES, Standings
 from league.run import checkpoints
 from league.run.checkpoints import Arrays, Checkpoint
 from league.run.directory import RunDirectory
 
 _ALIASES = ("latest", "best", "nash", "first", "earlier")
-_LIVE_OR_GUEST = r"(main|main_exploiter|league_exploiter)[0-9]{0,3}|guest-[\w:.-]+(?<!\.safetensors)"
 _POLL_SECONDS = 0.5
 
 
@@ -48,7 +46,7 @@ def checkpoint(
     name: str, run_dir: Path | str | None, earlier_than: int | None = None, others: Sequence[str] = ()
 ) -> Found:
     """A run's directory stands for its `latest`. `others` is what else the user might have meant."""
-    if name in _ALIASES or is_snapshot(name) or re.fullmatch(_LIVE_OR_GUEST, name):
+    if name in _ALIASES or is_member(name):
         return _snapshot(name, RunDirectory.existing(run_dir), earlier_than)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)

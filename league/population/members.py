@@ -12,7 +12,8 @@ from league.run.settings import LearnerSettings, Settings
 MAIN = "main"
 Role: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "guest"]
 
-_SNAPSHOT = re.compile(r"((?:main|main_exploiter|league_exploiter)[0-9]{0,3})-(0|[1-9][0-9]{0,18})")
+_LIVE = r"(?:main|main_exploiter|league_exploiter)[0-9]{0,3}"
+_SNAPSHOT = re.compile(rf"({_LIVE})-(0|[1-9][0-9]{{0,18}})")
 # An exploiter starts again and again, and its whole job is to overfit its targets.
 _EXPLOITER = {"magnet": 0.0, "schedule": "constant"}
 
@@ -70,6 +71,11 @@ def snapshot_name(step: int, of: str = MAIN) -> str:
 
 def is_snapshot(name: str) -> bool:
     return bool(_SNAPSHOT.fullmatch(name))
+
+
+def is_member(name: str) -> bool:
+    """Whether a live member, a snapshot or a guest could be called so."""
+    return is_snapshot(name) or bool(re.fullmatch(rf"{_LIVE}|guest-[\w:.-]+(?<!\.safetensors)", name))
 
 
 def snapshot_steps(names: Iterable[str], of: str = MAIN) -> list[int]:

@@ -65,6 +65,10 @@ class Payoffs(BaseModel):
         """Where games are won, drawn or lost, a mean lead as a score is the share of wins, with draws as half."""
         return (0.5 + leads / (2 * self.stake)).clip(0, 1)
 
+    def score_matrix(self, returns: Numbers) -> Numbers:
+        """From the mean returns that `matrices` gives."""
+        return self.score((returns - returns.T) / 2)
+
     def matrices(self, names: Sequence[str]) -> tuple[Numbers, Numbers]:
         """[N, N] each: the games between two members, and the row's mean return in them, or 0."""
         index = {name: number for number, name in enumerate(names)}

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from league.eval.results import Z
 from league.population import ratings
 from league.population.payoffs import Numbers, Payoffs
 from league.population.roster import Roster
 
-Z = 1.959964  # standard errors in a 95% interval
 ENOUGH_GAMES = 20  # to be `best`, or in the Nash mixture
 _PRIOR_GAMES = 8  # the weight of the ratings' forecast in a payoff, for the Nash mixture
 
@@ -26,7 +26,7 @@ class Standings:
         self.nash, self.cyclicity = np.zeros(len(self.names)), None
         counts = self.games.sum(1)
         if self.zero_sum and self.anchor:
-            self.payoff = payoffs.score((returns - returns.T) / 2)
+            self.payoff = payoffs.score_matrix(returns)
             elo = ratings.fit_elo(self.games, self.payoff, self.names.index(self.anchor))
             self.strengths, self.errors, own_errors = elo.ratings, elo.errors, elo.own_errors
             self.cyclicity = ratings.cyclicity(self.games, self.payoff, self.strengths)
