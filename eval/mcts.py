@@ -10,7 +10,7 @@ _EXPLORATION = 2.0
 _MAX_MEMORY_MB = 1000
 
 
-def why_no_search(game: Game) -> str | None:
+def why_no_rollouts(game: Game) -> str | None:
     if game.as_openspiel() is None:
         return "it needs Go or an OpenSpiel game"
     kind, kinds = game.as_openspiel().get_type(), pyspiel.GameType

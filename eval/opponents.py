@@ -5,8 +5,8 @@ import logging
 from collections.abc import Sequence
 
 from league.errors import InputError
-from league.eval import gtp
 from league.eval.bots import bot_entrant
+from league.eval.go import opponent as gtp
 from league.eval.players import Entrant, RandomPlayer
 from league.factories import without_parameters
 from league.games.protocol import Game
@@ -24,10 +24,10 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
     if name == "random" or (name == NOBODY and len(game.spec.seats) == 1):
         return Entrant(name, RandomPlayer)
     if kind == "mcts":
-        from league.eval.mcts import MctsPlayer, why_no_search
+        from league.eval.mcts import MctsPlayer, why_no_rollouts
 
         simulations = _number(argument, 2, 1_000_000, "mcts:N takes a number of simulations")
-        if reason := why_no_search(game):
+        if reason := why_no_rollouts(game):
             raise InputError(f"mcts cannot play {game.spec.name}: {reason}.")
         return Entrant(f"mcts:{simulations}", lambda: MctsPlayer(game, simulations))
     if kind == "gnugo":

@@ -91,7 +91,7 @@ class RandomPlayer:
         self._random = np.random.default_rng(seed)
 
     def act(self, turns: Turns) -> Integers:
-        return np.where(turns.masks, self._random.random(turns.masks.shape), -1).argmax(1)
+        return np.asarray(np.where(turns.masks, self._random.random(turns.masks.shape), -1).argmax(1))
 
     def close(self) -> None:
         pass

@@ -58,6 +58,19 @@ class Layout:
             arranged[np.arange(len(rows)), end + np.asarray(seats)] = 255 if self.dtype == "uint8" else 1
         return arranged
 
+    def describe(self, source: str) -> str:
+        """What `arrange` does to `source`, in words."""
+        if self.kind == "flat":
+            steps = [f"flattened in C order, and padded with zeros to {self._depth} values if it is shorter"]
+        else:
+            steps = [f"shaped {list(self._source)}", *["with its last axis moved first"] * (self._axes[0] != 0)]
+            steps += [f"keeping one row and column in {self._stride}"] * (self._stride > 1)
+        steps += [f"stacked with the seat's last {self._frames - 1}, oldest first, or zeros"] * (self._frames > 1)
+        marks = f"{self._marks} {'values' if self.kind == 'flat' else 'planes'}"
+        one = 255 if self.dtype == "uint8" else 1
+        steps += [f"followed by {marks} of 0, but for {one} in the one for the seat to move"] * bool(self._marks)
+        return f"{source}, {', '.join(steps)}."
+
 
 def stack_frames(newest: Observations, before: Observations | None, frames: int, marks: int) -> Observations:
     """Fill the older frames of one observation from the seat's observation before it."""

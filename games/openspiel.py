@@ -1,6 +1,7 @@
 """OpenSpiel's games behind the game protocol."""
 
 import contextlib
+import copy
 import math
 import os
 import random
@@ -47,7 +48,7 @@ class OpenSpielGame(Game):
             raise InputError(f"league cannot train {name}: it is a mean-field game.")
         hidden = kind.information != _KINDS.Information.PERFECT_INFORMATION
         self._recalls = kind.provides_information_state_tensor and (hidden or not kind.provides_observation_tensor)
-        shape = []
+        self._method, shape = "information_state_tensor" if self._recalls else "observation_tensor", []
         with contextlib.suppress(pyspiel.SpielError), _native_errors_hidden():
             shape = game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
         if not shape or not (self._recalls or kind.provides_observation_tensor):
@@ -70,6 +71,7 @@ class OpenSpielGame(Game):
             layout=self.layout.kind,
             actions=game.num_distinct_actions(),
             zero_sum=players > 1 and kind.utility in (_KINDS.Utility.ZERO_SUM, _KINDS.Utility.CONSTANT_SUM),
+            return_sum=game.utility_sum() or 0.0,
             hidden_information=players > 1 and (hidden or kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS),
             # Where rewards come along the way, the bounds are for a perfect game, and say little about their scale.
             return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
@@ -81,6 +83,17 @@ class OpenSpielGame(Game):
 
     def as_openspiel(self) -> Any:
         return self.game
+
+    def describe_observation(self) -> str:
+        return self.layout.describe(f"OpenSpiel's {self._method}(seat)")
+
+    def why_no_search(self) -> str | None:
+        kind = self.game.get_type()
+        if kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS:
+            return "its moves are simultaneous"
+        if kind.information != _KINDS.Information.PERFECT_INFORMATION:
+            return "information is hidden"
+        return None if kind.chance_mode == _KINDS.ChanceMode.DETERMINISTIC else "chance has a part in it"
 
     def observer(self) -> Any:
         return make_observation(self.game, self._recall) if self._has_observer else _PlainObserver(self._recalls)
@@ -94,9 +107,8 @@ class OpenSpielGame(Game):
             plain.set_from(observation, seat)
             observation, mask = plain.tensor, observation.legal_actions_mask(seat) if mask is None else mask
         if np.size(observation) != self.size:
-            method = "information_state_tensor" if self._recalls else "observation_tensor"
             raise InputError(
-                f"Expected a state, or the {self.size} values of its {method}(), not {np.size(observation)}."
+                f"Expected a state, or the {self.size} values of its {self._method}(), not {np.size(observation)}."
             )
         arranged = self.layout.arrange(np.asarray(observation, np.float32)[None], [seat])[0]
         return arranged, full_mask(mask, self.spec.actions, self.spec.actions)
@@ -192,6 +204,22 @@ class OpenSpielBatch(GameBatch):
 
     def render(self, game: int) -> str:
         return str(self._tables[game].state)
+
+    def view(self, game: int, seat: int) -> str | None:
+        state, kind = self._tables[game].state, self._game.game.get_type()
+        known = [state.observation_string(seat)] if kind.provides_observation_string else []
+        known += [state.information_state_string(seat)] if kind.provides_information_state_string else []
+        return "\n".join(dict.fromkeys(each.rstrip() for each in known)) or None
+
+    def action_name(self, game: int, action: int) -> str:
+        return str(self._tables[game].state.action_to_string(self._tables[game].seat, action))
+
+    def copies(self, game: int, count: int) -> "OpenSpielBatch":
+        batch = copy.copy(self)
+        batch._tables = {number: copy.copy(self._tables[game]) for number in range(count)}
+        for table in batch._tables.values():
+            table.state = table.state.clone()
+        return batch
 
     def openspiel_state(self, game: int) -> Any:
         return self._tables[game].state

@@ -12,6 +12,7 @@ from league.errors import InputError
 
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
+Numbers: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Observations: TypeAlias = NDArray[Any]
 
@@ -24,12 +25,14 @@ class GameSpec:
     observation_dtype: str = "float32"  # or uint8
     layout: Literal["flat", "board", "pixels"] = "flat"  # the last two are [planes, H, W]
     zero_sum: bool = False  # the returns have a constant sum, so winning has a meaning
+    return_sum: float = 0.0  # that sum
     hidden_information: bool = False  # or simultaneous moves: either way, good play may have to be random
     return_bound: float | None = None  # no return is further from zero, if that is known
     seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
     sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
     per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
     ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
+    head_starts: tuple[float, ...] = ()  # with ownership: by seat, the points added to its lead, as komi is
     frames: int = 1  # how many of a library's observations are stacked into one
     name: str = ""  # canonical: the registry makes the same game from it
     version: int = 1  # raised when the rules or the observations change
@@ -112,6 +115,18 @@ class GameBatch(ABC):
         """The game as it stands, in text or as an [H, W, 3] picture."""
         return None
 
+    def view(self, game: int, seat: int) -> str | None:
+        """Where information is hidden, what that seat knows, in text for a person."""
+        return None
+
+    def action_name(self, game: int, action: int) -> str:
+        """What a person calls this action of the seat to move."""
+        return str(action)
+
+    def copies(self, game: int, count: int) -> "GameBatch":
+        """A batch of that many copies of the game, if `Game.why_no_search` has no objection."""
+        raise NotImplementedError
+
     def openspiel_state(self, game: int) -> Any:
         """The game as a state of `Game.as_openspiel()`, not to be changed."""
         raise NotImplementedError
@@ -132,6 +147,14 @@ class Game(ABC):
     def record(self, episode: Episode) -> Record | None:
         """The game in a file format of its own, if it has one. Otherwise it is played again and rendered."""
         return None
+
+    def describe_observation(self) -> str:
+        """How to make one, for someone who runs an exported network."""
+        return "As the game's own `observe` gives it."
+
+    def why_no_search(self) -> str | None:
+        """None if nothing is hidden or left to chance, and its batches make `copies`."""
+        return "information is hidden" if self.spec.hidden_information else "its games cannot be copied"
 
     def as_openspiel(self) -> Any:
         """The `pyspiel.Game` with the same actions, if there is one."""

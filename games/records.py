@@ -3,6 +3,7 @@
 import contextlib
 import io
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,12 @@ def record(game: Game, episode: Episode) -> Record:
     lines += [f"seed: {episode.seed}", f"actions: {list(episode.actions)}", f"returns: {list(episode.returns)}"]
     lines += [f"\nAfter {moves} moves:\n{frame.rstrip()}" for moves, frame in frames.items()]
     return Record(".txt", "\n".join([*lines, ""]).encode(errors="replace"))
+
+
+def read_frames(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """From a record in text: its heading, and each frame with its title."""
+    heading, *parts = re.split(r"\n\n(After \d+ moves):\n", text)
+    return heading, list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def _rendered(game: Game, episode: Episode) -> dict[int, Any]:

@@ -7,9 +7,11 @@ from league.errors import InputError, LeagueError
 
 if TYPE_CHECKING:
     from league.agent import Agent, load
+    from league.analysis import analyze
     from league.comparison import compare
     from league.evaluation import evaluate, standings
     from league.exploitation import exploit
+    from league.exporting import export
     from league.games.protocol import Game, GameBatch, GameSpec, Step
     from league.training import train
 
@@ -21,9 +23,11 @@ __all__ = [
     "InputError",
     "LeagueError",
     "Step",
+    "analyze",
     "compare",
     "evaluate",
     "exploit",
+    "export",
     "load",
     "standings",
     "train",
@@ -33,8 +37,10 @@ _HOMES = {
     **dict.fromkeys(["Agent", "load"], "league.agent"),
     **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "league.games.protocol"),
     **dict.fromkeys(["evaluate", "standings"], "league.evaluation"),
+    "analyze": "league.analysis",
     "compare": "league.comparison",
     "exploit": "league.exploitation",
+    "export": "league.exporting",
     "train": "league.training",
 }
 

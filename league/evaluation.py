@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from league.errors import check_number
+from league.errors import InputError, check_number
 from league.eval.opponents import ENGINE_TIMEOUT
 from league.eval.results import MAX_GAMES
 from league.eval.saving import folder_for_games, save_match
@@ -30,6 +30,7 @@ def evaluate(
     opponents: Sequence[Path | str] = (),
     game: str | None = None,
     network: str | None = None,
+    simulations: int = 0,
     exploitability: bool = False,
     seed: int = 0,
     temperature: float | None = None,
@@ -52,6 +53,8 @@ def evaluate(
     check_number("--seed", seed, 0, 2**63 - 1, whole=True)
     check_number("--temperature", temperature or 0, 0, 100)
     check_number("--engine-timeout", engine_timeout, 0.01, 86_400)
+    if simulations and exploitability:
+        raise InputError("--exploitability measures the policy alone, so leave out --simulations.")
     names = [str(name) for name in ([opponents] if isinstance(opponents, Path | str) else opponents)]
     trackers = [trackers] if isinstance(trackers, str) else trackers
     check_installed(trackers)
@@ -62,11 +65,14 @@ def evaluate(
         for found in lookup.follow(name, run_dir) if watch else [lookup.checkpoint(name, run_dir)]:
             field = field or Field(loading.game_of(found, game), network, temperature, engine_timeout)
             tree = (tree or loading.tree_of(field.game)) if exploitability else None
+            called = name if found.mixture else found.path.stem
+            searcher = field.searcher(called, found, simulations) if simulations else None
             policy = field.policy(found)
-            player = field.entrant(name if found.mixture else found.path.stem, policy)
+            player = searcher or field.entrant(called, policy)
             sides = field.opponents(names, found, policy, run_dir)
             folder = folder_for_games(save_games) if save_games else None
             details = {"checkpoint": name, "game": field.game.spec.name, "seed": seed, "temperature": field.temperature}
+            details["simulations"] = simulations
             log = log or stack.enter_context(_tracking(trackers, found.run, details))
 
             step, results = found.checkpoint.step, []

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from league.dashboard.page import write_report
 from league.errors import InputError
 from league.games.protocol import Game
 from league.games.registry import make_game
@@ -96,6 +97,7 @@ def train(
                 archive.open()
                 show = on_status or (lambda _: None)
                 launch(run, manifest, archive, stop_requested, lambda status: show(status.model_dump()))
+                write_report(run)
         return run.read_status().model_dump()
 
 

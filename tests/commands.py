@@ -13,9 +13,11 @@ import psutil
 LEAGUE = [sys.executable, "-P", "-m", "league"]
 
 
-def league(*arguments, cwd, env=None):
+def league(*arguments, cwd, env=None, typed=None):
     command = [*LEAGUE, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, check=False)
+    return subprocess.run(
+        command, cwd=cwd, env=os.environ | (env or {}), input=typed, capture_output=True, text=True, check=False
+    )
 
 
 def wait_until(condition, seconds=120):

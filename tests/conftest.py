@@ -2,16 +2,19 @@ import os
 
 import pytest
 
-from league.eval.gtp import find_engine
+from league.eval.go.opponent import find_engine
+from league.games.registry import make_game
+from league.inference import loading, lookup
 from tests.commands import Command, league
 
 
 @pytest.fixture(scope="session", autouse=True)
 def no_outside_trackers():
-    """A developer's own Neptune server must never hear from a test."""
+    """A developer's own Neptune server must never hear from a test, nor may onnxruntime's makers."""
     with pytest.MonkeyPatch.context() as patch:
         for key in [key for key in os.environ if key.startswith("NEPTUNE_")]:
             patch.delenv(key)
+        patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         yield
 
 
@@ -76,3 +79,11 @@ def tic_tac_toe_run(tmp_path_factory):
     assert done.returncode == 0, done.stderr
     done.path = folder / "run"
     return done
+
+
+@pytest.fixture(scope="session")
+def go_advisors(go_run):
+    """Given a number of simulations, that run's latest checkpoint."""
+    found = lookup.checkpoint("latest", go_run.path)
+    with loading.one_thread_each():
+        yield lambda simulations: loading.advisors_of(found, make_game("go5"), None, simulations)

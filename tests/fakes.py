@@ -3,9 +3,16 @@
 from dataclasses import astuple
 
 import numpy as np
+import torch
 
+from league.eval.advisor import Advisor, Judgement
 from league.games.protocol import GameBatch, GameSpec, Step
+from league.games.registry import make_game
+from league.learning.networks import make_network
 from league.learning.recorder import NOBODY, Decisions, Recorder
+from league.run import checkpoints
+from league.run.checkpoints import Checkpoint
+from league.run.settings import NetworkSettings
 
 ONLY = np.array([0])
 
@@ -76,3 +83,27 @@ def play(batch, actions):
     for action in actions:
         step = batch.step(np.array([0]), np.array([action]))
     return step
+
+
+class FlatJudge:
+    """Knows nothing: every move is as likely, and every position is even."""
+
+    memory = 0
+
+    def judge(self, observations, masks, memories):
+        rows = len(masks)
+        return Judgement(masks / masks.sum(1, keepdims=True), np.zeros(rows), np.zeros((rows, 0)), memories)
+
+
+def flat_advisor(name, simulations):
+    game = make_game(name)
+    return Advisor(game, FlatJudge(), game.spec, game.spec.return_bound or 1.0, simulations)
+
+
+def save_untrained(path, name, return_scale=1.0, **network):
+    """A checkpoint with sharp random weights."""
+    spec, settings = make_game(name).spec, NetworkSettings(width=8, blocks=1, core_size=5, **network)
+    torch.manual_seed(0)
+    weights = {key: 2 * each for key, each in make_network(spec, settings).weights().items()}
+    checkpoints.save(path, Checkpoint(game=spec, network=settings, step=0, return_scale=return_scale), weights)
+    return path

@@ -161,6 +161,7 @@ class Saved(Message):
     step: int
     state: Arrays
     playing_weights: dict[str, Arrays]  # by member
+    return_scales: dict[str, float]  # by member
 
 
 # Evaluating

@@ -89,6 +89,10 @@ class EnvironmentGame(Game):
             return EnvironmentBatch(self, [self._table(self._make(render_mode=mode) if mode else self._make())])
         return self.batch(1)
 
+    def describe_observation(self) -> str:
+        source = "The observation less its action mask (through gymnasium.spaces.flatten, unless it is one array)"
+        return self.layout.describe(source)
+
     def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
         try:
             array, own_mask = self.spaces[seat].read(observation)

@@ -19,6 +19,15 @@ CAPTURES = 14  # offered moves that capture
 IS_BLACK = 15
 PLANES = 16
 
+DESCRIPTION = (
+    "Planes of 0 and 1, [plane, row, column] from A1, from the mover's side. 0, 1: own and opposing stones. 2: ones. "
+    "3 to 5: own chains with 1, 2 and 3 liberties. 6 to 8: opposing ones. 9, 10: the last move and the one before. "
+    "11: the moves on offer, which are the legal ones that fill no own true eye. 12 to 14: those of them that leave "
+    "their chain 1 liberty, that leave 2, and that capture. 15: ones if black is to move. Action row * size + column "
+    "plays there, and the last action passes. The mask is plane 11, and allows a pass only if every move on offer is "
+    "in plane 12 and not in 14."
+)
+
 
 @njit(cache=True)
 def draw_planes(boards: Boards, games: Integers, colours: Integers, masks: Flags, planes: NDArray[np.uint8]) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from league.errors import InputError
 from league.games.go import features, mask, rules
-from league.games.go.sgf import write_sgf
+from league.games.go.notation import result_of, vertex
+from league.games.go.sgf.writing import write_game
 from league.games.protocol import (
     Episode,
     Flags,
@@ -52,18 +53,24 @@ class Go(Game):
             return_bound=1.0,
             per_point_actions=True,
             ownership=True,
+            head_starts=(-self.komi, self.komi),
         )
 
     def batch(self, size: int) -> "GoBatch":
-        return GoBatch(self, size)
+        return GoBatch(self, rules.copies(rules.empty_board(self.size), 0, size))
+
+    def describe_observation(self) -> str:
+        return features.DESCRIPTION
+
+    def why_no_search(self) -> None:
+        return None
 
     def record(self, episode: Episode) -> Record:
         if episode.resigned is None:
-            lead = self._after(episode.actions).black_lead(0)
-            result = f"{'B' if lead > 0 else 'W'}+{abs(lead):g}" if lead else "0"
+            result = result_of(self._after(episode.actions).black_lead(0))
         else:
             result = f"{'WB'[episode.resigned]}+R"
-        return Record(".sgf", write_sgf(self.size, self.komi, episode.actions, episode.players, result).encode())
+        return Record(".sgf", write_game(self.size, self.komi, episode.actions, episode.players, result))
 
     def as_openspiel(self) -> Any:
         import pyspiel
@@ -88,13 +95,11 @@ class Go(Game):
 
 
 class GoBatch(GameBatch):
-    def __init__(self, game: Go, size: int) -> None:
-        self._game = game
-        self._empty = rules.empty_board(game.size)
-        self._boards = np.repeat(self._empty, size)
+    def __init__(self, game: Go, boards: rules.Boards) -> None:
+        self._game, self._boards = game, boards
 
     def reset(self, games: Integers, seeds: Integers) -> None:
-        self._boards[games] = self._empty
+        self._boards[games] = rules.empty_board(self._game.size)
 
     def to_move(self, games: Integers) -> Integers:
         return self._boards["to_move"][games]
@@ -127,6 +132,12 @@ class GoBatch(GameBatch):
         owners = np.zeros(self._game.size**2, np.float32)
         rules.area(self._boards, game, owners)
         return owners if seat == rules.BLACK else -owners
+
+    def action_name(self, game: int, action: int) -> str:
+        return vertex(action, self._game.size)
+
+    def copies(self, game: int, count: int) -> "GoBatch":
+        return GoBatch(self._game, rules.copies(self._boards, game, count))
 
     def openspiel_state(self, game: int) -> Any:
         state, board = self._game.as_openspiel().new_initial_state(), self._boards[game]

@@ -5,6 +5,7 @@ plays at that point, counted from A1, and action `size * size` passes. Inside a 
 a border, which spares every bounds check.
 """
 
+import functools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,8 +49,9 @@ Boards: TypeAlias = NDArray[np.void]
 _KEYS = np.random.default_rng(0).integers(0, 2**64, size=(2, CELLS), dtype=np.uint64)
 
 
+@functools.cache
 def empty_board(size: int) -> Boards:
-    """A batch of one board, with black to move."""
+    """A batch of one board, with black to move. It is there to be copied."""
     board = np.zeros(1, BOARD)
     rows, columns = np.divmod(np.arange(size * size), size)
     cells = (rows + 1) * STRIDE + columns + 1
@@ -57,7 +59,13 @@ def empty_board(size: int) -> Boards:
     board["cells"][0, : size * size] = cells
     board["stones"] = BORDER
     board["stones"][0, cells] = EMPTY
+    board.flags.writeable = False
     return board
+
+
+def copies(boards: Boards, game: int, count: int) -> Boards:
+    """As bytes, which is much faster than field by field."""
+    return np.tile(boards[game : game + 1].view(np.uint8), count).view(BOARD)
 
 
 @njit(cache=True)
@@ -161,6 +169,21 @@ def _place(board: Board, cell: int, colour: int) -> None:
             root = np.int64(board.cells[action])
             if board.stones[root] == colour and board.chain[root] == root:
                 _trace_chain(board, root)
+
+
+@njit(cache=True)
+def set_up(boards: Boards, stones: Integers) -> None:
+    """Make `stones`, [points], the position of a batch's one board at its present move, whatever the rules say."""
+    board, key = boards[0], np.uint64(0)
+    for action in range(len(stones)):
+        board.stones[board.cells[action]] = stones[action]
+    for action in range(len(stones)):
+        cell = np.int64(board.cells[action])
+        if stones[action] != EMPTY:
+            board.ever_held[stones[action], cell] = 1
+            key ^= _KEYS[stones[action], cell]
+            _trace_chain(board, cell)
+    board.hashes[board.moves] = key
 
 
 @njit(cache=True)

@@ -1,8 +1,7 @@
 """The commands and their flags. Heavy imports wait until a command runs, so that `--help` is instant."""
 
 import dataclasses
-import json
-import sys
+import functools
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +9,19 @@ import typer
 from typer import Option
 
 import league
+from league.cli import study_commands
+from league.cli.options import (
+    AsJson,
+    Assignments,
+    Checkpoint,
+    Exploitability,
+    Network,
+    OtherGame,
+    RunDir,
+    Trackers,
+    print_json,
+    reserve_stdout,
+)
 
 app = typer.Typer(
     help="Train game-playing agents by self-play. Start with: league train --game go9 --minutes 10",
@@ -20,23 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 app.add_typer(games_app := typer.Typer(rich_markup_mode=None), name="games")
-
-RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run. The default is the newest under ./runs.")]
-Trackers = Annotated[
-    list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
-]
-Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
-Checkpoint = Annotated[
-    str, Option("--checkpoint", metavar="CHECKPOINT", help="latest, best, nash, a member such as main-1200, or a path.")
-]
-OtherGame = Annotated[
-    str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")
-]
-Assignments = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting: learner.entropy=0.05. Repeatable.")
-]
-Exploitability = Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")]
-AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
+app.add_typer(study_commands.app)
 
 
 @app.command()
@@ -105,6 +101,7 @@ def evaluate(
             "Repeatable. The default is random, an earlier snapshot, and gnugo:1 or else mcts:100.",
         ),
     ] = None,
+    simulations: Annotated[int, Option(metavar="N", help="The checkpoint searches this much at each move.")] = 0,
     game: OtherGame = None,
     network: Network = None,
     exploitability: Exploitability = False,
@@ -124,14 +121,14 @@ def evaluate(
     """Play a checkpoint against opponents, in each seat."""
     from league.cli import evaluation_view
 
-    _reserve_stdout(as_json)
-    progress, failed = evaluation_view.ProgressBar(games), False
+    reserve_stdout(as_json)
+    progress, failed = evaluation_view.ProgressBar(), False
 
     def show(report: dict[str, Any]) -> None:
         nonlocal failed
         progress.clear()
         failed |= any(result["failures"] for result in report["results"])
-        (_print_json if as_json else evaluation_view.print_report)(report)
+        (print_json if as_json else evaluation_view.print_report)(report)
 
     try:
         league.evaluate(
@@ -141,6 +138,7 @@ def evaluate(
             opponents=opponents or [],
             game=game,
             network=network,
+            simulations=simulations,
             exploitability=exploitability,
             seed=seed,
             temperature=temperature,
@@ -149,7 +147,7 @@ def evaluate(
             trackers=trackers or [],
             save_games=save_games,
             on_report=show,
-            on_progress=progress.advance,
+            on_progress=functools.partial(progress.advance, total=games),
         )
     except KeyboardInterrupt:
         if not watch:
@@ -165,7 +163,7 @@ def status(run_dir: RunDir = None, as_json: AsJson = False) -> None:
     from league.cli import training_view
     from league.run.directory import RunDirectory
 
-    (_print_json if as_json else training_view.print_status)(RunDirectory.existing(run_dir).read_status().model_dump())
+    (print_json if as_json else training_view.print_status)(RunDirectory.existing(run_dir).read_status().model_dump())
 
 
 @app.command()
@@ -173,7 +171,7 @@ def standings(run_dir: RunDir = None, as_json: AsJson = False) -> None:
     """Show the league's members, with their ratings, payoffs and Nash mixture."""
     from league.cli import league_view
 
-    (_print_json if as_json else league_view.print_standings)(league.standings(run_dir))
+    (print_json if as_json else league_view.print_standings)(league.standings(run_dir))
 
 
 @app.command()
@@ -196,7 +194,7 @@ def compare(
     """Cross-play runs, and report across seeds: a table, CSV and a plot."""
     from league.cli import league_view
 
-    _reserve_stdout(as_json)
+    reserve_stdout(as_json)
     report = league.compare(
         runs,
         checkpoint=checkpoint,
@@ -208,7 +206,7 @@ def compare(
         seed=seed,
         out=out,
     )
-    (_print_json if as_json else league_view.print_comparison)(report)
+    (print_json if as_json else league_view.print_comparison)(report)
 
 
 @app.command()
@@ -234,7 +232,7 @@ def exploit(
     from league.cli import league_view, training_view
     from league.run.configuration import parse_assignment
 
-    _reserve_stdout(as_json)
+    reserve_stdout(as_json)
     with training_view.following() as show:
         report = league.exploit(
             checkpoint,
@@ -249,7 +247,7 @@ def exploit(
             out=out,
             on_status=show,
         )
-    (_print_json if as_json else league_view.print_exploit)(report)
+    (print_json if as_json else league_view.print_exploit)(report)
 
 
 @games_app.callback(invoke_without_command=True)
@@ -259,7 +257,7 @@ def games(context: typer.Context, as_json: AsJson = False) -> None:
         from league.cli import games_view
         from league.games.registry import installed_games
 
-        (_print_json if as_json else games_view.print_games)(installed_games())
+        (print_json if as_json else games_view.print_games)(installed_games())
 
 
 @games_app.command()
@@ -269,17 +267,7 @@ def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson 
     from league.games.conformance import check_game
     from league.games.registry import make_game
 
-    _reserve_stdout(as_json)
+    reserve_stdout(as_json)
     rules = make_game(game)
     report = {"spec": dataclasses.asdict(rules.spec), **dataclasses.asdict(check_game(rules))}
-    (_print_json if as_json else games_view.print_check)(report)
-
-
-def _reserve_stdout(as_json: bool) -> None:
-    """Whatever a game prints goes to stderr."""
-    if as_json:
-        sys.stdout = sys.stderr
-
-
-def _print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value), file=sys.__stdout__, flush=True)
+    (print_json if as_json else games_view.print_check)(report)

@@ -13,10 +13,9 @@ _NAME_WIDTH = 40
 
 
 class ProgressBar:
-    """One for each opponent, on stderr if that is a terminal."""
+    """One for each name, on stderr if that is a terminal."""
 
-    def __init__(self, games: int) -> None:
-        self._games = games
+    def __init__(self) -> None:
         self._tasks: dict[str, TaskID] = {}
         self._bars = Progress(
             TextColumn("{task.description}", markup=False),
@@ -29,13 +28,13 @@ class ProgressBar:
             refresh_per_second=4,
         )
 
-    def advance(self, opponent: str, games: int) -> None:
+    def advance(self, name: str, done: int, total: int) -> None:
         if not sys.stderr.isatty():
             return
-        if opponent not in self._tasks:
-            self._tasks[opponent] = self._bars.add_task(_shortened(opponent), total=self._games)
+        if name not in self._tasks:
+            self._tasks[name] = self._bars.add_task(_shortened(name), total=total)
             self._bars.start()
-        self._bars.advance(self._tasks[opponent], games)
+        self._bars.advance(self._tasks[name], done)
 
     def clear(self) -> None:
         if self._tasks:
@@ -47,6 +46,7 @@ class ProgressBar:
 def print_report(report: Mapping[str, Any]) -> None:
     parts = ", ".join(f"{name} {weight:.2f}" for name, weight in report.get("mixture", {}).items())
     player = f"as a Nash mixture: {parts}" if parts else f"at step {report['step']:,}: {report['path']}"
+    player += f", with {report['simulations']:,} simulations a move" if report["simulations"] else ""
     print(f"{report['game']} {player}\n\n{results_table(report['results'])}\n", flush=True)
     if "exploitability" in report:
         print(f"Exploitability {report['exploitability']:.4f} (NashConv {report['nash_conv']:.4f})\n", flush=True)

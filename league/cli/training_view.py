@@ -33,7 +33,8 @@ def following() -> Iterator[Callable[[Status], None]]:
     def show(status: Status) -> None:
         live.start()
         heading, bar = Text(_heading(status), "bold"), ProgressBar(1, status["budget_used"], width=72)
-        live.update(Group(heading, bar, Text("\n" + _body(status))), refresh=True)
+        body = Text(f"\n{_body(status)}\n\nTo watch it: {_command('dashboard', status)}")
+        live.update(Group(heading, bar, body), refresh=True)
 
     try:
         yield show
@@ -50,13 +51,19 @@ def print_status(status: Status) -> None:
 
 
 def print_next_steps(status: Status) -> None:
-    command = shlex.quote(os.environ.get("LEAGUE_COMMAND", "league"))  # scripts/league names itself
-    where = f"--run-dir {shlex.quote(status['run_dir'])}"
+    print(f"\nThe run is saved at step {status['step']:,}, with charts in {status['run_dir']}/report.html.")
+    steps = {"To measure it: ": "eval", "To watch it:   ": "dashboard", "To play it:    ": "play"}
+    for purpose, command in (
+        steps | ({"To continue it:": "train --resume"} if status["budget_used"] < 1 else {})
+    ).items():
+        print(purpose, _command(command, status))
+
+
+def _command(words: str, status: Status) -> str:
+    program = shlex.quote(os.environ.get("LEAGUE_COMMAND", "league"))  # scripts/league names itself
     own_code = {"--game": status["game"], "--network": status["network"]}
-    where += "".join(f" {flag} {shlex.quote(name)}" for flag, name in own_code.items() if is_users_own(name))
-    print(f"\nThe run is saved at step {status['step']:,}.\nTo measure it:  {command} eval {where}")
-    if status["budget_used"] < 1:
-        print(f"To continue it: {command} train --resume {where}")
+    flags = "".join(f" {flag} {shlex.quote(name)}" for flag, name in own_code.items() if is_users_own(name))
+    return f"{program} {words} --run-dir {shlex.quote(status['run_dir'])}{flags}"
 
 
 class _Lines:
@@ -68,7 +75,7 @@ class _Lines:
     def show(self, status: Status) -> None:
         metrics, shown, self._shown = status["metrics"], self._shown, status["metrics"]
         if shown is None:
-            print(f"Training {_heading(status)}", flush=True)
+            print(f"Training {_heading(status)}\nTo watch it: {_command('dashboard', status)}", flush=True)
             return
         if metrics.get("progress/moves") != shown.get("progress/moves"):
             print(f"{_time(status)} | step {status['step']:,} | {_speed(status)} | {_losses(metrics)}", flush=True)

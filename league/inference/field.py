@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from league.eval.advisor import SearchPlayer
 from league.eval.match import play_match
 from league.eval.opponents import ENGINE_TIMEOUT, EXAMPLES, builtin_opponent, opponents_for
 from league.eval.players import Entrant, Policy, PolicyPlayer, playing_temperature
@@ -33,6 +34,10 @@ class Field:
 
     def entrant(self, name: str, policy: Policy) -> Entrant:
         return Entrant(name, lambda: PolicyPlayer(policy, self.game.spec, self.temperature))
+
+    def searcher(self, name: str, found: Found, simulations: int) -> Entrant:
+        advisors = loading.advisors_of(found, self.game, self.network, simulations)
+        return Entrant(name, lambda: SearchPlayer(advisors, self.temperature))
 
     def opponents(
         self, names: Sequence[str], found: Found, policy: Policy, run_dir: Path | str | None = None

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from league.errors import InputError
+from league.errors import InputError, check_number
+from league.eval.advisor import USUAL_SIMULATIONS, Advisor, Advisors
 from league.eval.mixture import Mixture
 from league.eval.players import Policy
+from league.eval.search import MAX_SIMULATIONS
 from league.factories import short_name
 from league.games.protocol import Game, GameSpec
 from league.games.registry import is_users_own, make_game
@@ -17,6 +19,7 @@ from league.run.configuration import ask_to_name
 
 if TYPE_CHECKING:
     from league.eval.exploitability import Tree
+    from league.inference.policy import NetworkPolicy
 
 
 def game_of(found: Found, named: str | None) -> Game:
@@ -31,6 +34,30 @@ def game_of(found: Found, named: str | None) -> Game:
 def policy_of(found: Found, spec: GameSpec, named_network: str | None) -> Policy:
     if found.mixture:
         return Mixture([(weight, policy_of(part, spec, named_network)) for weight, part in found.mixture])
+    return network_of(found, spec, named_network)
+
+
+def why_no_search(found: Found, game: Game) -> str | None:
+    return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
+
+
+def advisors_of(found: Found, game: Game, named_network: str | None, simulations: int | None) -> Advisors:
+    """`simulations` of None is the usual search where there can be one. A number that cannot be met is refused."""
+    reason = why_no_search(found, game)
+    if simulations is None:
+        simulations = 0 if reason else USUAL_SIMULATIONS
+    check_number("--simulations", simulations, 0, MAX_SIMULATIONS, whole=True)
+    if simulations and reason:
+        raise InputError(f"{game.spec.name} cannot be searched: {reason}. Leave out --simulations.")
+
+    def advisor(part: Found) -> Advisor:
+        judge, stored = network_of(part, game.spec, named_network), part.checkpoint
+        return Advisor(game, judge, stored.game, stored.return_scale, simulations)
+
+    return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
+
+
+def network_of(found: Found, spec: GameSpec, named_network: str | None) -> "NetworkPolicy":
     checkpoint, weights = found.checkpoint, found.weights
     checkpoint.check_plays(spec, str(found.path))
     network = checkpoint.network

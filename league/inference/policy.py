@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from league.eval.advisor import Judgement
 from league.eval.players import Choices
 from league.games.protocol import Flags, Floats, GameSpec, Observations
 from league.learning.distribution import LARGEST_LOGIT, MaskedCategorical
 from league.learning.networks import make_network
-from league.learning.networks.base import padded
+from league.learning.networks.base import Outputs, padded
 from league.run.settings import NetworkSettings
 
 
@@ -35,15 +36,24 @@ class NetworkPolicy:
         seed: int,
         whole: bool = False,
     ) -> Choices:
-        rows, seen = len(masks), torch.from_numpy(observations)
+        outputs, after = self._outputs(observations, memories)
+        distribution = MaskedCategorical(outputs.logits, torch.from_numpy(masks), temperature)
+        actions = distribution.sample(torch.Generator().manual_seed(seed))
+        probabilities = distribution.probabilities().numpy() if whole else np.zeros((len(masks), 0), np.float32)
+        return Choices(actions.numpy(), distribution.log_prob(actions).numpy(), after.numpy(), probabilities)
+
+    @torch.inference_mode()
+    def judge(self, observations: Observations, masks: Flags, memories: Floats) -> Judgement:
+        outputs, after = self._outputs(observations, memories)
+        probabilities = MaskedCategorical(outputs.logits, torch.from_numpy(masks)).probabilities()
+        return Judgement(probabilities.numpy(), outputs.values.numpy(), outputs.ownership.numpy(), after.numpy())
+
+    def _outputs(self, observations: Observations, memories: Floats) -> tuple[Outputs, torch.Tensor]:
+        rows, seen = len(observations), torch.from_numpy(observations)
         one_each = torch.ones(rows, dtype=torch.int64)
         outputs, after = self.network.unroll(
             seen if self.memory else padded(seen), torch.from_numpy(memories), one_each
         )
-        logits = outputs.logits[:rows]
-        if not logits.abs().max() < LARGEST_LOGIT:
+        if not outputs.logits[:rows].abs().max() < LARGEST_LOGIT:
             raise FloatingPointError(f"the weights of step {self.version} have diverged; lower learner.learning_rate")
-        distribution = MaskedCategorical(logits, torch.from_numpy(masks), temperature)
-        actions = distribution.sample(torch.Generator().manual_seed(seed))
-        probabilities = distribution.probabilities().numpy() if whole else np.zeros((rows, 0), np.float32)
-        return Choices(actions.numpy(), distribution.log_prob(actions).numpy(), after.numpy(), probabilities)
+        return Outputs(*(each[:rows] for each in outputs)), after

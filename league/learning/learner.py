@@ -33,7 +33,7 @@ class Learner:
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._magnet = copy.deepcopy(self.average) if settings.magnet else None
         self._settings, self._shard_rows = settings, math.inf if spec.layout == "flat" else _SHARD_ROWS
-        self._loss = Loss(settings, spec.return_bound)
+        self.loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
         self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=lambda: torch.set_flush_denormal(True))
 
@@ -77,7 +77,7 @@ class Learner:
         parts = forwards(self.network)
         outputs = Outputs(*(torch.cat(part).detach().requires_grad_() for part in zip(*parts, strict=True)))
         magnet_logits = torch.cat([each.logits for each in forwards(self._magnet)]) if self._magnet else None
-        total, metrics = self._loss(outputs, batch, magnet_logits, entropy_scale)
+        total, metrics = self.loss(outputs, batch, magnet_logits, entropy_scale)
         slopes = torch.autograd.grad(total, outputs, materialize_grads=True)
 
         def backward(forward: Outputs, *slope: Tensor) -> Sequence[Tensor]:
@@ -115,7 +115,7 @@ class Learner:
         """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
         self.step = self.version = int(state["step"][0])
         for name, tensor in self._tensors().items():
-            if name in state or name not in self._loss.state:
+            if name in state or name not in self.loss.state:
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
                 tensor.copy_(torch.from_numpy(stored).view_as(tensor))
 
@@ -127,4 +127,4 @@ class Learner:
             if network
             for name, each in network.tensors().items()
         }
-        return weights | self._optimiser.state | self._loss.state
+        return weights | self._optimiser.state | self.loss.state

@@ -1,6 +1,7 @@
 """What the learner minimises."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 
 import torch
@@ -93,6 +94,12 @@ class Loss:
             "policy/trusted_share": trusted.float().mean(),
         }
         return total, {key: value.item() for key, value in metrics.items()}
+
+    @property
+    def return_scale(self) -> float:
+        """What a value of 1 stands for, in the game's own units."""
+        squares, weight = self.state.get("return_moments", torch.zeros(2)).tolist()
+        return self._return_bound or (math.sqrt(squares / weight) if squares else 1.0)
 
     def _rescaled_rewards(self, batch: Batch) -> Tensor:
         """By the game's bound, or else by the size of the returns seen, so that values are near 1 in any game."""

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
+from league.games.protocol import Numbers
 from league.population.members import Live
-from league.population.payoffs import Numbers, Payoffs
+from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 from league.run.settings import LeagueSettings
 

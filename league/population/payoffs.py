@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-Numbers: TypeAlias = NDArray[np.float64]
+from league.games.protocol import Numbers
 
 
 class Payoffs(BaseModel):

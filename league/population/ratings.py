@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from league.population.payoffs import Numbers
+from league.games.protocol import Numbers
 
 _ELO_PER_LOGIT = 400 / math.log(10)
 _MAX_STEPS = 200

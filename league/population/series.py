@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from league.games.protocol import Floats, GameSpec
-from league.population.payoffs import Numbers
+from league.games.protocol import Floats, GameSpec, Numbers
 
 
 @dataclass(frozen=True, slots=True)

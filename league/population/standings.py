@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from league.eval.results import Z
+from league.games.protocol import Numbers
 from league.population import ratings
-from league.population.payoffs import Numbers, Payoffs
+from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 
 ENOUGH_GAMES = 20  # to be `best`, or in the Nash mixture

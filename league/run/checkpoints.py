@@ -7,6 +7,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
+from pydantic import Field
 
 from league.errors import InputError
 from league.factories import short_name
@@ -25,6 +26,7 @@ class Checkpoint(Stored):
     game: GameSpec
     network: NetworkSettings
     step: int
+    return_scale: float = Field(1.0, gt=0, allow_inf_nan=False)  # what a value of 1 stands for
 
     def check_plays(self, spec: GameSpec, name: str) -> None:
         """A game's parameters, such as komi, may differ from those in training if its shapes do not."""

@@ -62,6 +62,7 @@ class RunDirectory:
         self.state = path / f"state{SUFFIX}"
         self.checkpoints = path / "checkpoints"
         self.metrics = path / "metrics.jsonl"
+        self.report = path / "report.html"
         self.games = path / "games"
         self.logs = path / "logs"
         self._status = path / "status.json"
@@ -101,7 +102,7 @@ class RunDirectory:
             raise InputError(
                 f"{self.path} already holds a run. Add --resume to continue it, or choose another --run-dir."
             )
-        for taken in (self.state, self.checkpoints, self.metrics, self.games, self._status):
+        for taken in (self.state, self.checkpoints, self.metrics, self.report, self.games, self._status):
             if taken.exists():
                 raise InputError(f"{taken} exists, and a new run would write over it. Choose another --run-dir.")
 

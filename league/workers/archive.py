@@ -1,6 +1,6 @@
 """The coordinator's memory: the progress, league and learner state that outlast a start of the run."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from league.errors import InputError
 from league.games.protocol import GameSpec
@@ -67,10 +67,9 @@ class Archive:
         seconds = seconds if saved.step else min(seconds, _FIRST_SAVE_SECONDS)
         return now.step > saved.step and now.elapsed_s - saved.elapsed_s >= seconds
 
-    def store_checkpoints(self, step: int, playing_weights: Mapping[str, Arrays]) -> None:
-        checkpoint = Checkpoint(game=self.spec, network=self._settings.network, step=step)
-        for member, weights in playing_weights.items():
-            checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
+    def store_checkpoint(self, member: str, step: int, weights: Arrays, return_scale: float) -> None:
+        checkpoint = Checkpoint(game=self.spec, network=self._settings.network, step=step, return_scale=return_scale)
+        checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
 
     def store_state(self, in_play: Collection[str]) -> None:
         """After the checkpoints, so that whenever this is killed, every member that the state names is on disk."""

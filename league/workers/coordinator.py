@@ -153,7 +153,8 @@ class Coordinator:
     def _store(self, saved: Saved) -> None:
         changes = self._saves.popleft()
         taken = self._league.apply(changes, saved.step)
-        self._archive.store_checkpoints(saved.step, {name: saved.playing_weights[name] for name in (MAIN, *taken)})
+        for name in {MAIN, *taken}:
+            self._archive.store_checkpoint(name, saved.step, saved.playing_weights[name], saved.return_scales[name])
         self._archive.learner_state = saved.state
         self._archive.store_state(self._rounds.in_play())
         if changes.snapshots and self._training:

@@ -41,10 +41,11 @@ def learn(assignment: Assignment) -> None:
                     orders.append(order)
                 case Save(members, resets):
                     playing = {name: learners.by_name[name].average.weights() for name in members}
+                    scales = {name: learners.by_name[name].loss.return_scale for name in members}
                     for name, weights in resets.items():
                         learners.reset(name, weights)
                         publish(name)
-                    coordinator.send(Saved(step, learners.state(), playing))
+                    coordinator.send(Saved(step, learners.state(), playing, scales))
                 case Finish():
                     finished = True
         elif finished or not (member := learners.ready()):

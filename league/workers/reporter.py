@@ -2,6 +2,8 @@
 
 import json
 import logging
+import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -41,7 +43,8 @@ class Reporter:
         self._file, self._averages = MetricsFile(run.metrics), Averages()
         self._at_start = self._at_last_line = progress.model_copy()
         self._rows_trained, self._guests = 0, {guest_name(source) for source in settings.league.guests}
-        self._status_due = 0.0
+        self._status_due, self._cpu_seconds = 0.0, dict[str, float]()
+        self._workers: Sequence[Worker] = ()
 
     def games_played(self, series: Series, results: Results) -> None:
         if series.incarnation is None:
@@ -84,6 +87,7 @@ class Reporter:
             self._run.save_games(fixture.step, result.records)
 
     def tick(self, now: float, workers: Sequence[Worker]) -> None:
+        self._workers = workers
         if now >= self._status_due:
             self._status_due = now + _STATUS_SECONDS
             self._trackers.check()
@@ -98,7 +102,13 @@ class Reporter:
     def _log_training(self) -> None:
         now, before = self._progress, self._at_last_line
         metrics = self._averages.take() | {"progress/moves": now.moves, "progress/games": now.games}
+        cpu_before, self._cpu_seconds = self._cpu_seconds, defaultdict(float, coordinator=time.process_time())
+        for worker in self._workers:
+            self._cpu_seconds[worker.role] += worker.cpu_seconds()
         if seconds := now.elapsed_s - before.elapsed_s:
+            metrics |= {
+                f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in cpu_before.items()
+            }
             metrics["throughput/moves_per_s"] = (now.moves - before.moves) / seconds
             metrics["throughput/trained_per_s"] = self._rows_trained / seconds
         self._at_last_line, self._rows_trained = now.model_copy(), 0

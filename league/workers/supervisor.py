@@ -40,6 +40,10 @@ class Worker:
             output = file.read().decode(errors="replace").strip()
         return f"The worker {self.name} {how}." + (f" From {self.log}:\n{output}" if output else "")
 
+    def cpu_seconds(self) -> float:
+        """With those of its engines that have ended."""
+        return sum(psutil.Process(self.process.pid).cpu_times()[:4]) if self.process.poll() is None else 0.0
+
     def is_frozen(self) -> bool:
         return self.process.poll() is None and psutil.Process(self.process.pid).status() == psutil.STATUS_STOPPED
 

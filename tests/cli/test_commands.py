@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.commands import LEAGUE, is_gone, league, wait_until
-from tests.eval.test_gtp import engine
+from tests.eval.go.test_opponent import engine
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["eval", "-h"]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from league.errors import InputError
-from league.eval import gtp
+from league.eval.go import opponent as gtp
 from league.eval.match import play_match
 from league.eval.opponents import builtin_opponent, opponents_for
 from league.eval.players import Entrant, RandomPlayer

@@ -25,6 +25,10 @@ class Network(nn.Module):
         """
         return self(observations), memories
 
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
+        """`unroll` for one decision of each seat, with no branch on the data, so that it can be exported."""
+        return self(observations), memories
+
     def weights(self) -> dict[str, NDArray[Any]]:
         """A copy, which later training leaves alone."""
         return {name: tensor.detach().numpy().copy() for name, tensor in self.tensors().items()}

@@ -40,7 +40,7 @@ class GeneralNetwork(Network):
         if spec.layout != "flat":
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
+    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor | None) -> tuple[Outputs, Tensor]:
         first, *rest = self.trunk
         features = maps = first(self._inputs(observations))
         for layer in rest:
@@ -52,10 +52,13 @@ class GeneralNetwork(Network):
         head = self.head(features)
         logits = head[:, 1:]
         if self.points:
-            points = self.points(by_point(maps)).view(len(maps), *maps.shape[2:])
+            points = self.points(by_point(maps)).unflatten(1, maps.shape[2:])[..., 0]
             own = points.sum(1) if self._by_column else points.flatten(1)
             logits = logits + functional.pad(own, (0, logits.shape[1] - own.shape[1]))
         return Outputs(logits, head[:, 0], head[:, :0]), memories
+
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
+        return self.unroll(observations, memories, None)
 
     def _inputs(self, observations: Tensor) -> Tensor:
         """asinh leaves small values alone, and tames a game that counts in thousands."""
@@ -67,14 +70,19 @@ class GeneralNetwork(Network):
         planes = observations.to(torch.float32, memory_format=torch.channels_last)
         return planes / 255 if self._layout == "pixels" and observations.dtype == torch.uint8 else planes.asinh()
 
-    def _remember(self, core: nn.Module, features: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        held = torch.arange(int(lengths.max())) < lengths[:, None]  # [N, longest]
-        sequences = features.new_zeros(*held.shape, features.shape[1]).index_put((held,), features)
-        packed = rnn.pack_padded_sequence(sequences, lengths, batch_first=True, enforce_sorted=False)
+    def _remember(
+        self, core: nn.Module, rows: Tensor, memories: Tensor, lengths: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
         before = [part.contiguous() for part in memories[None].split(self._core_size, 2)]  # an LSTM's has two parts
-        outputs, after = core(packed, before[0] if len(before) == 1 else tuple(before))
-        after = after if len(before) == 1 else torch.cat(after, 2)
-        return rnn.pad_packed_sequence(outputs, batch_first=True)[0][held], after[0]
+        state = before[0] if len(before) == 1 else tuple(before)
+        if lengths is None:
+            (outputs,), after = core(rows[None], state)
+        else:
+            held = torch.arange(int(lengths.max())) < lengths[:, None]  # [N, longest]
+            sequences = rows.new_zeros(*held.shape, rows.shape[1]).index_put((held,), rows)
+            packed, after = core(rnn.pack_padded_sequence(sequences, lengths, True, enforce_sorted=False), state)
+            outputs = rnn.pad_packed_sequence(packed, batch_first=True)[0][held]
+        return outputs, (after if len(before) == 1 else torch.cat(after, 2))[0]
 
 
 def _dense(shape: tuple[int, ...], width: int, blocks: int, units: int) -> list[nn.Module]:

@@ -17,8 +17,7 @@ class SidesNetwork(Network):
         self._side_of_seat = torch.tensor(spec.sides).unique(return_inverse=True)[1]
 
     def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
-        marks = observations[:, -len(self._side_of_seat) :]
-        row_sides = self._side_of_seat[marks.reshape(*marks.shape[:2], -1)[:, :, 0].argmax(1)]
+        row_sides = self._sides_of(observations)
         parts, rows, memories = [], [], memories.clone()
         for side, network in enumerate(self._networks):
             if len(own := (row_sides == side).nonzero()[:, 0]):
@@ -29,3 +28,18 @@ class SidesNetwork(Network):
                 rows.append(own)
         order = torch.cat(rows).argsort()
         return Outputs(*(torch.cat(part)[order] for part in zip(*parts, strict=True))), memories
+
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
+        """Every side answers every row."""
+        own = self._sides_of(observations), torch.arange(observations.shape[0])
+        answers = [network.step(observations, memories) for network in self._networks]
+        *outputs, after = (
+            torch.stack(parts)[own] if parts[0].shape[1:].numel() else parts[0]
+            for parts in zip(*((*each, memory) for each, memory in answers), strict=True)
+        )
+        return Outputs(*outputs), after
+
+    def _sides_of(self, observations: Tensor) -> Tensor:
+        marks = observations[:, -len(self._side_of_seat) :]
+        sides: Tensor = self._side_of_seat[marks.reshape(*marks.shape[:2], -1)[:, :, 0].float().argmax(1)]
+        return sides

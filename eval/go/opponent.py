@@ -11,11 +11,11 @@ import time
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from sgfmill.common import format_vertex, move_from_vertex
 
 from league.errors import InputError
 from league.eval.players import RESIGN, Entrant, PlayerFailure, Turns
 from league.games.go.game import Go
+from league.games.go.notation import read_vertex, vertex
 from league.games.protocol import Game, Integers
 from league.processes import ProcessGroup
 
@@ -29,7 +29,7 @@ def find_engine(name: str) -> str | None:
 
 
 def gnugo_entrant(game: Game, level: int, timeout: float) -> Entrant:
-    go, program = _require_go(game, "gnugo"), find_engine("gnugo")
+    go, program = require_go(game, "A gnugo opponent"), find_engine("gnugo")
     if program is None:
         raise InputError("GNU Go is not installed. Install it with `apt install gnugo` or `brew install gnu-go`.")
 
@@ -40,7 +40,7 @@ def gnugo_entrant(game: Game, level: int, timeout: float) -> Entrant:
 
 
 def gtp_entrant(game: Game, command_line: str, timeout: float) -> Entrant:
-    go = _require_go(game, "gtp")
+    go = require_go(game, "A gtp opponent")
     try:
         words = shlex.split(command_line)
     except ValueError as error:
@@ -53,9 +53,9 @@ def gtp_entrant(game: Game, command_line: str, timeout: float) -> Entrant:
     return Entrant(f"gtp:{command_line}", lambda: GtpPlayer(go, lambda _: [program, *words[1:]], timeout))
 
 
-def _require_go(game: Game, kind: str) -> Go:
+def require_go(game: Game, who: str) -> Go:
     if not isinstance(game, Go):
-        raise InputError(f"A {kind} opponent plays only go5 to go19, not {game.spec.name}.")
+        raise InputError(f"{who} plays only go5 to go19, not {game.spec.name}.")
     return game
 
 
@@ -81,17 +81,15 @@ class GtpPlayer:
     def act(self, turns: Turns) -> Integers:
         history, size = turns.histories[0], self._game.size
         for number in range(self._moves_known, len(history)):
-            point = divmod(history[number], size) if history[number] < size * size else None
-            self._ask(f"play {'bw'[number % 2]} {format_vertex(point)}")
+            self._ask(f"play {'bw'[number % 2]} {vertex(history[number], size)}")
         self._moves_known = len(history) + 1
         reply = self._ask(f"genmove {'bw'[turns.seats[0]]}")
         if reply.lower() == "resign":
             return np.array([RESIGN])
         try:
-            point = move_from_vertex(reply, size)
+            action = read_vertex(reply, size)
         except ValueError:
             raise PlayerFailure("illegal move", f"{reply[:40]!r} is not a point on the board") from None
-        action = size * size if point is None else point[0] * size + point[1]
         if not turns.batch.legal(turns.tables)[0, action]:
             raise PlayerFailure("illegal move", f"{reply.upper()} at move {len(history) + 1}")
         return np.array([action])

@@ -1,0 +1,44 @@
+"""How long a move may take, under GTP's main time and Canadian byo-yomi."""
+
+import math
+from dataclasses import dataclass
+
+_LAG_SECONDS = 0.2  # between us and the clock
+_FEWEST_MOVES_LEFT = 15
+
+
+@dataclass
+class Clock:
+    """One colour's. It keeps its own count, which the controller may correct."""
+
+    main_seconds: float = math.inf
+    period_seconds: float = 0.0
+    period_stones: int = 0
+
+    def __post_init__(self) -> None:
+        if self.period_seconds and not self.period_stones:  # GTP's way to say that there is no limit
+            self.main_seconds = math.inf
+        self.restart()
+
+    def restart(self) -> None:
+        self.correct(self.main_seconds, 0)
+
+    def correct(self, seconds: float, stones: int) -> None:
+        """`stones` are those still to play in this period, or 0 in main time."""
+        self._left, self._stones = seconds, stones
+        if not stones and seconds <= 0 and self.period_stones:
+            self._left, self._stones = self.period_seconds + seconds, self.period_stones
+
+    def spend(self, seconds: float) -> None:
+        if self._stones == 1:
+            self.correct(self.period_seconds, self.period_stones)
+        else:
+            self.correct(self._left - seconds, max(0, self._stones - 1))
+
+    def allowance(self, empty_points: int) -> float:
+        if self._stones:
+            share = self._left / self._stones
+        else:
+            overtime = self.period_seconds / self.period_stones if self.period_stones else 0.0
+            share = max(overtime, self._left / max(_FEWEST_MOVES_LEFT, empty_points))
+        return max(share / 2, 0.9 * share - _LAG_SECONDS) if share > 0 else 0.0

@@ -1,0 +1,92 @@
+"""Ending a game as people do: dead stones stay on the board, territory is left unfilled, and a lost game is resigned.
+
+The policy itself only knows how to play on until nothing is left. So it plays the position out, many times, and a
+stone is dead if it is usually captured.
+"""
+
+import dataclasses
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from league.eval.advisor import Advice, Advisor
+from league.eval.players import RESIGN
+from league.eval.search import LEAD, RETURN
+from league.games.go.position import Position
+from league.games.go.rules import BLACK, EMPTY, WHITE
+from league.games.protocol import Flags, Numbers
+
+_PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
+_TEMPERATURE = 0.2
+_NEARLY_OVER = 0.7  # the mean certainty of the network's ownership, from which playouts are worth their time
+_SURE = 0.75  # the mean ownership of a point that needs no move
+_OPEN_SHARE = 0.2  # of the board: with more that is nobody's, the game is not over whoever passes
+_HOPELESS, _HOPELESS_SHARE = 0.03, 0.2  # a win rate, and a deficit as a share of the board
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """By area, with the dead stones off."""
+
+    dead: Flags  # [points]
+    owners: Numbers  # [points], 1 for black, -1 for white, and 0 for nobody
+    played_out: Numbers  # [playouts, points], the owners once nothing is left to play
+
+    def black_lead(self, komi: float) -> float:
+        return float(self.owners.sum()) - komi
+
+
+@dataclass(frozen=True, slots=True)
+class GoPlayer:
+    advisor: Advisor
+    komi: float
+    plays_out: bool = False  # as in training, for a referee that removes no dead stones
+
+    def at(self, position: Position) -> Advisor:
+        return dataclasses.replace(self.advisor, game=position.game(self.komi))
+
+    def advise(self, position: Position, deadline: float = math.inf) -> Advice:
+        return self.at(position).advise(position.batch(self.komi), deadline=deadline)
+
+    def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
+        """An action or RESIGN. With no time left for playouts, it plays the advice."""
+        action, pass_, colour = advice.draw(_TEMPERATURE, random), position.size**2, position.to_move
+        nearly_over = np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_
+        if self.plays_out or not (nearly_over or position.last == pass_) or time.monotonic() > deadline:
+            return action
+        count, sign = self.count(position.after(colour, pass_)), 1 - 2 * colour
+        is_settled = (count.owners == 0).mean() <= _OPEN_SHARE
+        # Even after a pass, these points stay whose they are.
+        needless = np.append(count.owners * count.played_out.mean(0) > _SURE, False)
+        win_rate = (1 + advice.outcome[RETURN, colour]) / 2
+        if position.last == pass_ and is_settled:
+            return pass_ if sign * count.black_lead(self.komi) > 0 or win_rate < 0.5 or needless[action] else action
+        best_playout = (sign * (count.played_out.sum(1) - self.komi)).max()
+        if win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_ and best_playout < 0:
+            return RESIGN
+        if not (is_settled and needless[action]):
+            return action
+        return next((each for each in advice.ranked() if not needless[each]), pass_)
+
+    def count(self, position: Position) -> Count:
+        played_out, stones = self._play_out(position), position.stones
+        expected, dead = played_out.mean(0), np.zeros(len(stones), np.bool_)
+        for colour, sign in ((BLACK, 1), (WHITE, -1)):
+            chains, number = ndimage.label((stones == colour).reshape(position.size, -1))
+            lost = np.flatnonzero(sign * np.asarray(ndimage.mean(expected, chains.ravel(), range(1, number + 1))) < 0)
+            dead |= np.isin(chains.ravel(), lost + 1)
+        cleared = position.with_stones(dict.fromkeys(np.flatnonzero(dead).tolist(), EMPTY))
+        return Count(dead, cleared.batch(self.komi).ownership(0, BLACK).astype(np.float64), played_out)
+
+    def _play_out(self, position: Position) -> Numbers:
+        """Seeded, so that the same position always counts the same."""
+        batch = position.batch(self.komi, passes_count=False).copies(0, _PLAYOUTS)
+        live, random = np.arange(_PLAYOUTS), np.random.default_rng(0)
+        while len(live):
+            weights = self.advisor.look(batch, live, batch.to_move(live)).probabilities ** (1 / _PLAYOUT_TEMPERATURE)
+            step = batch.step(live, (weights / random.exponential(size=weights.shape)).argmax(1))
+            live = live[~step.terminated]
+        return np.array([batch.ownership(game, BLACK) for game in range(_PLAYOUTS)], np.float64)

@@ -1,0 +1,73 @@
+"""The Go Text Protocol, version 2: lines in, and replies out."""
+
+import queue
+import re
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import BinaryIO, TypeAlias
+
+MAX_LINE_BYTES = 65_536
+
+Stream: TypeAlias = Callable[[Callable[[], bool]], Iterator[str]]  # lines, until its argument says that input waits
+
+
+class Refusal(Exception):
+    """A command has failed, and this is its reply."""
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    id: str  # or nothing
+    name: str
+    arguments: list[str]
+
+
+def parse(line: bytes) -> Command | None:
+    """None for a line with nothing to answer."""
+    text = re.sub(rb"[\x00-\x08\x0a-\x1f\x7f]", b"", line).partition(b"#")[0].removeprefix(b"\xef\xbb\xbf")
+    if not (words := [word.decode(errors="surrogateescape") for word in text.split()]):
+        return None
+    number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
+    return Command(number, words[0] if words else "", words[1:])
+
+
+def serve(answer: Callable[[Command], str | Stream], source: BinaryIO, sink: BinaryIO) -> None:
+    """Until `quit`, or the end of the input. A thread reads ahead, since any new line ends an analysis."""
+    lines: queue.Queue[bytes | None] = queue.Queue(maxsize=1000)
+    threading.Thread(target=_read, args=(source, lines), daemon=True).start()
+
+    def write(text: str) -> None:
+        sink.write(text.encode(errors="replace"))
+        sink.flush()
+
+    while (line := lines.get()) is not None:
+        if not (command := parse(line)):
+            continue
+        try:
+            if len(line) > MAX_LINE_BYTES and b"#" not in line:
+                raise Refusal("line too long")
+            reply = answer(command)
+        except Refusal as refusal:
+            write(f"?{command.id} {refusal}\n\n")
+            continue
+        if isinstance(reply, str):
+            write(f"={command.id} {reply}\n\n")
+        else:
+            write(f"={command.id} \n")
+            for each in reply(lambda: not lines.empty()):
+                write(each + "\n")
+            write("\n")
+        if command.name == "quit":
+            return
+
+
+def _read(source: BinaryIO, lines: "queue.Queue[bytes | None]") -> None:
+    try:
+        while line := source.readline(MAX_LINE_BYTES + 1):
+            rest = line
+            while rest and not rest.endswith(b"\n"):
+                rest = source.readline(MAX_LINE_BYTES)
+            lines.put(line)
+    finally:
+        lines.put(None)

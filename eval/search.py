@@ -1,0 +1,140 @@
+"""PUCT tree search on a policy and a value. Each seat chooses by its own outcome, so move parity plays no part."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from league.games.protocol import Floats, GameBatch, Integers, Numbers
+
+MAX_SIMULATIONS = 100_000
+_EXPLORATION = 1.5
+_FIRST_PLAY_PENALTY = 0.25  # an untried move is guessed to be this much worse, once the policy's choices are tried
+_LEAVES = 8, 64  # in one batch: a few while the tree is small, since they cannot learn from each other
+
+RETURN, LEAD = 0, 1
+Outcomes: TypeAlias = Numbers  # [..., 2, seats]: the return still to come, and the final lead in points
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    """What search asks of a network and a game. Both functions take a batch and the indices of G games in it."""
+
+    guess: Callable[[GameBatch, Integers], tuple[Floats, Outcomes]]  # the policy, [G, actions], and the outcomes
+    final: Callable[[GameBatch, Integers], Outcomes]  # for games that are over
+    worth: Numbers  # [2], of a unit of return and of a point
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    action: int
+    visits: int
+    prior: float
+    outcome: Outcomes  # [2, seats], the mean over its visits
+    line: list[int]  # the likeliest play, from this action on
+
+
+class _Node:
+    """A position, which is `open` once its policy is known. One that ends the game never opens."""
+
+    __slots__ = ("actions", "children", "guess", "open", "priors", "seat", "totals", "visits")
+
+    def __init__(self) -> None:
+        self.open = False
+
+    def expand(self, seat: int, policy: Floats, worths: Numbers) -> None:
+        self.open, self.seat, self.guess = True, seat, float(worths[seat])
+        self.actions = np.flatnonzero(policy)
+        self.priors = policy[self.actions]
+        self.visits, self.totals = np.zeros((2, len(self.actions)))  # totals are of the worth to `seat`
+        self.children: dict[int, _Node] = {}  # by place among the actions
+
+    def choose(self) -> int:
+        count, tried = self.visits.sum(), self.visits > 0
+        usual = (self.totals.sum() + self.guess) / (count + 1)
+        untried = usual - _FIRST_PLAY_PENALTY * math.sqrt(self.priors @ tried)
+        means = np.where(tried, self.totals / (self.visits + ~tried), untried)
+        return int((means + _EXPLORATION * math.sqrt(count + 1) * self.priors / (self.visits + 1)).argmax())
+
+    def favourite(self) -> int:
+        return int((self.visits + self.priors).argmax())
+
+
+_Path: TypeAlias = list[tuple[_Node, int]]
+
+
+class Search:
+    """It stores no positions: each batch of leaves is reached by playing on from copies of the root."""
+
+    def __init__(self, batch: GameBatch, game: int, evaluation: Evaluation) -> None:
+        self._start, self._evaluation, only = batch.copies(game, 1), evaluation, np.array([0])
+        (policy,), (outcome,) = evaluation.guess(self._start, only)
+        self._root, self.simulations = _Node(), 0
+        self._root.expand(int(self._start.to_move(only)[0]), policy, evaluation.worth @ outcome)
+        self._outcomes = np.zeros((len(self._root.actions), *outcome.shape))  # summed, for each first move
+
+    def run(self, simulations: int, deadline: float = math.inf) -> None:
+        """Until there are that many in all, or `time.monotonic()` passes the deadline. Makes at least one."""
+        while self.simulations < min(simulations, MAX_SIMULATIONS):
+            wanted = min(max(_LEAVES[0], self.simulations // 32), _LEAVES[1], simulations - self.simulations)
+            self._simulate(self._descend(wanted))
+            if time.monotonic() >= deadline:
+                break
+
+    def candidates(self) -> list[Candidate]:
+        """The moves that were tried, best first."""
+        root, found = self._root, []
+        for place in np.flatnonzero(root.visits).tolist():
+            line, node = [int(root.actions[place])], root.children[place]
+            while node.open and node.children:
+                line.append(int(node.actions[best := node.favourite()]))
+                node = node.children[best]
+            visits = int(root.visits[place])
+            found.append(Candidate(line[0], visits, float(root.priors[place]), self._outcomes[place] / visits, line))
+        return sorted(found, key=lambda each: (-each.visits, -(self._evaluation.worth @ each.outcome)[root.seat]))
+
+    def _descend(self, count: int) -> dict[_Node, _Path]:
+        """Paths to different leaves. Each counts as a loss until all are chosen, which turns the next one aside."""
+        paths, taken = {}, []
+        for _ in range(count):
+            node, path = self._root, []
+            while node.open:
+                path.append((node, place := node.choose()))
+                node.visits[place] += 1
+                node.totals[place] += node.guess - 1
+                node = node.children.get(place) or node.children.setdefault(place, _Node())
+            paths[node] = path
+            taken += path
+        for node, place in taken:
+            node.visits[place] -= 1
+            node.totals[place] -= node.guess - 1
+        return paths
+
+    def _simulate(self, leaves: dict[_Node, _Path]) -> None:
+        paths, nodes, evaluation = list(leaves.values()), list(leaves), self._evaluation
+        batch, depths = self._start.copies(0, len(paths)), np.array([len(path) for path in paths])
+        outcomes, over = np.zeros((len(paths), *self._outcomes.shape[1:])), np.zeros(len(paths), np.bool_)
+        for depth in range(depths.max()):
+            games = np.flatnonzero(depths > depth)
+            step = batch.step(
+                games, np.array([node.actions[place] for node, place in (paths[g][depth] for g in games)])
+            )
+            outcomes[games, RETURN] += step.rewards
+            over[games] = step.terminated | step.truncated
+        if over.any():
+            outcomes[over] += evaluation.final(batch, np.flatnonzero(over))
+        if len(games := np.flatnonzero(~over)):
+            policies, guesses = evaluation.guess(batch, games)
+            outcomes[games] += guesses
+            for game, seat, policy in zip(games.tolist(), batch.to_move(games).tolist(), policies, strict=True):
+                nodes[game].expand(seat, policy, evaluation.worth @ outcomes[game])
+        for path, outcome in zip(paths, outcomes, strict=True):
+            worths = (evaluation.worth @ outcome).tolist()
+            self._outcomes[path[0][1]] += outcome
+            for node, place in path:
+                node.visits[place] += 1
+                node.totals[place] += worths[node.seat]
+        self.simulations += len(paths)

@@ -1,0 +1,1 @@
+"""Go records in the Smart Game Format."""

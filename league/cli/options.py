@@ -1,0 +1,35 @@
+"""The flags that several commands take, and what `--json` does."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run. The default is the newest under ./runs.")]
+Trackers = Annotated[
+    list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
+]
+Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
+Checkpoint = Annotated[
+    str, Option("--checkpoint", metavar="CHECKPOINT", help="latest, best, nash, a member such as main-1200, or a path.")
+]
+OtherGame = Annotated[
+    str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting: learner.entropy=0.05. Repeatable.")
+]
+Exploitability = Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")]
+AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
+
+
+def reserve_stdout(as_json: bool) -> None:
+    """Whatever a game prints goes to stderr."""
+    if as_json:
+        sys.stdout = sys.stderr
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value), file=sys.__stdout__, flush=True)

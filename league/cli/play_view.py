@@ -1,0 +1,54 @@
+"""A game against a checkpoint in the terminal."""
+
+import textwrap
+
+from league.errors import InputError
+from league.eval.players import RESIGN
+from league.eval.table import Table
+
+_HELP = "Type a move, or hint, undo, moves, resign or quit."
+_FEW_MOVES = 12  # are listed unasked
+
+
+def play(table: Table) -> None:
+    print(f"You play {' and '.join(table.spec.seats[seat] for seat in table.own_seats)}. {_HELP}")
+    while True:
+        table.reply()
+        print("", *(f"{each}." for each in table.news()), table.text(), sep="\n")
+        if table.is_over:
+            print(table.result())
+            return
+        if len(table.moves()) <= _FEW_MOVES:
+            _list_moves(table)
+        if not (after := _take_turn(table)):
+            return
+        table = after
+
+
+def _take_turn(table: Table) -> Table | None:
+    """The table after the person's move or undo, or None if they have left."""
+    while True:
+        try:
+            match (typed := input(f"{table.spec.seats[table.to_move]}> ").strip()).lower():
+                case "quit" | "exit":
+                    return None
+                case "undo":
+                    return table.undone()
+                case "hint":
+                    print(table.hint()["text"])
+                case "moves":
+                    _list_moves(table)
+                case "" | "help" | "?":
+                    print(_HELP)
+                case word:
+                    table.play(RESIGN if word == "resign" else table.read(typed))
+                    return table
+        except InputError as error:
+            print(f"{error} Type moves for a list.")
+        except (EOFError, KeyboardInterrupt):
+            print()
+            return None
+
+
+def _list_moves(table: Table) -> None:
+    print(textwrap.fill(f"Moves: {table.menu()}", 100, break_long_words=False))

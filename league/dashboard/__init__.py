@@ -1,0 +1,1 @@
+"""The web page that shows runs, whether served by `league dashboard` or saved as a run's report.html."""

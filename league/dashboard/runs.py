@@ -1,0 +1,30 @@
+"""The runs that may be shown, and what the charts need of each."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from league.dashboard.curves import read_curves
+from league.inference import lookup
+from league.run.directory import RunDirectory
+
+
+def find_runs(folders: Sequence[Path]) -> dict[str, RunDirectory]:
+    """By name, newest first. Each folder is a run, or holds some."""
+    manifests = {
+        each.absolute() for folder in folders for each in [*folder.glob("run.json")] or folder.glob("*/run.json")
+    }
+    paths = [each.parent for each in sorted(manifests, key=lambda each: (-each.stat().st_mtime_ns, each))]
+    counts = Counter(path.resolve().name for path in paths)
+    return {name if counts[name := path.resolve().name] == 1 else str(path): RunDirectory(path) for path in paths}
+
+
+def overview(run: RunDirectory) -> dict[str, Any]:
+    status = run.read_status().model_dump(exclude={"metrics", "run_dir"})
+    return {"status": status, "starts": len(run.read_manifest().starts), "curves": read_curves(run.metrics)}
+
+
+def standings(run: RunDirectory) -> dict[str, Any]:
+    """With no members until the run's first save."""
+    return lookup.standings(run).report() if run.state.exists() else {"members": []}

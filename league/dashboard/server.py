@@ -1,0 +1,123 @@
+"""The dashboard's routes, and who may use them."""
+
+import errno
+import ipaddress
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from league.dashboard import runs
+from league.dashboard.games import Games, Move
+from league.dashboard.page import page
+from league.errors import InputError, LeagueError
+from league.run.directory import RunDirectory
+
+USUAL_PORT = 8765
+_MAX_BODY_BYTES = 200_000
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+}
+
+
+def serve(folders: Sequence[Path], games: Games, host: str, port: int | None, on_url: Callable[[str], None]) -> None:
+    """Until Ctrl-C. The token is in the path, since a cookie would also go to every other port of the machine."""
+    token = secrets.token_urlsafe(18)
+    with _listen(host, port) as listener:
+        guarded = _Guard(_application(folders, games), token, {"localhost", host.lower(), socket.gethostname().lower()})
+        config = uvicorn.Config(guarded, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+        shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        on_url(f"http://{shown}:{listener.getsockname()[1]}/{token}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return _listen(host, 0)
+        raise InputError(f"Cannot listen on {host}: {error.strerror}. Choose another --host or --port.") from None
+
+
+def _application(folders: Sequence[Path], games: Games) -> Starlette:
+    def run(name: str) -> RunDirectory:
+        """A request only ever picks from what has been found, and never builds a path."""
+        if not (found := runs.find_runs(folders).get(name)):
+            raise InputError(f"There is no run {name}.")
+        return found
+
+    def query(name: str, answer: Callable[[RunDirectory, Request], Any]) -> Route:
+        return Route(f"/api/{name}", lambda request: _json(answer(run(request.query_params.get("run", "")), request)))
+
+    async def play(request: Request) -> Response:
+        move = Move.model_validate_json(await request.body())
+        return _json(await run_in_threadpool(games.play, run(move.run), move))
+
+    def refuse(request: Request, error: Exception) -> Response:
+        problems = error.errors() if isinstance(error, ValidationError) else []
+        return _json({"error": " ".join(f"{each['loc']}: {each['msg']}." for each in problems) or str(error)}, 400)
+
+    routes = [
+        Route("/", lambda _: HTMLResponse(page(), headers=_HEADERS)),
+        Route("/api/runs", lambda _: _json(list(runs.find_runs(folders)))),
+        query("overview", lambda found, _: runs.overview(found)),
+        query("standings", lambda found, _: runs.standings(found)),
+        query("games", lambda found, _: list(games.saved(found))),
+        query("game", lambda found, request: games.replay(found, request.query_params.get("name", ""))),
+        query("choices", lambda found, _: games.choices(found)),
+        Route("/api/play", play, methods=["POST"]),
+    ]
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys([LeagueError, ValidationError, OSError], refuse))
+
+
+def _json(value: Any, status: int = 200) -> Response:
+    return JSONResponse(value, status, _HEADERS)
+
+
+class _Guard:
+    """Any port will do in a Host, since `ssh -L` may change it. So will any address: only a name can be rebound."""
+
+    def __init__(self, application: ASGIApp, token: str, names: set[str]) -> None:
+        self._application, self._root, self._names = application, f"/{token}", names
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if objection := self._objection(Headers(scope=scope), scope["path"]):
+            await PlainTextResponse(objection, 403, _HEADERS)(scope, receive, send)
+        else:
+            await self._application({**scope, "root_path": self._root}, receive, send)
+
+    def _objection(self, headers: Headers, path: str) -> str | None:
+        host = headers.get("host", "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if name not in self._names and not _is_address(name):
+            return "That is not this dashboard's host name."
+        if headers.get("origin", f"http://{host}").lower() != f"http://{host}":
+            return "Another site may not use this dashboard."
+        if not secrets.compare_digest("/".join(path.split("/")[:2]).encode(errors="replace"), self._root.encode()):
+            return "Open the whole address that `league dashboard` printed, with its token."
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MAX_BODY_BYTES:
+            return "The request is too long."
+        return None
+
+
+def _is_address(name: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(name))
+    except ValueError:
+        return False

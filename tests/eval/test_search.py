@@ -1,0 +1,117 @@
+import dataclasses
+import functools
+
+import numpy as np
+import pytest
+
+from league import InputError, evaluate
+from league.eval.advisor import Judgement
+from league.eval.search import LEAD, RETURN
+from league.games.registry import make_game
+from league.inference import lookup
+from tests.fakes import FlatJudge, flat_advisor, play, save_untrained, started
+
+
+def solver(game):
+    """Exact returns from each action, with each seat after its own."""
+
+    @functools.cache
+    def returns(history):
+        state = game.new_initial_state()
+        for action in history:
+            state.apply_action(action)
+        if state.is_terminal():
+            return state.returns()
+        return max(
+            (returns((*history, each)) for each in state.legal_actions()), key=lambda r: r[state.current_player()]
+        )
+
+    return returns
+
+
+@pytest.mark.parametrize(("name", "opening"), [("tic_tac_toe", 4), ("dots_and_boxes", 7)])
+def test_search_with_no_knowledge_finds_the_exact_best_move(name, opening):
+    """In dots and boxes, whoever closes a box moves again."""
+    advisor, random, choices, repeats = flat_advisor(name, 600), np.random.default_rng(0), 0, 0
+    exact = solver(advisor.game.as_openspiel())
+    for _ in range(25):
+        batch = started(advisor.game)
+        state = batch.openspiel_state(0)
+        for _ in range(opening):
+            play(batch, [random.choice(state.legal_actions())])
+        seat, before = state.current_player(), state.history()
+        worth = {each: exact((*before, each))[seat] for each in state.legal_actions()}
+        advice = advisor.advise(batch)
+        assert worth[advice.ranked()[0]] == max(worth.values())
+        assert (state.history(), sum(each.visits for each in advice.candidates)) == (before, 600)
+        choices += len(set(worth.values())) > 1
+        repeats += state.child(advice.ranked()[0]).current_player() == seat
+    assert choices > 8
+    assert (repeats > 5) == (name == "dots_and_boxes")
+
+
+def test_rewards_along_the_way_count():
+    advisor = flat_advisor("cliff_walking(height=3,width=4,horizon=6)", 300)
+    batch = started(advisor.game)
+    advice = advisor.advise(batch)
+    outcomes = {batch.action_name(0, each.action): each.outcome[RETURN, 0] for each in advice.candidates}
+    assert outcomes["RIGHT"] == -100 < outcomes[batch.action_name(0, advice.ranked()[0])] < 0
+
+
+def test_leaves_go_to_the_network_in_batches_and_a_deadline_stops_the_search():
+    sizes = []
+
+    class Counting(FlatJudge):
+        def judge(self, observations, masks, memories):
+            sizes.append(len(masks))
+            return super().judge(observations, masks, memories)
+
+    advisor = dataclasses.replace(flat_advisor("go9", 200), judge=Counting())
+    advisor.advise(started(advisor.game))
+    assert (sum(sizes), len(sizes) < 40) == (202, True)
+    assert sum(each.visits for each in advisor.advise(started(advisor.game), deadline=0).candidates) <= 8
+
+
+def test_the_other_seat_gets_the_rest_of_a_constant_sum():
+    class Hopeful(FlatJudge):
+        def judge(self, *seen):
+            return dataclasses.replace(super().judge(*seen), values=np.full(len(seen[0]), 0.25))
+
+    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 0), judge=Hopeful(), return_scale=2.0)
+    advisor.game.spec = dataclasses.replace(advisor.game.spec, return_sum=2.0)
+    assert advisor.advise(started(advisor.game)).outcome[RETURN].tolist() == [0.5, 1.5]
+
+
+def test_komi_moves_the_lead_by_as_much_and_the_value_the_same_way():
+    class Even(FlatJudge):
+        def judge(self, observations, masks, memories):
+            return Judgement(masks / masks.sum(), np.zeros(1), np.full((1, 25), 0.3), memories)
+
+    trained = dataclasses.replace(flat_advisor("go5", 0), judge=Even())
+    games = [make_game(f"go5(komi={komi})") for komi in (0.5, 7.5, 14.5)]
+    outcomes = np.array([dataclasses.replace(trained, game=each).advise(started(each)).outcome for each in games])
+    assert outcomes[:, LEAD, 0] == pytest.approx([7, 0, -7])
+    assert np.sign(outcomes[:, RETURN]).tolist() == [[1, -1], [0, 0], [-1, 1]]
+
+
+def test_search_beats_the_same_checkpoint_without_it(tic_tac_toe_run):
+    report = evaluate("first", run_dir=tic_tac_toe_run.path, opponents=["self"], games=20, simulations=200)
+    assert (report["simulations"], report["results"][0]["losses"]) == (200, 0)
+    assert report["results"][0]["score"] > 0.8
+    assert lookup.checkpoint("latest", tic_tac_toe_run.path).checkpoint.return_scale == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "core", "simulations", "cause"),
+    [
+        ("kuhn_poker", "none", 10, "information is hidden"),
+        ("goofspiel(num_cards=3)", "none", 10, "moves are simultaneous"),
+        ("pig", "none", 10, "chance has a part"),
+        ("pettingzoo:tictactoe", "none", 10, "cannot be copied"),
+        ("tic_tac_toe", "gru", 10, "recurrent core"),
+        ("tic_tac_toe", "none", -1, "from 0 to 100,000"),
+    ],
+)
+def test_search_is_refused_with_the_reason(tmp_path, name, core, simulations, cause):
+    with pytest.raises(InputError, match=cause):
+        evaluate(save_untrained(tmp_path / "c", name, core=core), opponents=["random"], simulations=simulations)

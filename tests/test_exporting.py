@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pyspiel
+import pytest
+
+from league import LeagueError, export, load
+from league.learning.networks.general import GeneralNetwork
+from tests.commands import league
+from tests.fakes import save_untrained
+from tests.games.test_conformance import OWN
+
+
+def session(path):
+    import onnxruntime  # only once its telemetry has been turned off
+
+    return onnxruntime.InferenceSession(path)
+
+
+def test_go_is_exported_with_its_description(go_run, tmp_path):
+    done = league("export", "--checkpoint", go_run.path, "--json", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    report, model = json.loads(done.stdout), session(tmp_path / "main-300.onnx")
+    assert json.loads(model.get_modelmeta().custom_metadata_map["league"]).items() < report.items()
+    assert [(each.name, each.shape) for each in model.get_inputs()] == [
+        ("observation", ["batch", 16, 5, 5]),
+        ("action_mask", ["batch", 26]),
+    ]
+    assert list(report["outputs"]) == ["policy", "value", "ownership"]
+    assert b"site-packages" not in (tmp_path / "main-300.onnx").read_bytes()
+
+
+def test_following_the_description_gives_the_agents_own_policy(tmp_path):
+    checkpoint = save_untrained(tmp_path / "c", "connect_four")
+    report = export(checkpoint, out=tmp_path / "c.onnx")
+    assert report["observation"].startswith(
+        "OpenSpiel's observation_tensor(seat), shaped [3, 6, 7], followed by 2 planes"
+    )
+    state = pyspiel.load_game("connect_four").new_initial_state().child(3)
+    planes = np.concatenate(
+        [np.reshape(state.observation_tensor(1), (3, 6, 7)), np.zeros((1, 6, 7)), np.ones((1, 6, 7))]
+    )
+    inputs = {"observation": planes[None].astype(np.float32), "action_mask": np.ones((1, 7), bool)}
+    expected = load(checkpoint, temperature=1).as_openspiel_policy().action_probabilities(state)
+    assert session(report["out"]).run(["policy"], inputs)[0][0] == pytest.approx(list(expected.values()), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "core"), [(f"{OWN}:Hunt", "gru"), (f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)", "lstm")]
+)
+def test_sides_pixels_and_memories_are_exported(tmp_path, name, core):
+    report = export(save_untrained(tmp_path / "c", name, 30.0, core=core), game=name, out=tmp_path / "c.onnx")
+    assert report["inputs"]["memory"] == report["outputs"]["next_memory"]
+    assert report["largest_difference"] < 1e-4
+
+
+def test_a_model_that_differs_is_not_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(GeneralNetwork, "step", lambda self, seen, memories: self.unroll(seen + 1, memories, None))
+    with pytest.raises(LeagueError, match="differs from torch's"):
+        export(save_untrained(tmp_path / "c", "kuhn_poker"), out=tmp_path / "c.onnx")
+    assert not (tmp_path / "c.onnx").exists()
