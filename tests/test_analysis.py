@@ -8,8 +8,8 @@ from league import InputError, analyze
 from tests.commands import league
 
 # Black leads by far, and then plays in the corner with its five stones in atari. Playing B2 would capture.
-BLUNDER = """(;SZ[5]KM[0.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]PL[B]
-;B[aa]C[mine \\] kept](;W[bd])(;W[ee]C[a variation]))"""
+BLUNDER = """(;SZ[5]KM[0.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]
+PL[B];B[aa]C[mine \\] kept](;W[bd])(;W[ee]C[a variation]))"""
 
 
 def test_it_finds_a_planted_blunder_and_keeps_all_that_the_record_had(go_run, gnugo, tmp_path):

@@ -9,7 +9,7 @@ import charset_normalizer
 _DECLARED = re.compile(rb"(?<![A-Za-z])CA\s*\[\s*([\w.:-]{1,40})\s*\]")
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949", "iso8859-1": "cp1252"}
-_USUAL = ["cp1252", "gb18030", "cp932", "cp949", "big5", "euc_jp", "cp1251"]
+_USUAL = ["cp1252", "gb18030", "cp932", "cp949", "big5", "euc_jp"]
 _SAMPLE_BYTES = 100_000
 
 

@@ -15,7 +15,7 @@ from league.games.go.sgf.charsets import decode
 from league.games.go.sgf.tree import Node, Tree, parse, text_of
 
 MAX_BYTES = 2_000_000
-_SETUP = {"AE": EMPTY, "AB": BLACK, "AW": WHITE}
+_SETUP = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
 _COLOURS = {"B": BLACK, "W": WHITE}
 
 _logger = logging.getLogger("league")
@@ -77,7 +77,7 @@ def _replay(tree: Tree) -> GameRecord:
         try:
             changes = {each: stone for name, stone in _SETUP.items() for each in _points(node.get(name, []), size)}
             if changes or "PL" in node:
-                handicap = not moves and set(changes.values()) == {BLACK} and WHITE not in position.stones
+                handicap = not moves and set(changes.values()) - {EMPTY} == {BLACK} and WHITE not in position.stones
                 turn = _COLOURS.get(text_of(node, "PL").upper(), WHITE if handicap else None)
                 position = position.with_stones(changes, turn)
             for name in (name for name in node if name in _COLOURS):
