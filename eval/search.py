@@ -40,10 +40,11 @@ class Candidate:
 class _Node:
     """A position, which is `open` once its policy is known. One that ends the game never opens."""
 
-    __slots__ = ("actions", "children", "guess", "open", "priors", "seat", "totals", "visits")
+    __slots__ = ("actions", "children", "final", "guess", "open", "priors", "seat", "totals", "visits")
 
     def __init__(self) -> None:
         self.open = False
+        self.final: Outcomes | None = None  # counted from the root, once it is known to end the game
 
     def expand(self, seat: int, policy: Floats, worths: Numbers) -> None:
         self.open, self.seat, self.guess = True, seat, float(worths[seat])
@@ -80,7 +81,8 @@ class Search:
         """Until there are that many in all, or `time.monotonic()` passes the deadline. Makes at least one."""
         while self.simulations < min(simulations, MAX_SIMULATIONS):
             wanted = min(max(_LEAVES[0], self.simulations // 32), _LEAVES[1], simulations - self.simulations)
-            self._simulate(self._descend(wanted))
+            if leaves := self._descend(wanted):
+                self._simulate(leaves)
             if time.monotonic() >= deadline:
                 break
 
@@ -97,17 +99,24 @@ class Search:
         return sorted(found, key=lambda each: (-each.visits, -(self._evaluation.worth @ each.outcome)[root.seat]))
 
     def _descend(self, count: int) -> dict[_Node, _Path]:
-        """Paths to different leaves. Each counts as a loss until all are chosen, which turns the next one aside."""
+        """Paths to different leaves. Each counts as a loss until all are chosen, which turns the next one aside.
+
+        A known end of the game counts at once, or the rest of the batch would go to moves that are known to be worse.
+        """
         paths, taken = {}, []
         for _ in range(count):
             node, path = self._root, []
             while node.open:
                 path.append((node, place := node.choose()))
-                node.visits[place] += 1
-                node.totals[place] += node.guess - 1
                 node = node.children.get(place) or node.children.setdefault(place, _Node())
+            if node.final is not None:
+                self._count(path, node.final)
+                continue
             paths[node] = path
             taken += path
+            for node, place in path:
+                node.visits[place] += 1
+                node.totals[place] += node.guess - 1
         for node, place in taken:
             node.visits[place] -= 1
             node.totals[place] -= node.guess - 1
@@ -131,10 +140,14 @@ class Search:
             outcomes[games] += guesses
             for game, seat, policy in zip(games.tolist(), batch.to_move(games).tolist(), policies, strict=True):
                 nodes[game].expand(seat, policy, evaluation.worth @ outcomes[game])
-        for path, outcome in zip(paths, outcomes, strict=True):
-            worths = (evaluation.worth @ outcome).tolist()
-            self._outcomes[path[0][1]] += outcome
-            for node, place in path:
-                node.visits[place] += 1
-                node.totals[place] += worths[node.seat]
-        self.simulations += len(paths)
+        for leaf, path, outcome in zip(nodes, paths, outcomes, strict=True):
+            leaf.final = None if leaf.open else outcome
+            self._count(path, outcome)
+
+    def _count(self, path: _Path, outcome: Outcomes) -> None:
+        worths = (self._evaluation.worth @ outcome).tolist()
+        self._outcomes[path[0][1]] += outcome
+        self.simulations += 1
+        for node, place in path:
+            node.visits[place] += 1
+            node.totals[place] += worths[node.seat]

@@ -32,7 +32,7 @@ def solver(game):
 @pytest.mark.parametrize(("name", "opening"), [("tic_tac_toe", 4), ("dots_and_boxes", 7)])
 def test_search_with_no_knowledge_finds_the_exact_best_move(name, opening):
     """In dots and boxes, whoever closes a box moves again."""
-    advisor, random, choices, repeats = flat_advisor(name, 600), np.random.default_rng(0), 0, 0
+    advisor, random, choices, repeats = flat_advisor(name, 2000), np.random.default_rng(0), 0, 0
     exact = solver(advisor.game.as_openspiel())
     for _ in range(25):
         batch = started(advisor.game)
@@ -43,7 +43,7 @@ def test_search_with_no_knowledge_finds_the_exact_best_move(name, opening):
         worth = {each: exact((*before, each))[seat] for each in state.legal_actions()}
         advice = advisor.advise(batch)
         assert worth[advice.ranked()[0]] == max(worth.values())
-        assert (state.history(), sum(each.visits for each in advice.candidates)) == (before, 600)
+        assert (state.history(), sum(each.visits for each in advice.candidates)) == (before, 2000)
         choices += len(set(worth.values())) > 1
         repeats += state.child(advice.ranked()[0]).current_player() == seat
     assert choices > 8
