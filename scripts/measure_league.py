@@ -23,7 +23,6 @@ from open_spiel.python.policy import UniformRandomPolicy
 import league
 
 MODES = ("selfplay", "pfsp", "full")
-CYCLIC = "goofspiel(num_cards=4,imp_info=True,points_order=descending)"
 UNREGULARISED = {
     "learner": {"magnet": 0.0, "barrier": 0.0, "entropy": 0.02, "final_entropy": 1.0},
     "evaluation.cpu_share": 0.0,
@@ -55,14 +54,14 @@ def estimate(mean: float, bounds: list[float], digits: int = 2) -> str:
     return f"{mean:.{digits}f} ({bounds[0]:.{digits}f} to {bounds[1]:.{digits}f})"
 
 
-def cyclic(folder: Path) -> None:
+def cyclic(folder: Path, game: str, minutes: float) -> None:
     runs = [
-        trained(folder / f"cyclic-{mode}-{seed}", CYCLIC, league=mode, seed=seed, minutes=1, settings=UNREGULARISED)
+        trained(folder / f"{mode}-{seed}", game, league=mode, seed=seed, minutes=minutes, settings=UNREGULARISED)
         for seed in range(3)
         for mode in MODES
     ]
     reports = [
-        compared(folder / f"cyclic-{name}", runs, checkpoint=name, exploitability=True) for name in ("latest", "nash")
+        compared(folder / name, runs, checkpoint=name, exploitability=True) for name in ("latest", "nash")
     ]
     print("| `--league` | Final main policy | Nash mixture |\n|---|---|---|")
     for number, mode in enumerate(MODES):
@@ -73,6 +72,22 @@ def cyclic(folder: Path) -> None:
         print(f"| `{mode}` | {' | '.join(cells)} |")
 
 
+def kuhn(folder: Path) -> None:
+    cyclic(folder / "kuhn", "kuhn_poker", minutes=1)
+
+
+def goofspiel(folder: Path) -> None:
+    cyclic(folder / "goofspiel", "goofspiel(num_cards=4,imp_info=True,points_order=descending)", minutes=0.25)
+
+
+def resets(folder: Path) -> None:
+    for point in ("first", "earlier", "latest"):
+        settings = UNREGULARISED | {"league.reset_to": point}
+        run = trained(folder / f"resets-{point}", "kuhn_poker", league="full", seed=100, minutes=1, settings=settings)
+        report = league.evaluate("nash", run_dir=run, opponents=["random"], games=2, exploitability=True)
+        print(f"With resets to `{point}`, the Nash mixture's exploitability is {report['exploitability']:.3f}.")
+
+
 def go9(folder: Path) -> None:
     def worst_past(run: Path) -> Any:
         """The worst is chosen by one set of games, and measured by another."""
@@ -81,12 +96,12 @@ def go9(folder: Path) -> None:
         return league.evaluate(run_dir=run, opponents=[worst["opponent"]], games=200, seed=1)["results"][0]
 
     runs = [trained(folder / f"go9-{mode}", "go9", league=mode, seed=0, minutes=10) for mode in MODES]
-    report = compared(folder / "go9", runs, games=400, opponents=["gnugo:1"])
+    report = compared(folder / "go9", runs, games=200, opponents=["gnugo:1"])
     print("| `--league` | Elo | Against `gnugo:1` | Worst against its past | `league exploit` |\n|---|---|---|---|---|")
     for mode, run, row in zip(MODES, runs, report["runs"], strict=True):
         past = kept(folder / f"go9-{mode}-past", partial(worst_past, run))
         out = folder / f"go9-{mode}-exploit"
-        exploit = kept(out, partial(league.exploit, run_dir=run, minutes=2, seed=0, out=out))
+        exploit = kept(out, partial(league.exploit, run_dir=run, minutes=1, seed=0, out=out))
         scores = [estimate(each["score"], each["interval"]) for each in (row["results"][0], past, exploit)]
         print(f"| `{mode}` | {row['figures']['elo']:.0f} | {' | '.join(scores)} |")
 
@@ -110,13 +125,13 @@ def exploit(folder: Path) -> None:
 def size(folder: Path) -> None:
     """One league of 500 is carried on twice at that size and twice cut to 5, in turn, since the speed drifts."""
     settings = {"league.max_snapshots": 500, "league.main_period": 0.001, "evaluation.cpu_share": 0.0}
-    base = trained(folder / "size", "go9", league="pfsp", seed=0, steps=600, settings=settings | {"network.width": 24})
+    base = trained(folder / "size", "go9", league="pfsp", seed=0, steps=900, settings=settings | {"network.width": 24})
 
     def carry_on(run: Path, snapshots: int) -> Any:
         samples = []
 
         def sample(status: dict[str, Any]) -> None:
-            if status["workers"] and status["step"] > 650:
+            if status["workers"] and status["step"] > 950:
                 family = [psutil.Process(), *psutil.Process().children(recursive=True)]
                 with contextlib.suppress(psutil.Error):
                     samples.append(
@@ -125,7 +140,7 @@ def size(folder: Path) -> None:
 
         changed = {"league.max_snapshots": snapshots, "league.main_period": 0.04}
         status = league.train(
-            run_dir=shutil.copytree(base, run), resume=True, steps=950, settings=changed, on_status=sample
+            run_dir=shutil.copytree(base, run), resume=True, steps=1250, settings=changed, on_status=sample
         )
         (began, before, _), (ended, after, _) = samples[0], samples[-1]
         figures = {"speed": (after - before) / (ended - began), "memory": max(each[2] for each in samples) / 1e9}
@@ -141,7 +156,7 @@ def size(folder: Path) -> None:
         print(f"| {pair[0]['members']} | {speeds} | {memories} |")
 
 
-TABLES = {each.__name__: each for each in (cyclic, go9, exploit, size)}
+TABLES = {each.__name__: each for each in (kuhn, goofspiel, resets, go9, exploit, size)}
 
 
 def main() -> None:
