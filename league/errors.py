@@ -12,6 +12,10 @@ class InputError(LeagueError):
     """A bad argument, setting or file. The command exits with status 2."""
 
 
+class Damaged(InputError):
+    """A stored file is not as it was written."""
+
+
 class GameError(LeagueError):
     """A game did something that it may not, such as pay a NaN."""
 

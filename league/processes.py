@@ -1,9 +1,14 @@
-"""Child processes that cannot outlive their parent, and the CPUs there are to run them on."""
+"""Child processes that cannot outlive their parent, the signals that stop a run, and the hardware that it has."""
 
+import contextlib
 import math
 import os
+import shutil
+import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +33,7 @@ class ProcessGroup:
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         child = subprocess.Popen(command, process_group=self._leader.pid, **options)
-        self._children.append(child)
+        self._children = [*(each for each in self._children if each.returncode is None), child]
         return child
 
     def close(self) -> None:
@@ -36,6 +41,31 @@ class ProcessGroup:
         for child in self._children:
             child.kill()  # in case it left the group
             child.wait()
+
+
+@contextlib.contextmanager
+def stop_signals() -> Iterator[Callable[[], bool]]:
+    """Turn Ctrl-C, SIGTERM and a closed terminal into a request that is read between two messages."""
+    received: list[int] = []
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    before = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def has_gpu() -> bool:
+    """torch takes seconds to ask, so it is asked only where NVIDIA's driver is."""
+    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+        return False
+    probe = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    return subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True, check=False).returncode == 0
 
 
 def available_cpus(root: Path = Path("/")) -> int:

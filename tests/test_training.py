@@ -6,7 +6,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -30,10 +29,6 @@ def no_step_is_logged_twice(run):
     keys = {key for line in read_metrics(run) for key in line} - {"step", "time"}
     steps = [[step for step, _ in series(run, key)] for key in keys]
     return all(each == sorted(set(each)) for each in steps)
-
-
-def worker(run, role):
-    return psutil.Process(next(each.pid for each in RunDirectory(run).read_status().workers if each.role == role))
 
 
 @pytest.mark.parametrize("fixture", ["go_run", "tic_tac_toe_run"])
@@ -161,23 +156,7 @@ def test_two_runs_at_once_keep_apart(start, tmp_path):
 def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_path):
     done = league(*ENDLESS, "--set", "learner.learning_rate=1e30", cwd=tmp_path)
     assert done.returncode == 1
-    assert re.search(r"The worker (learner|inference)-0 failed.*FloatingPointError", done.stderr, re.DOTALL)
+    assert re.search(
+        r"has died 3 times.*The worker (learner|inference)-0 failed.*FloatingPointError", done.stderr, re.DOTALL
+    )
     assert evaluate("first", run_dir=tmp_path / "run", opponents=["random"], games=2)["step"] == 0
-
-
-def test_a_killed_worker_ends_the_run_saved(start, tmp_path):
-    command = start(*ENDLESS)
-    command.until(lambda: series(tmp_path / "run", "loss/value"))
-    worker(tmp_path / "run", "actor").kill()
-    assert command.process.wait() == 1
-    assert "actor-0 was killed by signal 9" in command.stderr
-    assert stored(tmp_path / "run")[0].progress.step > 0
-
-
-def test_a_frozen_worker_is_named(start, tmp_path):
-    command = start(*ENDLESS, "--set", "run.stall_seconds=12")
-    command.until(lambda: Path(tmp_path / "run/status.json").exists())
-    (frozen := worker(tmp_path / "run", "inference")).suspend()
-    command.process.wait()
-    assert (command.process.returncode, is_gone(frozen)) == (1, True)
-    assert f"inference-0 (pid {frozen.pid}) is suspended" in command.stderr

@@ -13,6 +13,7 @@ import numpy as np
 from league.transport.messages import KINDS, Message
 
 PROTOCOL = 1
+MAX_FRAMES = 100_000
 _ARRAY = 1  # msgpack extension code
 _DTYPES = {np.dtype(name).newbyteorder("<").str for name in ("bool", "uint8", "int64", "float32")}
 
@@ -37,16 +38,23 @@ def encode(message: Message) -> list[bytes]:
 
 
 def decode(frames: Sequence[bytes]) -> Message:
+    used = set[int]()
+
     def unpack(code: int, description: bytes) -> Any:
         frame, dtype, shape = msgpack.unpackb(description)
         if code != _ARRAY or dtype not in _DTYPES:
             raise ValueError(f"unknown array type {dtype!r}")
+        if type(frame) is not int or not 0 < frame < len(frames) or frame in used or min(shape, default=0) < 0:
+            raise ValueError("an array has a bad frame or shape")
+        used.add(frame)  # or a short header could ask for a million copies
         return np.frombuffer(frames[frame], dtype).reshape(shape).copy()  # the copy is aligned and writable
 
     try:
+        if len(frames) > MAX_FRAMES:
+            raise ValueError(f"over {MAX_FRAMES:,} frames")
         protocol, kind, fields = msgpack.unpackb(frames[0], ext_hook=unpack)
         if protocol != PROTOCOL:
             raise ValueError(f"protocol {protocol!r}, where {PROTOCOL} was expected")
         return KINDS[kind](**fields)
-    except (ValueError, TypeError, LookupError) as error:
-        raise MalformedMessage(f"malformed message: {error!r}") from error
+    except (ValueError, TypeError, LookupError, OverflowError) as error:
+        raise MalformedMessage(f"it is malformed: {error!r:.150}") from error

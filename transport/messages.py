@@ -1,6 +1,6 @@
 """Every message that one process sends another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,9 +20,44 @@ class Message:
 
 @dataclass(frozen=True)
 class Hello(Message):
-    """Worker to coordinator: ready for work."""
+    """Worker to coordinator: ready for work. Inference server to learner: send the weights, from now on."""
 
     role: str
+
+
+@dataclass(frozen=True)
+class Goodbye(Message):
+    """From any server: this connection is over."""
+
+    reason: str
+    final: bool = False  # whether a new one would fare no better
+
+
+# Joining from another machine
+
+
+@dataclass(frozen=True)
+class Join(Message):
+    """To the gateway, first on each connection: pass the rest to this server."""
+
+    server: str
+    release: str
+    start: str  # as the last Welcome had it, or empty
+
+
+@dataclass(frozen=True)
+class Welcome(Message):
+    start: str
+    settings: str  # JSON
+    spec: str  # JSON
+
+
+@dataclass(frozen=True)
+class Dropped(Message):
+    """Gateway to coordinator: messages that it did not pass on."""
+
+    count: int
+    reason: str  # the last one's
 
 
 # Playing
@@ -75,6 +110,8 @@ class Observed(Message):
     memories: NDArray[np.float32]  # [B, memory]
     temperature: float | None  # None is 1 for a live slot, and the playing temperature for a frozen one
     whole: bool = False  # whether every action's probability is wanted
+    features: Arrays = field(default_factory=dict)  # by slot, where the actor has run the first stages on its rows
+    versions: dict[str, int] = field(default_factory=dict)  # by slot, of the weights that it did that with
 
 
 @dataclass(frozen=True)
@@ -92,14 +129,15 @@ class Actions(Message):
 
 @dataclass(frozen=True)
 class Fetch(Message):
-    """Inference server to coordinator: send this frozen member's weights."""
+    """Inference server to coordinator, or actor to inference server: send this slot's weights."""
 
     slot: str
+    newer_than: int = -1
 
 
 @dataclass(frozen=True)
 class Weights(Message):
-    """To the inference server: live weights from the learner, or frozen ones from the coordinator."""
+    """From the learner after an update, or the answer to Fetch, which has no arrays if there are none to send."""
 
     slot: str
     version: int
@@ -197,7 +235,7 @@ class Log(Message):
 
 @dataclass(frozen=True)
 class Finish(Message):
-    """To a tracker's process: write everything out, and exit. To the learner: drop whatever actors still send."""
+    """To a tracker's process, or another machine's: exit. To the learner: drop whatever actors still send."""
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,45 @@
 """The two ends of every connection: a server that answers many peers, and a client of one server."""
 
 import contextlib
+import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self, TypeVar
 
 import zmq
+from zmq.auth.thread import ThreadAuthenticator
+from zmq.utils.monitor import recv_monitor_message
 
-from league.transport.codec import decode, encode
-from league.transport.messages import Message
+from league.errors import LeagueError
+from league.transport.codec import MalformedMessage, decode, encode
+from league.transport.keys import Key
+from league.transport.messages import Goodbye, Message
 
 M = TypeVar("M", bound=Message)
 
+MAX_REMOTE_BYTES = 64 << 20  # in a message from another machine
+SILENT_SECONDS = 10  # after which a connection to another machine is lost
 _MAX_FRAME_BYTES = 1 << 30
-_MAX_QUEUED_MESSAGES = 10_000
+_MAX_QUEUED_MESSAGES, _MAX_QUEUED_REMOTE = 10_000, 16
 _MAX_FOLDER_BYTES = 60  # an ipc path ends at 103 bytes on macOS, and must hold our names too
+_PROBE = b""
+_HANDSHAKE_FAILED = (
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
+
+
+class Lost(ConnectionError):
+    """The server has gone, and with it every answer that was awaited. A new connection may work."""
+
+
+class NotAdmitted(Lost):
+    pass
+
+
+class Refused(LeagueError):
+    """The server has ended the connection, and a new one would fare no better."""
 
 
 @contextlib.contextmanager
@@ -28,20 +52,25 @@ def private_addresses() -> Iterator[str]:
         yield f"ipc://{Path(folder)}/"
 
 
-class _Endpoint:
-    def __init__(self, kind: int) -> None:
+class Endpoint:
+    def __init__(self, kind: int, address: str, key: Key | None) -> None:
+        assert key or address.startswith("ipc://"), "whatever crosses a network is encrypted"
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
+        self.watched = [self.socket]  # when any of these can be read, `poll` has something to do
         self.socket.set(zmq.LINGER, 0)
         self.socket.set(zmq.MAXMSGSIZE, _MAX_FRAME_BYTES)
         self.socket.set_hwm(_MAX_QUEUED_MESSAGES)
-        self.socket.set(zmq.RECONNECT_IVL, 20)  # ms
-
-    def ready(self, seconds: float | None = 0) -> bool:
-        """Whether a message is there to receive, within `seconds`. None waits until one is."""
-        return bool(self.socket.poll(None if seconds is None else int(seconds * 1000)))
+        self.socket.set(zmq.RECONNECT_IVL, 1000 if key else 20)  # ms
+        if key:
+            self.socket.set(zmq.CURVE_PUBLICKEY, key.public.encode())
+            self.socket.set(zmq.CURVE_SECRETKEY, key.secret.encode())
+            self.socket.set(zmq.HEARTBEAT_IVL, 1000)
+            self.socket.set(zmq.HEARTBEAT_TIMEOUT, SILENT_SECONDS * 1000)
+            self.socket.set(zmq.IPV6, "[" in address)
 
     def close(self) -> None:
-        self.socket.close()
+        for each in self.watched:
+            each.close()
 
     def __enter__(self) -> Self:
         return self
@@ -50,67 +79,137 @@ class _Endpoint:
         self.close()
 
 
-class Server(_Endpoint):
-    def __init__(self, address: str) -> None:
-        super().__init__(zmq.ROUTER)
-        self.socket.set(zmq.ROUTER_MANDATORY, 1)  # never drop in silence
+class Server(Endpoint):
+    """A peer is named by bytes that are new for each connection. With a key, only that key's workers are admitted."""
+
+    def __init__(
+        self, address: str, key: Key | None = None, on_dropped: Callable[[bytes, str], None] | None = None
+    ) -> None:
+        super().__init__(zmq.ROUTER, address, key)
+        self.on_dropped = on_dropped or (lambda _, why: print(f"Dropped a message: {why}.", file=sys.stderr))
+        self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that a peer's absence shows
+        self._key, self._authenticator = key, None
+        if key:
+            self._authenticator = ThreadAuthenticator()
+            self._authenticator.start()
+            self._authenticator.configure_curve_callback(credentials_provider=_Only(key.other))
+            self.socket.set(zmq.CURVE_SERVER, 1)
+            self.socket.set(zmq.MAXMSGSIZE, 2 * MAX_REMOTE_BYTES)  # past which ZeroMQ hangs up without reading it
+            self.socket.set(zmq.RCVHWM, _MAX_QUEUED_REMOTE)
         self.socket.bind(address)
 
+    def poll(self, seconds: float | None = 0) -> tuple[bytes, Message] | None:
+        """The next message and its sender, within `seconds`. None waits for as long as it takes."""
+        while self.socket.poll(None if seconds is None else int(seconds * 1000)):
+            peer, *frames = self.socket.recv_multipart()
+            try:
+                if self._key and sum(map(len, frames)) > MAX_REMOTE_BYTES:
+                    raise MalformedMessage(f"it is over {MAX_REMOTE_BYTES >> 20} MB")
+                return peer, decode(frames)
+            except MalformedMessage as error:
+                self.on_dropped(peer, str(error))
+                if seconds is not None:
+                    break
+        return None
+
     def receive(self) -> tuple[bytes, Message]:
-        """The sender, which is new for each connection, and its message."""
-        peer, *frames = self.socket.recv_multipart()
-        return peer, decode(frames)
-
-    def expect(self, kind: type[M]) -> M:
-        return _as(kind, self.receive()[1])
-
-    def waiting(self, kind: type[M], limit: int = _MAX_QUEUED_MESSAGES) -> list[tuple[bytes, M]]:
-        """The messages that have already arrived, each with its sender."""
-        arrived: list[tuple[bytes, M]] = []
-        while len(arrived) < limit and self.ready():
-            peer, message = self.receive()
-            arrived.append((peer, _as(kind, message)))
+        arrived = self.poll(None)
+        assert arrived
         return arrived
 
-    def send(self, peer: bytes, message: Message) -> None:
-        """A peer that has gone is no error here: noticing that is the supervisor's job."""
+    def waiting(self, limit: int = _MAX_QUEUED_MESSAGES) -> list[tuple[bytes, Message]]:
+        """The messages that have already arrived."""
+        arrived: list[tuple[bytes, Message]] = []
+        while len(arrived) < limit and (each := self.poll()):
+            arrived.append(each)
+        return arrived
+
+    def send(self, peer: bytes, message: Message) -> bool:
+        """It never waits. Returns False if the peer has gone, or has long stopped reading."""
+        return self._send([peer, *encode(message)]) is None
+
+    def has(self, peer: bytes) -> bool:
+        """Whether that peer is still connected."""
+        return self._send([peer, _PROBE]) != zmq.EHOSTUNREACH
+
+    def close(self) -> None:
+        super().close()
+        if self._authenticator:
+            self._authenticator.stop()
+
+    def _send(self, frames: list[bytes]) -> int | None:
         try:
-            self.socket.send_multipart([peer, *encode(message)])
+            self.socket.send_multipart(frames, zmq.NOBLOCK)
         except zmq.ZMQError as error:
-            if error.errno != zmq.EHOSTUNREACH:
+            if error.errno not in (zmq.EHOSTUNREACH, zmq.EAGAIN):
                 raise
+            return error.errno
+        return None
 
 
-class Client(_Endpoint):
+class _Only:
+    def __init__(self, public: str) -> None:
+        self._public = public.encode()
+
+    def callback(self, domain: str, public: bytes) -> bool:
+        return public == self._public
+
+
+class Client(Endpoint):
     """Messages wait in a queue until the server is up, so processes may start in any order."""
 
-    def __init__(self, address: str) -> None:
-        super().__init__(zmq.DEALER)
+    def __init__(self, address: str, key: Key | None = None) -> None:
+        super().__init__(zmq.DEALER, address, key)
+        self._monitor = self.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | (_HANDSHAKE_FAILED if key else 0))
+        self.watched.append(self._monitor)
+        if key:
+            self.socket.set(zmq.CURVE_SERVERKEY, key.other.encode())
         self.socket.connect(address)
 
-    def receive(self) -> Message:
-        return decode(self.socket.recv_multipart())
+    def poll(self, seconds: float | None = 0) -> Message | None:
+        """The next message, within `seconds`. Raises Lost or Refused once the connection has ended."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while ready := wait_for_any(self, seconds=deadline and max(0.0, deadline - time.monotonic())):
+            if self.socket not in ready:
+                failed = recv_monitor_message(self._monitor)["event"] & _HANDSHAKE_FAILED
+                raise NotAdmitted("the handshake failed") if failed else Lost("the connection was lost")
+            if (frames := self.socket.recv_multipart()) != [_PROBE]:
+                if isinstance(message := decode(frames), Goodbye):
+                    raise (Refused if message.final else Lost)(message.reason)
+                return message
+        return None
 
-    def expect(self, kind: type[M]) -> M:
-        return _as(kind, self.receive())
+    def expect(self, kind: type[M], seconds: float | None = None) -> M:
+        if (message := self.poll(seconds)) is None:
+            raise Lost(f"there was no answer in {seconds} s")
+        if not isinstance(message, kind):
+            raise TypeError(f"expected {kind.__name__}, received {type(message).__name__}")
+        return message
 
     def send(self, message: Message) -> None:
-        self.socket.send_multipart(encode(message))
+        if not self.offer(message):
+            raise Lost("the server has stopped reading")
 
     def offer(self, message: Message) -> bool:
-        """Send without ever waiting. Returns False, having dropped the message, if the queue is full."""
+        """Returns False, having dropped the message, if the queue is full."""
         try:
             self.socket.send_multipart(encode(message), zmq.NOBLOCK)
         except zmq.Again:
             return False
         return True
 
+    def close(self) -> None:
+        if not self.socket.closed:
+            self.socket.disable_monitor()  # or an event with no reader would block ZeroMQ's own thread
+        super().close()
 
-def wait_for_any(*endpoints: _Endpoint) -> None:
-    zmq.select([endpoint.socket for endpoint in endpoints], [], [])
+
+def wait_for_any(*endpoints: Endpoint, seconds: float | None = None) -> set["zmq.Socket[bytes]"]:
+    """Those of their watched sockets that can be read."""
+    items = [(socket, zmq.POLLIN) for endpoint in endpoints for socket in endpoint.watched]
+    return {socket for socket, _ in zmq.zmq_poll(items, -1 if seconds is None else int(seconds * 1000))}
 
 
-def _as(kind: type[M], message: Message) -> M:
-    if not isinstance(message, kind):
-        raise TypeError(f"expected {kind.__name__}, received {type(message).__name__}")
-    return message
+def allow_sockets(count: int) -> None:
+    """Before the first is made."""
+    zmq.Context.instance().set(zmq.MAX_SOCKETS, count)

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 import league
-from league.cli import study_commands
+from league.cli import cluster_commands, study_commands
 from league.cli.options import (
     AsJson,
     Assignments,
@@ -33,6 +33,7 @@ app = typer.Typer(
 )
 app.add_typer(games_app := typer.Typer(rich_markup_mode=None), name="games")
 app.add_typer(study_commands.app)
+app.add_typer(cluster_commands.app)
 
 
 @app.command()
@@ -58,6 +59,14 @@ def train(
     init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,
     actors: Annotated[int | None, Option(metavar="N", help="Actor processes. The default follows the CPUs.")] = None,
     games_per_actor: Annotated[int | None, Option(metavar="N", help="Games in flight in each actor.")] = None,
+    inference: Annotated[
+        str | None,
+        Option(metavar="WHERE", help="central (a server), local (each actor) or split:K (K stages in each)."),
+    ] = None,
+    device: Annotated[str | None, Option("--device", metavar="DEVICE", help="auto, cpu or cuda.")] = None,
+    listen: Annotated[
+        str | None, Option(metavar="tcp://HOST:PORT", help="Let other machines join, with a key that this writes.")
+    ] = None,
     network: Network = None,
     trackers: Trackers = None,
 ) -> None:
@@ -80,11 +89,15 @@ def train(
             init=init,
             actors=actors,
             games_per_actor=games_per_actor,
+            inference=inference,
+            device=device,
+            listen=listen,
             network=network,
             trackers=trackers or [],
             on_status=show,
         )
-    training_view.print_next_steps(last)
+    if last:
+        training_view.print_next_steps(last)
 
 
 @app.command("eval")

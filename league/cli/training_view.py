@@ -47,7 +47,12 @@ def print_status(status: Status) -> None:
         f"{_heading(status)}: {status['state']}, with {status['budget_used']:.0%} of its budget used\n{_body(status)}"
     )
     if status["workers"]:
-        print("\nWorkers: " + ", ".join(f"{worker['role']} (pid {worker['pid']})" for worker in status["workers"]))
+        print("\nWorkers: " + ", ".join(map(_worker, status["workers"])))
+
+
+def _worker(worker: Mapping[str, Any]) -> str:
+    restarts = f", restarts {worker['restarts']}" if worker["restarts"] else ""
+    return f"{worker['role']} (pid {worker['pid']}{restarts})"
 
 
 def print_next_steps(status: Status) -> None:

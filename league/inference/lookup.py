@@ -1,13 +1,15 @@
 """From `latest`, `best`, `nash`, a member's name or a path to a checkpoint."""
 
+import contextlib
 import dataclasses
+import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from league.errors import InputError, suggestion
+from league.errors import Damaged, InputError, suggestion
 from league.population.league import State
 from league.population.members import MAIN, earlier, is_member, snapshot_name, snapshot_steps
 from league.population.standings import ENOUGH_GAMES, Standings
@@ -15,6 +17,7 @@ from league.run import checkpoints
 from league.run.checkpoints import Arrays, Checkpoint
 from league.run.directory import RunDirectory
 
+_logger = logging.getLogger("league")
 _ALIASES = ("latest", "best", "nash", "first", "earlier")
 _POLL_SECONDS = 0.5
 
@@ -38,8 +41,21 @@ def standings(run: RunDirectory) -> Standings:
     """As of the run's last save."""
     if not run.state.exists():
         raise InputError(f"{run.path} has no standings yet. {_advice(run)}")
-    state = checkpoints.load(State, run.state, with_arrays=False)[0]
-    return Standings(state.roster, state.payoffs)
+    stored = state(run, with_arrays=False)[0]
+    return Standings(stored.roster, stored.payoffs)
+
+
+def state(run: RunDirectory, with_arrays: bool = True) -> tuple[State, Arrays, Path]:
+    """The newest that is whole, and where it was found."""
+    try:
+        return *checkpoints.load(State, run.state, with_arrays), run.state
+    except Damaged as error:
+        try:
+            previous, arrays = checkpoints.load(State, run.previous_state, with_arrays)
+        except Damaged:
+            raise error from None
+        _logger.warning(f"{error} Using the one before it, of step {previous.progress.step:,}.")
+        return previous, arrays, run.previous_state
 
 
 def checkpoint(
@@ -71,9 +87,9 @@ def follow(name: str, run_dir: Path | str | None) -> Iterator[Found]:
     run, given, running = RunDirectory.existing(run_dir), -1, True
     while running:
         running = run.is_running()  # asked first, so that the last checkpoint cannot slip past
-        if max(snapshot_steps(run.checkpoint_names()), default=-1) > given or (given < 0 and not running):
+        if (newest := max(snapshot_steps(run.checkpoint_names()), default=-1)) > given or (given < 0 and not running):
             found = _snapshot("latest", run)
-            given = found.checkpoint.step
+            given = max(newest, found.checkpoint.step)
             yield found
         elif running:
             time.sleep(_POLL_SECONDS)
@@ -95,10 +111,15 @@ def _snapshot(name: str, run: RunDirectory, earlier_than: int | None = None) -> 
         raise InputError(f"{run.path} has no checkpoint {name}.{hint}")
     try:
         return Found(run.checkpoint(member), *checkpoints.load(Checkpoint, run.checkpoint(member)))
-    except InputError:
-        if member in run.checkpoint_names():
-            raise
-        return _snapshot(name, run, earlier_than)  # a live run has just pruned it
+    except Damaged as error:
+        if member not in run.checkpoint_names():
+            return _snapshot(name, run, earlier_than)  # a live run has just pruned it
+        for previous in map(snapshot_name, steps[-2::-1] if name == "latest" else []):
+            with contextlib.suppress(Damaged):
+                found = _snapshot(previous, run)
+                _logger.warning(f"{error} Using {previous}.")
+                return found
+        raise
 
 
 def _by_standing(name: str, run: RunDirectory) -> Found:

@@ -2,9 +2,9 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from numpy.typing import NDArray
@@ -12,35 +12,47 @@ from torch import Tensor
 
 from league.games.protocol import GameSpec
 from league.learning.batches import Batch
+from league.learning.devices import CPU, Device
 from league.learning.losses import Loss
 from league.learning.networks import make_network
-from league.learning.networks.base import Network, Outputs, padded
+from league.learning.networks.base import Network, Outputs
 from league.learning.optimiser import Optimiser
 from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings
 
 _SHARD_ROWS = 320  # of a convolutional network, whose activations should stay in the cache
 
+Average: TypeAlias = Callable[[Sequence[Tensor]], list[Tensor]]  # over data-parallel learners
+
 
 class Learner:
     """Two copies trail the live network: the average, which checkpoints play, and the magnet, which it is pulled to."""
 
-    def __init__(self, spec: GameSpec, network: NetworkSettings, settings: LearnerSettings, seed: int) -> None:
+    def __init__(
+        self, spec: GameSpec, network: NetworkSettings, settings: LearnerSettings, seed: int, device: Device = CPU
+    ) -> None:
         torch.manual_seed(seed)
         self.step = 0  # its updates since its last reset
         self.version = 0  # of its weights, which a reset raises too
-        self.network = make_network(spec, network)
+        self.network = make_network(spec, network).to(device.place)
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._magnet = copy.deepcopy(self.average) if settings.magnet else None
-        self._settings, self._shard_rows = settings, math.inf if spec.layout == "flat" else _SHARD_ROWS
+        self._settings, self._device = settings, device
+        self._shard_rows = math.inf if spec.layout == "flat" or device.place.type != "cpu" else _SHARD_ROWS
         self.loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
         self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=lambda: torch.set_flush_denormal(True))
 
-    def update(self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0) -> dict[str, float]:
+    def update(
+        self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0, average: Average = list
+    ) -> dict[str, float]:
         """Train on one batch, and return its metrics."""
         batch = Batch.of(trajectories)
         gradients, metrics = self._gradients(batch, entropy_scale)
+        averaged, statistics = average([*gradients, *self.loss.state.values()]), list(self.loss.state.values())
+        gradients = averaged[: len(gradients)]
+        for own, common in zip(statistics, averaged[len(gradients) :], strict=True):
+            own.copy_(common)
         norm = torch.nn.utils.get_total_norm(gradients).item()
         if not math.isfinite(norm + metrics["loss/total"]):
             raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
@@ -51,6 +63,8 @@ class Learner:
         self.step, self.version = self.step + 1, self.version + 1
         rate_scale = min(rate_scale, self.step / max(1, self._settings.warmup_steps))  # a reset warms up too
         self._optimiser.apply(gradients, self.step, rate_scale)
+        if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
+            raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
         self._trail(self.average, self._settings.average_rate)
         if self._magnet:
             self._trail(self._magnet, self._settings.magnet_rate)
@@ -71,7 +85,9 @@ class Learner:
 
         def forwards(network: Network) -> list[Outputs]:
             return list(
-                self._threads.map(lambda shard: network.unroll(shard, batch.memories, batch.observed)[0], shards)
+                self._threads.map(
+                    lambda shard: self._device.unroll(network, shard, batch.memories, batch.observed)[0], shards
+                )
             )
 
         parts = forwards(self.network)
@@ -92,14 +108,14 @@ class Learner:
         if batch.memories.numel():  # its rows depend on each other
             return [batch.observations]
         threads = self._settings.threads or 1
-        return padded(batch.observations).chunk(
+        return self._device.padded(batch.observations).chunk(
             threads * max(1, math.ceil(len(batch.observations) / self._shard_rows / threads))
         )
 
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of all that `restore` needs."""
         tensors = self._tensors() | {"step": torch.tensor([self.step])}
-        return {name: tensor.detach().numpy().copy() for name, tensor in tensors.items()}
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
     @torch.no_grad()
     def reset(self, weights: Mapping[str, NDArray[Any]]) -> None:

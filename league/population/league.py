@@ -50,7 +50,7 @@ class League:
 
     def deal(self, hosts: Mapping[str, int], training: bool = True) -> tuple[str, Series] | None:
         """A series, and which of `hosts` is to play it. Those are ACTORS or a scripted guest, with the games wanted."""
-        away = {name for name in self._scripted if name not in hosts}
+        away = {name for name in self.scripted if name not in hosts}
         owed = self._settings.rating_share * (self._training_games + self._rating_games) - self._rating_games
         if ACTORS in hosts and (owed > 0 or not training) and (pair := self._pairing.next(away)):
             host, series = self._series(pair[0], pair[1:], None, {name: games // 4 for name, games in hosts.items()})
@@ -78,6 +78,9 @@ class League:
             for opponent, by_team in series.returns_by_opponent(self._spec, returns):
                 self._payoffs.record(series.member, opponent, by_team, decay)
         return series
+
+    def abandon(self, series_id: int) -> None:
+        del self._open[series_id]
 
     def changes_due(self) -> Changes:
         """At the start, the first weights become a snapshot."""
@@ -118,7 +121,7 @@ class League:
     def rate(self) -> None:
         self.standings = Standings(self.roster, self._payoffs)
         self._pairing = Pairing(self.standings, alone=self._teams == 1)
-        self._scripted = {each.name for each in self.roster.frozen.values() if each.scripted}
+        self.scripted = {each.name for each in self.roster.frozen.values() if each.scripted}
         for series in self._open.values():
             if series.incarnation is None:
                 self._pairing.count(series.member, series.opponents[0], series.games)
@@ -128,16 +131,16 @@ class League:
         if self._teams == 1:
             return [live.name]
         first = self._matchmaker.opponent(live, away)
-        if first is None or first in self._scripted:
+        if first is None or first in self.scripted:
             return [first] if first else []
         others = range(min(self._teams - 1, _MAX_OPPONENTS) - 1)
-        return [first, *(self._matchmaker.opponent(live, self._scripted) or first for _ in others)]
+        return [first, *(self._matchmaker.opponent(live, self.scripted) or first for _ in others)]
 
     def _series(
         self, member: str, opponents: Iterable[str], incarnation: int | None, hosts: Mapping[str, int]
     ) -> tuple[str, Series]:
         self._dealt, opponents = self._dealt + 1, tuple(opponents)
-        host = next((name for name in (member, *opponents) if name in self._scripted), ACTORS)
+        host = next((name for name in (member, *opponents) if name in self.scripted), ACTORS)
         games = max(1, hosts[host] // self._teams) * self._teams
         self._open[self._dealt] = Series(self._dealt, member, opponents, games, incarnation)
         return host, self._open[self._dealt]

@@ -1,5 +1,6 @@
 """Checkpoints and the state for resuming. Each is one safetensors file, with JSON under the metadata key `league`."""
 
+import zlib
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -9,7 +10,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import Field
 
-from league.errors import InputError
+from league.errors import Damaged, InputError
 from league.factories import short_name
 from league.games.protocol import GameSpec
 from league.run.files import S, Stored, parse_stored, write_atomically
@@ -43,16 +44,27 @@ class Checkpoint(Stored):
 
 def save(path: Path, header: Stored, arrays: Arrays) -> None:
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    write_atomically(path, safetensors.numpy.save(contiguous, {"league": header.model_dump_json()}))
+    metadata = {"league": header.model_dump_json(), "crc32": _checksum(contiguous)}
+    write_atomically(path, safetensors.numpy.save(contiguous, metadata))
 
 
 def load(kind: type[S], path: Path, with_arrays: bool = True) -> tuple[S, Arrays]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            text = (file.metadata() or {}).get("league", "")
+            text = (metadata := file.metadata() or {}).get("league", "")
             if kind is Checkpoint and '"kind":"state"' in text:
                 raise InputError(f"{path} is a run's state for --resume. Its checkpoints are in checkpoints/.")
             names = file.keys() if with_arrays else []
-            return parse_stored(kind, text, path), {name: file.get_tensor(name) for name in names}
+            header, arrays = parse_stored(kind, text, path), {name: file.get_tensor(name) for name in names}
     except (safetensors.SafetensorError, OSError) as error:
-        raise InputError(f"{path} is damaged, or is not a league checkpoint: {error}.") from None
+        raise Damaged(f"{path} is damaged, or is not a league checkpoint: {error}.") from None
+    if with_arrays and metadata.get("crc32") not in (None, _checksum(arrays)):
+        raise Damaged(f"{path} is damaged: its arrays do not match their checksum.")
+    return header, arrays
+
+
+def _checksum(arrays: Arrays) -> str:
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(arrays[name].tobytes(), total)
+    return str(total)

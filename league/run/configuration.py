@@ -6,7 +6,7 @@ import re
 import shlex
 import tomllib
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -137,18 +137,32 @@ def check_resumable(stored: Settings, new: Settings) -> None:
             )
 
 
-def check_code_is_named(stored: Settings, given: Mapping[str, Any], run: Path) -> None:
-    """A run's folder may come from anyone, so the code and commands that it names run only if the user names them."""
-    values = flattened(stored.model_dump())
+def check_code_is_named(
+    stored: Settings, given: Mapping[str, Any], run: Path | str, used: Collection[str] | None = None
+) -> None:
+    """A run may come from anyone, so the code and commands that it names run only if the user names them.
+
+    `used` is the keys that matter here, if not all do.
+    """
+    values = {key: each for key, each in flattened(stored.model_dump()).items() if used is None or key in used}
     for key, flag in _MAY_NAME_CODE.items():
-        if values[key] and (flag == "--network" or is_users_own(values[key])) and key not in given:
+        if values.get(key) and (flag == "--network" or is_users_own(values[key])) and key not in given:
             raise ask_to_name(run, flag, f"{key}={values[key]}" if flag == "--set" else values[key])
     for key in ("evaluation.opponents", "league.guests"):
-        if any(map(runs_users_code, values[key])) and key not in given:
+        if any(map(runs_users_code, values.get(key, []))) and key not in given:
             raise ask_to_name(run, "--set", f"{key}={json.dumps(values[key])}")
 
 
-def ask_to_name(path: Path, flag: str, value: str) -> InputError:
+def check_same_code(stored: Settings, own: Mapping[str, Any], run: str) -> None:
+    """What a remote worker names must be what its run does, wherever the files are."""
+    values = flattened(stored.model_dump())
+    for key, value in own.items():
+        pair = [each if isinstance(each, list) else [each] for each in (values[key], value)]
+        if len({tuple(map(_without_file, each)) for each in pair}) > 1:
+            raise InputError(f"{run} has {key} = {values[key] or 'none'}, and not {value}.")
+
+
+def ask_to_name(path: Path | str, flag: str, value: str) -> InputError:
     argument = f"{flag} {shlex.quote(value)}"
     return InputError(
         f"{path} needs code from outside league, which runs only when you name it. If you trust it, add {argument}"

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from league.errors import InputError
+from league.errors import Damaged, InputError
 
 FORMAT = 1  # of a run directory and every file in it, checkpoints included
 PARTIAL = ".partial"
@@ -44,9 +44,9 @@ def parse_stored(kind: type[S], text: str | bytes, path: Path) -> S:
         return kind.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise Damaged(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
     except (ValueError, TypeError, KeyError):
-        raise InputError(f"{path} is damaged, or was not written by league.") from None
+        raise Damaged(f"{path} is damaged, or was not written by league.") from None
 
 
 def output_path(chosen: Path | str | None, usual: Path) -> Path:

@@ -67,12 +67,14 @@ ALONE: Recipe = {
     "learner.batch_size": 512,
     "learner.unroll_length": 16,
 }
+# There the games are the cost, and a small batch leaves it idle.
+CONVOLUTIONS_ON_A_GPU: Recipe = {"actors.per_cpu": 0.5, "actors.in_flight": 512, "learner.batch_size": 2048}
 
 
-def recipe_for(game: Game) -> Recipe:
+def recipe_for(game: Game, on_gpu: bool = False) -> Recipe:
     spec = game.spec
     if spec.per_point_actions:
-        return {}
+        return CONVOLUTIONS_ON_A_GPU if on_gpu else {}
     small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
     many = len(spec.seats) > 1
     layers = [
@@ -90,6 +92,7 @@ def recipe_for(game: Game) -> Recipe:
         (MANY_AGENTS_IN_PYTHON, game.stepped_in_python and many and spec.layout == "flat"),
         (ALONE, not many),
         (PIXELS, spec.layout == "pixels"),
+        (CONVOLUTIONS_ON_A_GPU, on_gpu and spec.layout != "flat"),
     ]
     recipe = {key: value for layer, applies in layers if applies for key, value in layer.items()}
     values = math.prod(spec.observation_shape)

@@ -1,6 +1,7 @@
 """Every setting of a run, with its default and meaning. `docs/settings.md` is generated from this file."""
 
 import math
+import re
 import secrets
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from league.games.protocol import GameSpec
 
 DEFAULT_MINUTES = 30.0
+_REMOTE_ACTORS = 4  # a guess, where there are none here
 
 
 class Section(BaseModel):
@@ -59,10 +61,31 @@ class NetworkSettings(Section):
 
 
 class ActorSettings(Section):
-    count: int = Field(0, ge=0, le=1024, description="Actor processes. 0 follows `per_cpu`.")
+    count: int | None = Field(
+        None, ge=0, le=1024, description="Actor processes here. Unless given, it follows `per_cpu`."
+    )
     per_cpu: float = Field(0.125, gt=0, le=4, description="Actors for each CPU, rounded up.")
     games: int = Field(0, ge=0, le=4096, description="Games in flight in each actor. 0 shares `in_flight` among them.")
     in_flight: int = Field(80, ge=1, le=65_536, description="Games in flight in all. More adds policy lag.")
+    inference: str = Field(
+        "central", description="[Where the network runs](scaling.md#where-the-network-runs). `--inference` sets it."
+    )
+    pull_seconds: float = Field(0.2, ge=0, le=60, description="Between an actor's pulls, unless that is `central`.")
+
+    @property
+    def runs_network(self) -> bool:
+        return self.inference != "central"
+
+    @property
+    def stages(self) -> int:
+        """The K of `split:K`, or 0."""
+        return int(self.inference.partition(":")[2] or 0)
+
+    @model_validator(mode="after")
+    def _is_a_place(self) -> Self:
+        if not re.fullmatch("central|local|split:[1-9][0-9]?", self.inference):
+            raise ValueError(f"inference is central, local or split:K with K from 1, and not '{self.inference}'")
+        return self
 
 
 class LearnerSettings(Section):
@@ -71,6 +94,9 @@ class LearnerSettings(Section):
     )
     unroll_length: int = Field(128, ge=1, le=4096, description="A seat's trajectory is cut after this many decisions.")
     reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
+    min_fill: int = Field(
+        0, ge=0, le=1 << 24, description="Decisions to gather before the first update from an empty window."
+    )
     discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
     value_lambda: float = Field(0.92, ge=0, le=1, description="V-trace λ of the value and ownership targets.")
     advantage_lambda: float = Field(0.5, ge=0, le=1, description="V-trace λ of the advantages.")
@@ -182,6 +208,10 @@ class RunSettings(Section):
     stall_seconds: float = Field(
         300.0, gt=0, description="A run that makes no update for this long stops with an error."
     )
+    save_replay: bool = Field(False, description="Save the trajectories that await the learner too, for `--resume`.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Of the learner and the inference server: `auto`, `cpu` or `cuda`. `--device` sets it."
+    )
 
 
 class Settings(Section):
@@ -217,7 +247,7 @@ class Settings(Section):
                 raise ValueError(f"in league.mains, {first['loc'][0]}: {cause}") from None
         return self
 
-    def for_game(self, spec: GameSpec, cpus: int) -> Self:
+    def for_game(self, spec: GameSpec, cpus: int, on_gpu: bool = False) -> Self:
         """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
         budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
         # The best size grows with the budget. A core plays and trains on about 200,000 moves of 9x9 Go a minute.
@@ -225,20 +255,24 @@ class Settings(Section):
         if spec.layout == "board":
             moves *= 81 / math.prod(spec.observation_shape[1:])
         width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
+        width, blocks = (64, 4) if on_gpu else (width, blocks)
         blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
         sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
         network = self.network.model_copy(update=sizes)
         return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
 
-    def for_machine(self, cpus: int, opponents: list[str]) -> Self:
+    def for_machine(self, cpus: int, opponents: list[str], on_gpu: bool = False) -> Self:
         """Settle what follows the machine. Each start of a run does this anew."""
-        count = self.actors.count or math.ceil(cpus * self.actors.per_cpu)
-        games = self.actors.games or max(min(8, self.actors.in_flight), self.actors.in_flight // count)
-        share = self.evaluation.cpu_share
+        count = math.ceil(cpus * self.actors.per_cpu) if self.actors.count is None else self.actors.count
+        games = self.actors.games or max(
+            min(8, self.actors.in_flight), self.actors.in_flight // (count or _REMOTE_ACTORS)
+        )
+        share, threads = self.evaluation.cpu_share, 1 if on_gpu else min(cpus, 4)
         evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0
         update = {
             "actors": self.actors.model_copy(update={"count": count, "games": games}),
-            "learner": self.learner.model_copy(update={"threads": self.learner.threads or min(cpus, 4)}),
+            "learner": self.learner.model_copy(update={"threads": self.learner.threads or threads}),
+            "run": self.run.model_copy(update={"device": "cuda" if on_gpu else "cpu"}),
             "evaluation": self.evaluation.model_copy(update={"count": evaluators, "opponents": opponents}),
         }
         return self.model_copy(update=update)

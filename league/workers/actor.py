@@ -1,6 +1,7 @@
 """An actor plays a batch of games, asking each seat's slot for its moves, and streams trajectories to the learner."""
 
 import itertools
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,18 +12,21 @@ from league.learning.recorder import Decisions
 from league.population.league import ACTORS
 from league.transport.messages import Actions, Observed
 from league.transport.sockets import Client
-from league.workers.assignment import Assignment
+from league.workers.assignment import Assignment, Session, keep_working
 from league.workers.tables import Tables
 
+if TYPE_CHECKING:
+    from league.workers.answers import OwnSlots
 
-def act(assignment: Assignment) -> None:
-    size, inference = assignment.settings.actors.games, Client(assignment.address("inference"))
-    tables = Tables(assignment, make_game(assignment.settings.game), size, ACTORS)
+
+def act(session: Session) -> None:
+    size, inference = session.settings.actors.games, _inference(session)
+    tables = Tables(session, make_game(session.settings.game), size, ACTORS)
     asked: dict[int, tuple[Integers, Integers, Observations, Flags]] = {}  # by request
     requests = itertools.count()
 
     def ask(games: Integers) -> None:
-        seats, observations, masks = checks.next_turns(assignment.spec, tables.batch, games)
+        seats, observations, masks = checks.next_turns(session.spec, tables.batch, games)
         asked[request := next(requests)] = games, seats, observations, masks
         slots, memories = tables.slots[games, seats].tolist(), tables.recorder.memories[games, seats]
         inference.send(Observed(request, slots, observations, masks, memories, temperature=None))
@@ -41,5 +45,13 @@ def act(assignment: Assignment) -> None:
         tables.deliver(trajectories)
 
 
+def _inference(session: Session) -> "Client | OwnSlots":
+    if not session.settings.actors.runs_network:
+        return session.connect("inference")
+    from league.workers.answers import OwnSlots  # and with it torch
+
+    return OwnSlots(session)
+
+
 if __name__ == "__main__":
-    act(Assignment.read())
+    keep_working(Assignment.read(), act)

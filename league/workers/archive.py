@@ -1,9 +1,12 @@
 """The coordinator's memory: the progress, league and learner state that outlast a start of the run."""
 
+import logging
+import shutil
 from collections.abc import Collection
 
-from league.errors import InputError
+from league.errors import Damaged, InputError
 from league.games.protocol import GameSpec
+from league.inference import lookup
 from league.inference.newcomers import Newcomers
 from league.population.league import State
 from league.population.members import Frozen, guest_name, is_snapshot, live_members, snapshot_name, snapshot_steps
@@ -16,6 +19,7 @@ from league.run.directory import RunDirectory
 from league.run.progress import Progress
 from league.run.settings import Settings
 
+_logger = logging.getLogger("league")
 _FIRST_SAVE_SECONDS = 10.0  # evaluation waits for a checkpoint
 
 
@@ -26,9 +30,11 @@ class Archive:
         """Read what the run has stored, if anything."""
         self._run, self._settings, self.spec = run, settings, spec
         self.first_weights, self.learner_state = newcomers.first_weights, Arrays()
-        stored = set(run.checkpoint_names())
-        if run.state.exists():
-            self.state, self.learner_state = checkpoints.load(State, run.state)
+        self._damaged = set(filter(self._is_damaged, filter(is_snapshot, run.checkpoint_names())))
+        stored = set(run.checkpoint_names()) - self._damaged
+        self._source = run.state
+        if run.state.exists() or run.previous_state.exists():
+            self.state, self.learner_state, self._source = lookup.state(run)
             self.state.progress.set_budget(settings.budget)
         elif any(snapshot_steps(stored)):
             raise InputError(f"{run.state} is missing, so this run cannot be resumed. Its checkpoints still play.")
@@ -53,6 +59,10 @@ class Archive:
 
     def open(self) -> None:
         """Copy the new guests in. A kill in the middle of a save may have left checkpoints that the state lacks."""
+        if self._source != self._run.state:
+            self._source.replace(self._run.state)
+        for path in map(self._run.checkpoint, self._damaged):
+            path.replace(path.with_suffix(".damaged"))
         for name, found in self._visitors.items():
             checkpoints.save(self._run.checkpoint(name), found.checkpoint, found.weights)
         self._sweep(in_play=())
@@ -73,12 +83,26 @@ class Archive:
 
     def store_state(self, in_play: Collection[str]) -> None:
         """After the checkpoints, so that whenever this is killed, every member that the state names is on disk."""
+        if self._run.state.exists():
+            self._run.previous_state.unlink(missing_ok=True)
+            try:
+                self._run.previous_state.hardlink_to(self._run.state)
+            except OSError:  # not every file system has links
+                shutil.copyfile(self._run.state, self._run.previous_state)
         checkpoints.save(self._run.state, self.state, self.learner_state)
         self._saved = self.state.progress.model_copy()
         self._sweep(in_play)
 
     def frozen(self, name: str) -> tuple[Checkpoint, Arrays]:
         return checkpoints.load(Checkpoint, self._run.checkpoint(name))
+
+    def _is_damaged(self, name: str) -> bool:
+        try:
+            self.frozen(name)
+        except Damaged as error:
+            _logger.warning(f"{error} The league goes on without it.")
+            return True
+        return False
 
     def _sweep(self, in_play: Collection[str]) -> None:
         stored = set(filter(is_snapshot, self._run.checkpoint_names()))

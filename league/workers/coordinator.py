@@ -1,16 +1,18 @@
 """The loop of the `league train` process itself. It runs the league, orders updates and writes the run directory."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable
 
-from league.errors import LeagueError
+from league.errors import InputError, LeagueError
 from league.population.league import Changes, League
 from league.population.members import MAIN, learner_settings
 from league.run.settings import Settings
 from league.transport.messages import (
     Begin,
+    Dropped,
     Evaluated,
     Fetch,
     Finish,
@@ -36,7 +38,9 @@ _logger = logging.getLogger("league")
 _TURN_SECONDS = 0.05
 _LONGEST_TURN_SECONDS = 5.0  # a longer gap was a suspension, and is not running time
 _UPDATES_AHEAD = 2  # so that the learner never waits for an order
+_ROLL_CALL_SECONDS = 1.0
 _LAST_SAVE_SECONDS = 4.0
+_FAREWELL_SECONDS = 2.0
 _LONGEST_CLOSING_SECONDS = 10.0
 
 
@@ -49,26 +53,30 @@ class Coordinator:
         supervisor: Supervisor,
         reporter: Reporter,
         seed: int,
+        ranked: bool,
     ) -> None:
         self._settings, self._archive, self._progress = settings, archive, archive.state.progress
         self._server, self._supervisor, self._reporter = server, supervisor, reporter
         self._league = League(archive.state, archive.spec, settings.league, seed)
-        self._dealer, self._health = Dealer(self._league, archive.spec), Health(supervisor, settings.run.stall_seconds)
+        self._dealer = Dealer(self._league, archive.spec)
+        self._health = Health(supervisor, irreplaceable=["learner"] * ranked)  # torchrun starts all ranks again
+        self._hosts, server.on_dropped = set[bytes](), lambda _, why: reporter.dropped(1, why)
         self._rounds = Rounds(settings.evaluation.opponents, evaluated_step=self._progress.step)
         self._schedules = learner_settings(settings)
         self._learner: bytes | None = None
         self._ordered_step = self._progress.step
         self._saves: deque[Changes] = deque()  # ordered, and not yet answered
-        self._training, self._playing = True, False
-        self._clock = self._next_review = time.monotonic()
+        self._is_whole = True  # unless a save has failed halfway, so that the roster names what is not on disk
+        self._training, self._playing, self._has_actors = True, False, True
+        self._clock = self._next_review = self._next_roll_call = time.monotonic()
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Return, with the run saved, once the budget is spent or `should_stop`. A failed run is saved too."""
         began_at = self._progress.elapsed_s
         try:
             try:
-                while not should_stop() and self._progress.share_used < 1:
-                    self._health.check(self._playing)
+                while not should_stop() and (self._progress.share_used < 1 or self._learner is None):
+                    self._look_after_workers()
                     self._hand_out_work()
                     self._reporter.tick(self._clock, self._supervisor.workers)
                     self._listen()
@@ -79,24 +87,60 @@ class Coordinator:
                     f"The learner did not answer, so the run is saved only up to step {self._archive.step}."
                 )
             self._close(self._settings.league.rating_share * (self._progress.elapsed_s - began_at), should_stop)
+            self._dismiss_hosts()
         finally:
             self._reporter.finish(self._league.standings)
 
+    def _look_after_workers(self) -> None:
+        if any(worker.role == "learner" for worker in self._health.mend()):
+            self._learner, self._ordered_step = None, self._progress.step
+            self._saves.clear()
+            _logger.warning(f"The learner goes back to its weights of step {self._archive.step:,}.")
+        if self._clock >= self._next_roll_call:
+            self._next_roll_call = self._clock + _ROLL_CALL_SECONDS
+            for peer in self._dealer.peers | self._rounds.peers | self._hosts:
+                if not self._server.has(peer):
+                    self._dealer.forget(peer)
+                    self._rounds.forget(peer)
+                    self._count_hosts(self._hosts - {peer})
+            if not self._has_actors and self._dealer.peers:
+                self._health.updated()  # the wait for them was no stall
+            self._has_actors = bool(self._settings.actors.count or self._dealer.peers)
+        if not self._has_actors:
+            self._health.check_progress(math.inf, "no actor has joined")
+        else:
+            cause = "the workers are alive, but slow or stuck" if self._playing else "the workers are still starting"
+            self._health.check_progress(self._settings.run.stall_seconds, cause)
+
+    def _count_hosts(self, hosts: set[bytes]) -> None:
+        if hosts != self._hosts:
+            _logger.info(f"A host has {'left' if hosts < self._hosts else 'joined'}, which makes {len(hosts)}.")
+        self._hosts = hosts
+
+    def _dismiss_hosts(self) -> None:
+        """Those of a run that is only stopped wait for it to resume."""
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        hosts = [peer for peer in self._hosts if self._progress.share_used >= 1 and self._server.send(peer, Finish())]
+        while any(map(self._server.has, hosts)) and time.monotonic() < deadline:
+            self._server.poll(_TURN_SECONDS)
+
     def _listen(self) -> None:
-        arrived = self._server.ready(_TURN_SECONDS)
+        arrived = self._server.poll(_TURN_SECONDS)
         now = time.monotonic()
         seconds, self._clock = min(now - self._clock, _LONGEST_TURN_SECONDS), now
         self._health.waited(seconds)
-        self._progress.elapsed_s += seconds * (self._playing and self._training)
+        self._progress.elapsed_s += seconds * (self._playing and self._training and self._has_actors)
         if not arrived:
             return
-        peer, message = self._server.receive()
+        peer, message = arrived
         match message:
             case Hello("learner"):
-                self._learner = peer
-                self._server.send(
-                    peer, Begin(self._progress.step, self._archive.learner_state, self._archive.first_weights)
-                )
+                self._learner, state = peer, self._archive.learner_state
+                self._server.send(peer, Begin(self._progress.step, state, {} if state else self._archive.first_weights))
+            case Hello("host"):
+                self._count_hosts(self._hosts | {peer})
+            case Dropped(count, reason):
+                self._reporter.dropped(count, reason)
             case Hello("evaluator"):
                 self._rounds.idle.append(peer)
             case Wanted():
@@ -105,20 +149,27 @@ class Coordinator:
                 self._playing = True
                 self._progress.moves += moves
                 self._progress.games += games
-            case Results(series, returns):
-                self._reporter.games_played(self._league.finish(series, returns), message)
+            case Results() if series := self._dealer.finish(peer, message):
+                self._reporter.games_played(series, message)
             case Fetch(slot):
-                checkpoint, weights = self._archive.frozen(slot)
-                size = checkpoint.network.model_dump(include={"width", "blocks"})
-                self._server.send(peer, Weights(slot, checkpoint.step, weights, size))
-            case Updated(step, member):
+                self._server.send(peer, self._frozen_weights(slot))
+            case Updated(step, member) if peer == self._learner:
                 self._progress.step, self._league.roster.live[member].trained = step, True
                 self._health.updated()
                 self._reporter.updated(message)
-            case Saved():
+            case Saved() if peer == self._learner:
                 self._store(message)
-            case Evaluated():
-                self._reporter.evaluated(self._rounds.finish(peer), message)
+            case Evaluated() if fixture := self._rounds.finish(peer):
+                self._reporter.evaluated(fixture, message)
+
+    def _frozen_weights(self, slot: str) -> Weights:
+        try:
+            checkpoint, weights = self._archive.frozen(slot)
+        except InputError:
+            if slot in self._league.roster.frozen.keys() - self._league.scripted:
+                raise
+            return Weights(slot, -1, {})  # it has been pruned, and whoever asked for it has most likely gone too
+        return Weights(slot, checkpoint.step, weights, checkpoint.network.model_dump(include={"width", "blocks"}))
 
     def _hand_out_work(self) -> None:
         if self._learner is None:
@@ -151,24 +202,25 @@ class Coordinator:
         self._server.send(learner, Save([MAIN, *changes.snapshots], resets))
 
     def _store(self, saved: Saved) -> None:
-        changes = self._saves.popleft()
+        changes, self._is_whole = self._saves.popleft(), False
         taken = self._league.apply(changes, saved.step)
         for name in {MAIN, *taken}:
             self._archive.store_checkpoint(name, saved.step, saved.playing_weights[name], saved.return_scales[name])
         self._archive.learner_state = saved.state
         self._archive.store_state(self._rounds.in_play())
+        self._is_whole = True
         if changes.snapshots and self._training:
             self._reporter.rated(self._league.standings)
 
     def _save_at_last(self) -> bool:
         self._training = False
-        if self._learner is None:
-            return True  # nothing has changed
+        if self._learner is None or not self._is_whole:
+            return self._progress.step == self._archive.step
         self._server.send(self._learner, Finish())
         self._order_save(self._learner, Changes(list(self._league.roster.live), {}))
         deadline = time.monotonic() + _LAST_SAVE_SECONDS
         while self._saves and time.monotonic() < deadline:
-            if any(worker.role == "learner" for worker in self._supervisor.dead()):
+            if any(worker.role == "learner" for worker in self._supervisor.dead()) and not self._server.socket.poll(0):
                 break
             self._listen()
         return not self._saves

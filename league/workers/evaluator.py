@@ -5,7 +5,6 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-import numpy as np
 import psutil
 
 from league.errors import InputError
@@ -17,7 +16,7 @@ from league.games.protocol import Flags, Floats, Game, Observations
 from league.games.registry import make_game
 from league.transport.messages import Actions, Evaluate, Evaluated, Hello, Observed
 from league.transport.sockets import Client
-from league.workers.assignment import Assignment
+from league.workers.assignment import Assignment, Session, keep_working
 
 if TYPE_CHECKING:
     from league.eval.exploitability import Tree
@@ -65,11 +64,10 @@ class SlotPolicy:
         return Choices(answer.actions, answer.log_probs, answer.memories, answer.probabilities)
 
 
-def evaluate(assignment: Assignment) -> None:
-    settings, memory = assignment.settings.evaluation, assignment.settings.network.memory
-    allowance = Allowance(settings.cpu_share * assignment.cpus / settings.count)
-    game, seeds = make_game(settings.game or assignment.settings.game), np.random.default_rng(assignment.seed)
-    coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("inference"))
+def evaluate(session: Session, allowance: Allowance) -> None:
+    settings, memory = session.settings.evaluation, session.settings.network.memory
+    game, seeds = make_game(settings.game or session.settings.game), session.seeds
+    coordinator, inference = session.connect("coordinator"), session.connect("inference")
     temperature, tree = playing_temperature(game.spec), _tree_if_small(game)
 
     def policy(slot: str) -> SlotPolicy:
@@ -105,5 +103,11 @@ def _tree_if_small(game: Game) -> "Tree | None":
         return None
 
 
+def main(assignment: Assignment) -> None:
+    settings = assignment.settings.evaluation
+    allowance = Allowance(settings.cpu_share * assignment.cpus / settings.count)
+    keep_working(assignment, lambda session: evaluate(session, allowance))
+
+
 if __name__ == "__main__":
-    evaluate(Assignment.read())
+    main(Assignment.read())

@@ -9,17 +9,17 @@ from league.games.registry import make_game
 from league.learning.recorder import Decisions
 from league.population.members import guest_name
 from league.transport.messages import Actions, Observed
-from league.transport.sockets import Client
-from league.workers.assignment import Assignment
+from league.workers.assignment import Assignment, Session, keep_working
 from league.workers.tables import Tables
 
 
-def host(assignment: Assignment) -> None:
-    source, game = assignment.settings.league.guests[assignment.index], make_game(assignment.settings.game)
-    entrant, name, spec = builtin_opponent(source, game), guest_name(source), assignment.spec
+def host(session: Session) -> None:
+    source, game = session.settings.league.guests[session.assignment.index], make_game(session.settings.game)
+    entrant, name, spec = builtin_opponent(source, game), guest_name(source), session.spec
     assert entrant, "the guests were checked before the run began"
-    player, inference = entrant.make_player(), Client(assignment.address("inference"))
-    tables, seeds = Tables(assignment, game, player.tables, name), np.random.default_rng([assignment.seed, 1])
+    player, inference = entrant.make_player(), session.connect("inference")
+    session.callback(player.close)
+    tables, seeds = Tables(session, game, player.tables, name), session.seeds
     while True:  # a player's games all begin together
         live = np.arange(min(player.tables, tables.games_waiting()))
         histories: list[list[int]] = [[] for _ in live]
@@ -52,4 +52,4 @@ def host(assignment: Assignment) -> None:
 
 
 if __name__ == "__main__":
-    host(Assignment.read())
+    keep_working(Assignment.read(), host)

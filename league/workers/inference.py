@@ -1,56 +1,67 @@
 """The inference server answers all the waiting rows at once, each from its own slot. It knows no game in play."""
 
-import time
 from collections import defaultdict
 
-import numpy as np
 import torch
 
-from league.inference.slots import Slots
+from league.inference.slots import NoSuchSlot, Slots
+from league.learning.devices import Device
 from league.population.members import live_members
-from league.transport.messages import Actions, Arrays, Fetch, Observed, Weights
-from league.transport.sockets import Client, Server, wait_for_any
-from league.workers.assignment import Assignment
+from league.transport.messages import Arrays, Fetch, Goodbye, Hello, Observed, Weights
+from league.transport.sockets import Server, wait_for_any
+from league.workers.answers import answers
+from league.workers.assignment import Assignment, Session, keep_working
 
 
-def serve(assignment: Assignment) -> None:
+def serve(session: Session) -> None:
     torch.set_flush_denormal(True)
-    coordinator = Client(assignment.address("coordinator"))
-    weights, players = Server(assignment.address("weights")), Server(assignment.address("inference"))
+    coordinator, learner = session.connect("coordinator"), session.connect("learner")
+    players, settings = session.listen("inference"), session.settings
 
     def fetch(slot: str) -> tuple[int, Arrays, dict[str, int]]:
         coordinator.send(Fetch(slot))
-        answer = coordinator.expect(Weights)
+        if not (answer := coordinator.expect(Weights)).arrays:
+            raise NoSuchSlot(f"the league has no {slot}")
         return answer.version, answer.arrays, answer.size or {}
 
-    slots = Slots(assignment.spec, assignment.settings.network, fetch, assignment.seed)
-    for _ in live_members(assignment.settings):  # nobody can be answered before each has its first
-        first = weights.expect(Weights)
+    slots = Slots(session.spec, settings.network, fetch, session.seeds, Device.named(settings.run.device))
+    learner.send(Hello("inference"))
+    for _ in live_members(settings):  # nobody can be answered before each has its first
+        first = learner.expect(Weights)
         slots.publish(first.slot, first.version, first.arrays)
     while True:
-        wait_for_any(weights, players)
-        for _, published in weights.waiting(Weights):
+        if wait_for_any(learner, players, coordinator).intersection(coordinator.watched):
+            coordinator.poll()
+        while isinstance(published := learner.poll(), Weights):
             slots.publish(published.slot, published.version, published.arrays)
         alike = defaultdict(list)
-        for peer, request in players.waiting(Observed):
-            alike[request.temperature, request.whole].append((peer, request))
+        for number, (peer, request) in enumerate(players.waiting()):
+            if isinstance(request, Observed):
+                alike[request.temperature, request.whole, number if request.features else None].append((peer, request))
+            elif isinstance(request, Fetch):
+                _lend(peer, request, slots, players)
         for requests in alike.values():
-            _answer(requests, slots, players)
+            _answer(requests, slots, players, settings.actors.stages)
 
 
-def _answer(requests: list[tuple[bytes, Observed]], slots: Slots, players: Server) -> None:
-    began, asked = time.thread_time(), [request for _, request in requests]
-    arrays = (np.concatenate([getattr(each, key) for each in asked]) for key in ("observations", "masks", "memories"))
-    observations, masks, memories = arrays
-    names = [slot for each in asked for slot in each.slots]
-    choices, versions = slots.choose(names, observations, masks, memories, asked[0].temperature, asked[0].whole)
-    cpu_per_row, first = (time.thread_time() - began) / len(names), 0
-    for peer, request in requests:
-        rows = slice(first, first + len(request.slots))
-        chosen = choices.actions[rows], choices.log_probs[rows], choices.memories[rows], choices.probabilities[rows]
-        players.send(peer, Actions(request.request, *chosen, versions[rows], cpu_per_row * len(request.slots)))
-        first = rows.stop
+def _lend(peer: bytes, request: Fetch, slots: Slots, players: Server) -> None:
+    try:
+        players.send(peer, Weights(request.slot, *slots.lend(request.slot, request.newer_than)))
+    except NoSuchSlot as error:
+        players.send(peer, Goodbye(str(error)))
+
+
+def _answer(requests: list[tuple[bytes, Observed]], slots: Slots, players: Server, stages: int) -> None:
+    try:
+        for (peer, _), answer in zip(requests, answers(slots, [each for _, each in requests], stages), strict=True):
+            players.send(peer, answer)
+    except NoSuchSlot as error:
+        if len(requests) == 1:
+            players.send(requests[0][0], Goodbye(str(error)))
+        else:
+            for each in requests:  # so that only whoever asked for it suffers
+                _answer([each], slots, players, stages)
 
 
 if __name__ == "__main__":
-    serve(Assignment.read())
+    keep_working(Assignment.read(), serve)

@@ -11,7 +11,7 @@ from league.run.status import Status
 from league.run.trackers import Subject
 from league.transport.sockets import Server, private_addresses
 from league.workers.archive import Archive
-from league.workers.assignment import Assignment
+from league.workers.assignment import Assignment, Door
 from league.workers.coordinator import Coordinator
 from league.workers.reporter import Reporter
 from league.workers.supervisor import Supervisor
@@ -24,6 +24,8 @@ def launch(
     archive: Archive,
     should_stop: Callable[[], bool],
     on_status: Callable[[Status], None],
+    door: Door | None,
+    ranked: bool,
 ) -> None:
     start = manifest.starts[-1]
     settings, spec = start.settings, archive.spec
@@ -34,9 +36,10 @@ def launch(
     workers = {
         "learner": range(1),
         "inference": range(1),
-        "actor": range(settings.actors.count),
+        "actor": range(settings.actors.count or 0),
         "evaluator": range(settings.evaluation.count),
         "guest": [index for index, source in guests if frozen[guest_name(source)].scripted],
+        "gateway": range(bool(door)),
     }
     with (
         Trackers.running(settings.trackers, subject) as trackers,
@@ -44,12 +47,13 @@ def launch(
         Server(addresses + "coordinator") as server,
         Supervisor(run.logs) as supervisor,
     ):
+        common = Assignment(
+            settings=settings, spec=spec, seed=0, cpus=start.cpus, addresses=addresses, door=door, ranked=ranked
+        )
         for role, indices in workers.items():
             for index in indices:
-                seed = int(seeds.integers(2**63))
-                assignment = Assignment(
-                    settings=settings, spec=spec, seed=seed, cpus=start.cpus, addresses=addresses, index=index
-                )
-                supervisor.start(role, f"{role}-{index}", assignment)
+                own = {"seed": int(seeds.integers(2**63)), "index": index}
+                supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
         reporter = Reporter(run, spec, archive.state.progress, trackers, settings, on_status)
-        Coordinator(settings, archive, server, supervisor, reporter, int(seeds.integers(2**63))).run(should_stop)
+        seed = int(seeds.integers(2**63))
+        Coordinator(settings, archive, server, supervisor, reporter, seed, ranked).run(should_stop)

@@ -1,68 +1,125 @@
 """The learner's process: it makes the updates that the coordinator orders, and publishes the weights after each."""
 
+import os
 import time
 from collections import deque
 
 import torch
 
+from league.learning.devices import Device
 from league.learning.learners import Learners
+from league.learning.ranks import Ranks, Task
 from league.learning.trajectories import Trajectories
 from league.population.members import learner_settings
 from league.transport.messages import Begin, Delivery, Finish, Hello, Received, Save, Saved, Update, Updated, Weights
-from league.transport.sockets import Client, Server, wait_for_any
-from league.workers.assignment import Assignment
+from league.transport.sockets import Client, wait_for_any
+from league.workers.assignment import Assignment, Session
+from league.workers.torchrun import Job
+
+_VERSIONS_A_START = 1 << 32
 
 
-def learn(assignment: Assignment) -> None:
-    torch.set_flush_denormal(True)
-    settings = assignment.settings
-    coordinator, inference = Client(assignment.address("coordinator")), Client(assignment.address("weights"))
-    actors = Server(assignment.address("learner"))
-    learners = Learners(assignment.spec, settings.network, learner_settings(settings), settings.seed)
+class Station:
+    """The learners, with the actors that feed them and the inference server that gets their weights."""
 
-    def publish(name: str) -> None:
-        inference.send(Weights(name, learners.by_name[name].version, learners.by_name[name].network.weights()))
+    def __init__(self, session: Session, device: Device) -> None:
+        settings, self.server, self._subscribers = session.settings, session.listen("learner"), list[bytes]()
+        self.learners = Learners(session.spec, settings.network, learner_settings(settings), settings.seed, device)
 
+    def publish(self, name: str) -> None:
+        weights = Weights(name, self.learners.by_name[name].version, self.learners.by_name[name].network.weights())
+        self._subscribers = [peer for peer in self._subscribers if self.server.send(peer, weights)]
+
+    def take_in(self, seconds: float | None, keep: bool = True) -> None:
+        """One message."""
+        match self.server.poll(seconds):
+            case peer, Delivery(arrays):
+                trajectories = Trajectories(**arrays)
+                if keep:
+                    self.learners.add(trajectories)
+                self.server.send(peer, Received(len(trajectories)))
+            case peer, Hello():
+                self._subscribers.append(peer)
+                for name in self.learners.by_name:
+                    self.publish(name)
+
+
+def lead(station: Station, coordinator: Client, ranks: Ranks, assignment: Assignment) -> None:
+    learners = station.learners
     coordinator.send(Hello("learner"))
     begin = coordinator.expect(Begin)
     if begin.state:
         learners.restore(begin.state)
-    for name in learners.by_name:
+    for name, learner in learners.by_name.items():
         if begin.weights:
             learners.reset(name, begin.weights)
-        publish(name)
+        if assignment.restarts:  # what the dead one's weights played is not ours to train on
+            learners.renew(name, learner.version + assignment.restarts * _VERSIONS_A_START)
+    ranks.order(Task.SHARE)
+    ranks.share(learners)
 
     orders: deque[Update] = deque()
-    step, finished, updated_at = begin.step, False, time.monotonic()
+    step, finished, updated_at, gaps = begin.step, False, time.monotonic(), dict[str, float]()
     while True:
-        if coordinator.ready():
-            match coordinator.receive():
-                case Update() as order:
-                    orders.append(order)
-                case Save(members, resets):
-                    playing = {name: learners.by_name[name].average.weights() for name in members}
-                    scales = {name: learners.by_name[name].loss.return_scale for name in members}
-                    for name, weights in resets.items():
-                        learners.reset(name, weights)
-                        publish(name)
-                    coordinator.send(Saved(step, learners.state(), playing, scales))
-                case Finish():
-                    finished = True
-        elif finished or not (member := learners.ready()):
-            wait_for_any(coordinator, actors)
-            for actor, delivery in actors.waiting(Delivery, limit=1):
-                trajectories = Trajectories(**delivery.trajectories)
+        match coordinator.poll():
+            case Update() as order:
+                orders.append(order)
+            case Save(members, resets):
+                playing = {name: learners.by_name[name].average.weights() for name in members}
+                scales = {name: learners.by_name[name].loss.return_scale for name in members}
+                for name, weights in resets.items():
+                    learners.reset(name, weights)
+                    station.publish(name)
+                coordinator.send(Saved(step, learners.state(assignment.settings.run.save_replay), playing, scales))
                 if not finished:
-                    learners.add(trajectories)
-                actors.send(actor, Received(len(trajectories)))
-        elif orders:
-            step, waited = step + 1, time.monotonic() - updated_at
-            rows, metrics = learners.update(member, *orders.popleft().scales[member])
-            publish(member)
-            coordinator.send(Updated(step, member, rows, metrics | {"throughput/learner_wait_s": waited}))
-            updated_at = time.monotonic()
+                    ranks.order(Task.SHARE)
+                    gaps = ranks.share(learners)
+            case Finish():
+                finished = True
+                ranks.order(Task.STOP)
+            case _ if finished or not (member := learners.ready()):
+                wait_for_any(coordinator, station.server)
+                station.take_in(0, keep=not finished)
+            case _ if orders:
+                step, waited, factors = step + 1, time.monotonic() - updated_at, orders.popleft().scales[member]
+                ranks.order(Task.UPDATE, list(learners.by_name).index(member), *factors)
+                rows, metrics = learners.update(member, factors[0], factors[1], ranks.average)
+                station.publish(member)
+                metrics |= gaps | {"throughput/learner_wait_s": waited}
+                coordinator.send(Updated(step, member, rows * ranks.size, metrics))
+                updated_at, gaps = time.monotonic(), {}
+            case _:
+                wait_for_any(coordinator)
+
+
+def follow(station: Station, ranks: Ranks) -> None:
+    """Each rank but the first does as that one does, with batches from its own actors."""
+    learners = station.learners
+    while (order := ranks.order())[0] != Task.STOP:
+        task, number, rate_scale, entropy_scale = order
+        if task == Task.SHARE:
+            ranks.share(learners)
+            changed = list(learners.by_name)
         else:
-            wait_for_any(coordinator)
+            changed = [member := list(learners.by_name)[number]]
+            while not learners.ready(member):
+                station.take_in(None)
+            learners.update(member, rate_scale, entropy_scale, ranks.average)
+        for name in changed:
+            station.publish(name)
+
+
+def learn(assignment: Assignment) -> None:
+    torch.set_flush_denormal(True)
+    session, device, ranks = Session(assignment), Device.named(assignment.settings.run.device), Ranks()
+    station = Station(session, device)
+    if assignment.ranked and assignment.door and (job := Job.find()):
+        ranks = Ranks.joined(job.store(assignment.door.start), job.rank, job.size, device, session.settings.run)
+    if ranks.rank:
+        follow(station, ranks)
+        os._exit(0)  # torch.distributed's threads can abort an orderly exit
+    else:
+        lead(station, session.connect("coordinator"), ranks, assignment)
 
 
 if __name__ == "__main__":

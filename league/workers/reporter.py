@@ -25,6 +25,7 @@ from league.workers.tracker import Trackers
 
 _logger = logging.getLogger("league")
 _STATUS_SECONDS = 0.5
+_COMPLAINT_SECONDS = 60.0
 
 
 class Reporter:
@@ -45,6 +46,7 @@ class Reporter:
         self._rows_trained, self._guests = 0, {guest_name(source) for source in settings.league.guests}
         self._status_due, self._cpu_seconds = 0.0, dict[str, float]()
         self._workers: Sequence[Worker] = ()
+        self._complaint_due = 0.0
 
     def games_played(self, series: Series, results: Results) -> None:
         if series.incarnation is None:
@@ -78,13 +80,19 @@ class Reporter:
 
     def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
         if result.notice:
-            _logger.warning(result.notice)
+            _logger.warning("".join(filter(str.isprintable, result.notice)))
         prefix = f"eval/{label(fixture.opponent)}"
         steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
         steps["exact/step"] = fixture.step if "exact/exploitability" in result.metrics else None
         metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}
         if self._log(fixture.step, metrics, result.records):
             self._run.save_games(fixture.step, result.records)
+
+    def dropped(self, count: int, reason: str) -> None:
+        self._averages.count("transport/dropped", count)
+        if time.monotonic() >= self._complaint_due:
+            self._complaint_due = time.monotonic() + _COMPLAINT_SECONDS
+            _logger.warning(f"Dropped a message: {reason}. The metric transport/dropped counts them.")
 
     def tick(self, now: float, workers: Sequence[Worker]) -> None:
         self._workers = workers
@@ -102,6 +110,7 @@ class Reporter:
     def _log_training(self) -> None:
         now, before = self._progress, self._at_last_line
         metrics = self._averages.take() | {"progress/moves": now.moves, "progress/games": now.games}
+        metrics["workers/restarts"] = sum(worker.restarts for worker in self._workers)
         cpu_before, self._cpu_seconds = self._cpu_seconds, defaultdict(float, coordinator=time.process_time())
         for worker in self._workers:
             self._cpu_seconds[worker.role] += worker.cpu_seconds()
@@ -133,7 +142,7 @@ class Reporter:
             **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
             budget_used=used,
             seconds_left=seconds_left,
-            workers=[WorkerStatus(role=worker.role, pid=worker.process.pid) for worker in workers],
+            workers=[WorkerStatus(role=each.role, pid=each.process.pid, restarts=each.restarts) for each in workers],
             metrics=self._file.newest,
         )
         self._run.write_status(status)

@@ -54,8 +54,18 @@ class Rounds:
             slot = None if fixture.opponent_step is None else snapshot_name(fixture.opponent_step)
             yield evaluator, Evaluate(snapshot_name(fixture.step), self._opponents.index(fixture.opponent), slot)
 
-    def finish(self, evaluator: bytes) -> Fixture:
-        return self._playing.pop(evaluator)
+    @property
+    def peers(self) -> set[bytes]:
+        return {*self.idle, *self._playing}
+
+    def finish(self, evaluator: bytes) -> Fixture | None:
+        """None unless it has a match to play."""
+        return self._playing.pop(evaluator, None)
+
+    def forget(self, evaluator: bytes) -> None:
+        """It has gone, so another plays its match."""
+        self.idle = deque(each for each in self.idle if each != evaluator)
+        self._waiting.extendleft(filter(None, [self.finish(evaluator)]))
 
     def in_play(self) -> set[str]:
         fixtures = [*self._waiting, *self._playing.values()]

@@ -1,5 +1,6 @@
-"""Starting worker processes, noticing when one has died, and ending them all."""
+"""Starting worker processes, starting one again, and ending them all."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -23,13 +24,15 @@ WORKER_ENVIRONMENT = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Worker:
     role: str
     name: str
     process: "subprocess.Popen[bytes]"
     log: Path
     log_start: int
+    assignment: BaseModel
+    restarts: int
 
     def obituary(self) -> str:
         """How it ended, with the end of what it printed: its traceback, if it raised."""
@@ -44,7 +47,7 @@ class Worker:
         """With those of its engines that have ended."""
         return sum(psutil.Process(self.process.pid).cpu_times()[:4]) if self.process.poll() is None else 0.0
 
-    def is_frozen(self) -> bool:
+    def is_suspended(self) -> bool:
         return self.process.poll() is None and psutil.Process(self.process.pid).status() == psutil.STATUS_STOPPED
 
 
@@ -55,7 +58,7 @@ class Supervisor:
         self._group = ProcessGroup()
         self.workers: list[Worker] = []
 
-    def start(self, role: str, name: str, assignment: BaseModel) -> Worker:
+    def start(self, role: str, name: str, assignment: BaseModel, restarts: int = 0) -> Worker:
         """Run `league.workers.<role>`. With -P, a user's own `eval.py` or `games/` cannot shadow a module."""
         log = self._logs / f"{name}.log"
         with log.open("ab") as output:
@@ -68,10 +71,15 @@ class Supervisor:
                 env={**os.environ, **WORKER_ENVIRONMENT},
             )
         assert process.stdin
-        with process.stdin:
+        with contextlib.suppress(BrokenPipeError), process.stdin:  # it may have been killed already
             process.stdin.write(assignment.model_dump_json().encode())
-        self.workers.append(Worker(role, name, process, log, log_start))
+        self.workers.append(Worker(role, name, process, log, log_start, assignment, restarts))
         return self.workers[-1]
+
+    def replace(self, dead: Worker) -> None:
+        restarts = dead.restarts + 1
+        self.start(dead.role, dead.name, dead.assignment.model_copy(update={"restarts": restarts}), restarts)
+        self.workers[self.workers.index(dead)] = self.workers.pop()
 
     def dead(self) -> list[Worker]:
         return [worker for worker in self.workers if worker.process.poll() is not None]

@@ -13,8 +13,7 @@ from league.learning.recorder import NOBODY, Decisions, Recorder
 from league.learning.trajectories import Trajectories
 from league.population.members import live_members
 from league.transport.messages import Delivery, Matchups, Played, Received, Results, Wanted
-from league.transport.sockets import Client
-from league.workers.assignment import Assignment
+from league.workers.assignment import Session
 
 _REPORT_SECONDS = 0.1
 _SERIES_SECONDS = 0.1  # at least, so that dealing one and loading its slots costs little beside playing it
@@ -31,17 +30,16 @@ class _Series:
 
 
 class Tables:
-    def __init__(self, assignment: Assignment, game: Game, size: int, host: str) -> None:
-        settings, seats = assignment.settings, len(assignment.spec.seats)
+    def __init__(self, session: Session, game: Game, size: int, host: str) -> None:
+        settings, seats = session.settings, len(session.spec.seats)
         self.batch, self._host = game.batch(size), host
         self.recorder = Recorder(
-            assignment.spec, self.batch, size, settings.learner.unroll_length, settings.network.memory
+            session.spec, self.batch, size, settings.learner.unroll_length, settings.network.memory
         )
         self.slots = np.full((size, seats), "", object)
-        self._seeds, self._info_keys = np.random.default_rng(assignment.seed), settings.run.log_info
+        self._seeds, self._info_keys = session.seeds, settings.run.log_info
         self._numbers = {each.name: number for number, each in enumerate(live_members(settings))}
-        self._coordinator = Client(assignment.address("coordinator"))
-        self._learner = Client(assignment.address("learner"))
+        self._coordinator, self._learner = session.connect("coordinator"), session.connect("learner")
 
         self._series: dict[int, _Series] = {}
         self._waiting: deque[_Series] = deque()  # those with games yet to begin
@@ -50,7 +48,7 @@ class Tables:
         self._moves = self._games = 0  # not yet reported
         self._reported_at, self._series_games = time.monotonic(), max(1.0, size / 2)
         # Together, the actors get one batch ahead of the learner and then wait.
-        self._unreceived_rows, self._window = 0, settings.learner.batch_size / settings.actors.count
+        self._unreceived_rows, self._window = 0, settings.learner.batch_size / (settings.actors.count or 1)
         for _ in range(1 if host else _SPARE_SERIES):
             self._ask_for_series()
 

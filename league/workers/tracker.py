@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from league.run.trackers import Subject, open_tracker
 from league.transport.messages import Finish, Hello, Log, Notice
-from league.transport.sockets import Client, Server, private_addresses
+from league.transport.sockets import Client, Lost, Server, private_addresses
 from league.workers.supervisor import Supervisor, Worker
 
 _logger = logging.getLogger("league")
@@ -59,8 +59,9 @@ class Trackers:
         """Pass on what the trackers have to say, and let go of any that has ended."""
         for worker, client in list(self._links.items()):
             status = worker.process.poll()
-            while client.ready():
-                _logger.warning(client.expect(Notice).text)
+            with contextlib.suppress(Lost):
+                while isinstance(notice := client.poll(), Notice):
+                    _logger.warning(notice.text)
             if status is not None:
                 del self._links[worker]
             if status:
@@ -83,7 +84,11 @@ class Trackers:
 def track(assignment: TrackerAssignment) -> None:
     server = Server(assignment.address)
     parent, _ = server.receive()
-    tracker = open_tracker(assignment.name, assignment.subject, lambda text: server.send(parent, Notice(text)))
+
+    def notify(text: str) -> None:
+        server.send(parent, Notice(text))
+
+    tracker = open_tracker(assignment.name, assignment.subject, notify)
     complained = False
     while isinstance(entry := server.receive()[1], Log):
         try:
@@ -91,9 +96,7 @@ def track(assignment: TrackerAssignment) -> None:
         except Exception as error:
             if not complained:
                 traceback.print_exc()
-                server.send(
-                    parent, Notice(f"The {assignment.name} tracker raised {type(error).__name__}; see its log.")
-                )
+                notify(f"The {assignment.name} tracker raised {type(error).__name__}; see its log.")
             complained = True
     tracker.close()
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from league.games.registry import make_game
 from league.learning.learners import Learners
@@ -54,3 +55,20 @@ def test_every_member_is_restored():
     original.update("main2", 1, 1)
     restored.restore(original.state())
     np.testing.assert_equal(restored.state(), original.state())
+
+
+def test_a_saved_window_gives_the_updates_that_it_would_have():
+    def make():
+        settings = {"main": LearnerSettings(batch_size=10, reuse=2, min_fill=50)}
+        return Learners(GAME.spec, NetworkSettings(width=8, blocks=1), settings, seed=0)
+
+    original, restored = make(), make()
+    original.add(few := Trajectories.joined(games(0, 5)))
+    assert (20 < len(few) < 50, original.ready()) == (True, None)
+    original.add(Trajectories.joined(games(0, 12)))
+    original.update("main", 1, 1)
+    restored.restore(original.state(with_replay=True))
+    totals = [sum(each.update("main", 1, 1)[0] for _ in iter(each.ready, None)) for each in (original, restored)]
+    assert totals[0] == pytest.approx(totals[1], abs=12)
+    assert min(totals) > 2 * len(few)
+    assert not any("replay" in key for key in original.state())

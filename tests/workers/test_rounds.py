@@ -32,3 +32,12 @@ def test_an_evaluator_rests_until_its_share_covers_its_own_cpu_and_the_servers(m
     allowance.rest()
     assert own > 0
     assert rests == [pytest.approx((1000 + own) / 0.2, abs=5)]
+
+
+def test_a_lost_evaluators_match_goes_to_another_and_counts_once():
+    rounds = Rounds(["random"], evaluated_step=0)
+    rounds.idle.extend([b"lost", b"next"])
+    ((_, order),) = rounds.orders([0, 90])
+    rounds.forget(b"lost")
+    assert list(rounds.orders([0, 90])) == [(b"next", order)]
+    assert [bool(rounds.finish(each)) for each in (b"lost", b"next", b"next")] == [False, True, False]

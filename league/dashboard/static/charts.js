@@ -11,6 +11,7 @@ const HEALTH = [
   ["Moves played and trained on, a second", /^throughput\/(.+)_per_s$/],
   ["Where the time goes, in cores", /^cpu\/(.+)/],
   ["Game length, in moves", /^train\/(game_length)$/],
+  ["Worker restarts, since the run was last started", /^workers\/(restarts)$/],
   ["Gradient norm", /^optimiser\/(gradient_norm)$/],
   ["Learning rate", /^optimiser\/(learning_rate)$/],
 ];

@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.utils import rnn
 
 from league.games.protocol import GameSpec
-from league.learning.networks.base import Network, Outputs
+from league.learning.networks.base import Front, Outputs, StagedNetwork
 from league.learning.networks.layers import Residual, board_trunk, by_point, quiet
 from league.run.settings import NetworkSettings
 
@@ -17,7 +17,7 @@ _BOARD_VALUES = 2048  # at most, into those units
 _EXTRA_ACTIONS = 2  # such as a pass, after one for each point
 
 
-class GeneralNetwork(Network):
+class GeneralNetwork(StagedNetwork):
     """On a board that has an action for each point or column, those get logits straight from the convolutions too."""
 
     def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
@@ -40,10 +40,11 @@ class GeneralNetwork(Network):
         if spec.layout != "flat":
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor | None) -> tuple[Outputs, Tensor]:
-        first, *rest = self.trunk
-        features = maps = first(self._inputs(observations))
-        for layer in rest:
+    def unroll(
+        self, observations: Tensor, memories: Tensor, lengths: Tensor | None, front: Front | None = None
+    ) -> tuple[Outputs, Tensor]:
+        features = maps = self._features(self._inputs(observations), front)
+        for layer in list(self.trunk)[1:] if self._layout == "board" else []:
             features = layer(features)
         features = self.norm(features)
         if self.core:
@@ -59,6 +60,9 @@ class GeneralNetwork(Network):
 
     def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
         return self.unroll(observations, memories, None)
+
+    def _body(self) -> list[nn.Module]:
+        return list(self.trunk[0].children() if self._layout == "board" else self.trunk)
 
     def _inputs(self, observations: Tensor) -> Tensor:
         """asinh leaves small values alone, and tames a game that counts in thousands."""

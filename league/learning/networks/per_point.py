@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from league.games.protocol import GameSpec
-from league.learning.networks.base import Network, Outputs, margin
+from league.learning.networks.base import Front, Outputs, StagedNetwork, margin
 from league.learning.networks.layers import board_trunk, by_point, quiet
 
 _HEAD_UNITS = 32
 
 
-class PerPointNetwork(Network):
+class PerPointNetwork(StagedNetwork):
     def __init__(self, spec: GameSpec, width: int, blocks: int) -> None:
         super().__init__()
         planes, height, columns = spec.observation_shape
@@ -25,9 +25,9 @@ class PerPointNetwork(Network):
         )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, observations: Tensor) -> Outputs:
-        planes = observations.to(torch.float32, memory_format=torch.channels_last)
-        features = by_point(self.trunk(planes))
+    def forward(self, observations: Tensor, front: Front | None = None) -> Outputs:
+        planes = self._inputs(observations)
+        features = by_point(self._features(planes, front))
         per_point = self.per_point(features)
         ownership = per_point[:, :, 1:].flatten(1).tanh()
         lead, certainty = margin(ownership.detach()), margin(ownership.detach().abs()) / 4
@@ -35,3 +35,9 @@ class PerPointNetwork(Network):
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
         return Outputs(logits, values.tanh() if self._bounded else values, ownership)
+
+    def _inputs(self, observations: Tensor) -> Tensor:
+        return observations.to(torch.float32, memory_format=torch.channels_last)
+
+    def _body(self) -> list[nn.Module]:
+        return list(self.trunk)

@@ -41,5 +41,5 @@ class SidesNetwork(Network):
 
     def _sides_of(self, observations: Tensor) -> Tensor:
         marks = observations[:, -len(self._side_of_seat) :]
-        sides: Tensor = self._side_of_seat[marks.reshape(*marks.shape[:2], -1)[:, :, 0].float().argmax(1)]
+        sides: Tensor = self._side_of_seat[marks.reshape(*marks.shape[:2], -1)[:, :, 0].float().argmax(1).cpu()]
         return sides

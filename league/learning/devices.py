@@ -1,0 +1,48 @@
+"""Where a network's arithmetic is done. Its inputs and outputs, and so the loss, stay on the CPU in float32."""
+
+import os
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from league.learning.networks.base import Front, Network, Outputs, StagedNetwork, padded
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    place: torch.device
+    bfloat16: bool = False
+
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """Under torchrun, each rank of a machine has its own GPU."""
+        if name != "cuda":
+            return cls(torch.device("cpu"))
+        torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
+
+    def padded(self, rows: Tensor) -> Tensor:
+        """A GPU hardly feels spare rows, and plans its kernels anew for each shape."""
+        return padded(rows, sizes_an_octave=32 if self.place.type == "cpu" else 2)
+
+    def unroll(
+        self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
+    ) -> tuple[Outputs, Tensor]:
+        """A memory would gather rounding errors, so a recurrent network stays in float32."""
+        arguments = self._there(observations), self._there(memories), lengths
+        with torch.autocast(self.place.type, torch.bfloat16, self.bfloat16 and not memories.numel()):
+            if front:
+                assert isinstance(network, StagedNetwork)
+                outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
+            else:
+                outputs, after = network.unroll(*arguments)
+        return Outputs(*(each.float().cpu() for each in outputs)), after.cpu()
+
+    def _there(self, tensor: Tensor) -> Tensor:
+        is_sent = self.place.type == "cuda" and tensor.numel()
+        return (tensor.pin_memory() if is_sent else tensor).to(self.place, non_blocking=True)
+
+
+CPU = Device.named("cpu")

@@ -1,0 +1,81 @@
+"""Data-parallel learners, one for each of torchrun's ranks. They exchange tensors, and never objects."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+from league.learning.devices import CPU, Device
+from league.learning.learners import Learners
+from league.run.settings import RunSettings
+
+
+class Task(enum.IntEnum):
+    UPDATE = 0
+    SHARE = 1
+    STOP = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Ranks:
+    """Every rank makes the same calls in the same order. For a learner that is alone, they do nothing."""
+
+    rank: int = 0
+    size: int = 1
+    device: Device = CPU
+
+    @classmethod
+    def joined(cls, store: distributed.Store, rank: int, size: int, device: Device, settings: RunSettings) -> Self:
+        backend, timeout = "nccl" if device.place.type == "cuda" else "gloo", timedelta(seconds=settings.stall_seconds)
+        distributed.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)
+        return cls(rank, size, device)
+
+    def order(
+        self, task: Task = Task.STOP, member: int = 0, rate_scale: float = 0, entropy_scale: float = 0
+    ) -> tuple[Task, int, float, float]:
+        """The first rank's arguments."""
+        told = self._broadcast(np.array([task, member, rate_scale, entropy_scale], np.float64)).tolist()
+        return Task(int(told[0])), int(told[1]), told[2], told[3]
+
+    def average(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        if self.size == 1:
+            return list(tensors)
+        flat = torch.cat([each.flatten().to(self.device.place) for each in tensors]) / self.size
+        distributed.all_reduce(flat)
+        parts = flat.split([each.numel() for each in tensors])
+        return [part.view(each.shape).to(each.device) for part, each in zip(parts, tensors, strict=True)]
+
+    def share(self, learners: Learners) -> dict[str, float]:
+        """Give all the first rank's state. That makes its resets, and undoes any drift between unlike processors.
+
+        Returns that drift as a metric.
+        """
+        if self.size == 1:
+            return {}
+        gap = 0.0
+        for name, learner in learners.by_name.items():
+            own, before = learner.state(), learner.version
+            version, state = (
+                int(self._broadcast(np.array([before]))[0]),
+                {key: self._broadcast(own[key]) for key in own},
+            )
+            learner.restore(state)
+            learner.version = version
+            if version != before:
+                learners.renew(name, version)
+            else:
+                trained = (f"live.{key}" for key in learner.network.trained())
+                gap = max(gap, *(float(np.abs(state[key] - own[key]).max()) for key in trained))
+        distributed.all_reduce(largest := torch.tensor([gap], device=self.device.place), distributed.ReduceOp.MAX)
+        return {"ranks/weight_gap": largest.item()}
+
+    def _broadcast(self, array: np.ndarray) -> np.ndarray:
+        if self.size == 1:
+            return array
+        distributed.broadcast(tensor := torch.tensor(array, device=self.device.place), src=0)
+        return tensor.cpu().numpy()

@@ -1,0 +1,77 @@
+"""Opening a run to other machines: its address, its keys, and the command that joins it."""
+
+import logging
+import re
+import shlex
+import socket
+import uuid
+from dataclasses import dataclass
+
+from league.errors import InputError
+from league.games.registry import is_users_own
+from league.run.directory import RunDirectory
+from league.run.settings import Settings
+from league.transport.keys import Key, is_private
+from league.workers.assignment import Door
+from league.workers.torchrun import Job
+
+_logger = logging.getLogger("league")
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    host: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"tcp://[{self.host}]:{self.port}" if ":" in self.host else f"tcp://{self.host}:{self.port}"
+
+
+def read_place(text: str, flag: str) -> Place:
+    match = re.fullmatch(r"(?:tcp://)?(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9_.-]{1,253}|\*):([0-9]{1,5})/?", text.strip())
+    if not match or int(match[2]) > 65_535:
+        raise InputError(f"{flag} takes tcp://HOST:PORT, as in tcp://192.168.1.5:5555, and not '{text}'.")
+    return Place(match[1].strip("[]").replace("*", "0.0.0.0"), int(match[2]))
+
+
+def place_to_listen(listen: str | None, job: Job | None) -> Place | None:
+    """A free one, as numbers. torchrun's other ranks need one whether or not the user asks."""
+    if listen:
+        place = read_place(listen, "--listen")
+    elif job and job.size > 1:
+        place = Place("127.0.0.1" if job.neighbours == job.size else "0.0.0.0", 0)
+    else:
+        return None
+    try:
+        family = socket.AF_INET6 if ":" in place.host else socket.AF_INET
+        with socket.create_server((place.host, place.port), family=family) as listener:
+            return Place(*listener.getsockname()[:2])
+    except (OSError, TypeError) as error:
+        raise InputError(f"Cannot listen on {place}: {getattr(error, 'strerror', error)}.") from None
+
+
+def open_door(run: RunDirectory | None, place: Place, job: Job | None) -> tuple[Door, Door]:
+    """As the gateway knows it, and as workers do. A run keeps its keys, so that they find it again once it resumes."""
+    start, (server, worker) = uuid.uuid4().hex, _keys_of(run) if run else Key.pair()
+    host = place.host if place.host not in _EVERYWHERE else job.host if job else socket.gethostname()
+    outside = Door(address=str(Place(host, place.port)), key=worker, start=start)
+    return Door(address=str(place), key=server, start=start), outside
+
+
+def announce(door: Door, run: RunDirectory, settings: Settings) -> None:
+    words = ["league", "actor", "--connect", door.address, "--key", str(run.worker_key)]
+    words += ["--game", settings.game] * is_users_own(settings.game)
+    words += ["--network", settings.network.factory] * bool(settings.network.factory and settings.actors.runs_network)
+    _logger.info(f"To join from another machine, copy the key there and run: {shlex.join(words)}")
+
+
+def _keys_of(run: RunDirectory) -> tuple[Key, Key]:
+    paths = run.server_key, run.worker_key
+    if all(map(is_private, paths)):
+        return Key.read(run.server_key, "server"), Key.read(run.worker_key, "worker")
+    if any(path.exists() for path in paths):
+        _logger.warning(f"A key in {run.path} is missing or is not private, so workers need the new worker.key.")
+    for key, path in zip(keys := Key.pair(), paths, strict=True):
+        key.write(path)
+    return keys

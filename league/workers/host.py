@@ -1,0 +1,162 @@
+"""A machine that works for a run elsewhere: `league actor`, `league evaluator`, or one of torchrun's later ranks."""
+
+import dataclasses
+import logging
+import secrets
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from league.errors import InputError, LeagueError
+from league.games.protocol import GameSpec
+from league.games.registry import make_game
+from league.run import configuration
+from league.run.settings import Settings
+from league.transport.codec import MalformedMessage
+from league.transport.messages import Finish, Hello, Welcome
+from league.transport.sockets import SILENT_SECONDS, Client, Lost, NotAdmitted, Refused, private_addresses
+from league.workers.assignment import SERVERS, Assignment, Door, Pauses
+from league.workers.doors import read_place
+from league.workers.health import Health
+from league.workers.supervisor import Supervisor
+from league.workers.torchrun import Invitation
+
+_logger = logging.getLogger("league")
+_TURN_SECONDS = 0.25
+_REMINDER_SECONDS = 60.0
+_TRIES_OF_A_KEY = 3
+_LAST_SAVE_SECONDS = 8.0  # for which a rank that is told to stop still helps the first
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Host:
+    role: str  # actor, evaluator or rank
+    given: Mapping[str, Any]  # this machine's own settings, which include any code that it is to run
+    cpus: int
+    should_stop: Callable[[], bool]
+
+    def serve(self, door: Door, patience: float) -> None:
+        """Until the run has spent its budget. `patience` is the seconds for which it may be out of reach."""
+        pauses, heard, said, refusals = Pauses(), time.monotonic(), ("", 0.0), 0
+        while not self.should_stop():
+            try:
+                link, welcome = _join(door)
+                try:
+                    said, refusals = ("", 0.0), 0
+                    return self._work(link, welcome, door)
+                finally:
+                    heard = time.monotonic()
+            except Lost as why:
+                refusals = refusals + 1 if isinstance(why, NotAdmitted) else 0
+                if refusals >= _TRIES_OF_A_KEY:
+                    raise InputError(
+                        f"{door.address} does not accept this key. Use the worker.key of the run that listens there."
+                    ) from None
+                if time.monotonic() - heard > patience:
+                    raise LeagueError(f"Gave up on {door.address} after {patience:.0f} s: {why}.") from None
+                if not refusals and (str(why) != said[0] or time.monotonic() > said[1] + _REMINDER_SECONDS):
+                    said = str(why), time.monotonic()
+                    _logger.warning(f"Cannot reach the run at {door.address}: {why}. Still trying.")
+            self._wait(pauses.next())
+
+    def follow(self, invitation: Invitation, patience: float) -> None:
+        """The invitation may be one from before a restart, until the first rank has written another."""
+        deadline = time.monotonic() + patience
+        while not self.should_stop() and (door := invitation.read()):
+            try:
+                link, welcome = _join(door)
+            except Lost as why:
+                if time.monotonic() > deadline:
+                    raise LeagueError(f"Cannot reach rank 0 at {door.address}: {why}.") from None
+                self._wait(2 * _TURN_SECONDS)
+                continue
+            try:
+                return self._work(link, welcome, door)
+            except Lost as why:
+                if not self.should_stop():
+                    raise LeagueError(f"Rank 0 has gone: {why}.") from None
+
+    def _work(self, link: Client, welcome: Welcome, door: Door) -> None:
+        is_rank = self.role == "rank"
+        with (
+            link,
+            private_addresses() as addresses,
+            tempfile.TemporaryDirectory(prefix="league-logs-") as logs,
+            Supervisor(Path(logs)) as supervisor,
+        ):
+            link.send(Hello("host"))
+            settings, spec = self._settings(welcome, door.address)
+            counts = {"learner": is_rank, "inference": is_rank, "actor": settings.actors.count or 0}
+            counts = {"evaluator": settings.evaluation.count} if self.role == "evaluator" else counts
+            common = Assignment(
+                settings=settings,
+                spec=spec,
+                seed=0,
+                cpus=self.cpus,
+                addresses=addresses,
+                door=door.model_copy(update={"start": welcome.start}),
+                remote=("coordinator",) if is_rank else SERVERS,
+                ranked=is_rank,
+            )
+            for role, index in ((role, index) for role, count in counts.items() for index in range(count)):
+                own = {"seed": secrets.randbits(63), "index": index}
+                supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
+            names = ", ".join(worker.name for worker in supervisor.workers)
+            _logger.info(f"Working for the run of {spec.name} at {door.address}, with {names}.")
+            health, grace = Health(supervisor, irreplaceable=["learner"]), _LAST_SAVE_SECONDS * is_rank
+            while not self.should_stop() or (grace := grace - _TURN_SECONDS) > 0:
+                if isinstance(link.poll(_TURN_SECONDS), Finish):
+                    return _logger.info("The run has spent its budget.")
+                health.waited(_TURN_SECONDS)
+                try:
+                    health.mend()
+                except LeagueError:
+                    if not (is_rank and supervisor.workers[0].process.returncode == 0):
+                        raise
+                    break  # the first rank has told its learner to stop
+        return None
+
+    def _settings(self, welcome: Welcome, address: str) -> tuple[Settings, GameSpec]:
+        """The run's, except that whatever names code comes from this machine's own command."""
+        theirs, spec = Settings.model_validate_json(welcome.settings), TypeAdapter(GameSpec).validate_json(welcome.spec)
+        used = {"game", *(["evaluation.game", "evaluation.opponents"] if self.role == "evaluator" else [])}
+        if self.role == "rank" or (self.role == "actor" and theirs.actors.runs_network):
+            used.add("network.factory")
+        configuration.check_code_is_named(theirs, self.given, f"The run at {address}", used)
+        own: dict[str, Any] = {key: each for key, each in self.given.items() if key in used}
+        game = make_game(own.get("game", theirs.game))
+        own["game"] = game.spec.name
+        configuration.check_same_code(theirs, own, f"The run at {address}")
+        for field in dataclasses.fields(spec):
+            if field.name != "name" and (there := getattr(spec, field.name)) != (
+                here := getattr(game.spec, field.name)
+            ):
+                raise InputError(f"{game.spec.name} differs from the run's: its {field.name} is {here}, not {there}.")
+        if self.role != "rank":
+            own |= {"actors.count": self.given.get("actors.count") or self.cpus * (self.role == "actor")}
+            own |= {"actors.games": self.given.get("actors.games"), "evaluation.cpu_share": 1.0}
+            own |= {"evaluation.count": self.given.get("evaluation.count") or 1}
+        return configuration.validated(configuration.merged(theirs.model_dump(), own)), game.spec
+
+    def _wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self.should_stop() and time.monotonic() < deadline:
+            time.sleep(0.05)
+
+
+def _join(door: Door) -> tuple[Client, Welcome]:
+    """ZeroMQ keeps to itself why it cannot connect, so a plain socket asks first."""
+    place = read_place(door.address, "--connect")
+    try:
+        socket.create_connection((place.host, place.port), SILENT_SECONDS / 2).close()
+    except (OSError, UnicodeError) as error:
+        raise Lost(str(getattr(error, "strerror", None) or error).lower()) from None
+    try:
+        return door.join("coordinator")
+    except (Refused, MalformedMessage) as why:
+        raise InputError(f"Cannot join {door.address}: {why}. Install the same release on both.") from None

@@ -1,0 +1,116 @@
+"""Runs that lose workers, files or their disk, and runs that span commands. Other machines are played by loopback."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from league import InputError, LeagueError, evaluate, standings, train
+from league.inference import lookup
+from league.run.directory import RunDirectory
+from league.transport.keys import Key
+from league.workers.doors import place_to_listen
+from tests.commands import league, series
+
+SCRIPTS = Path(__file__).parents[1] / "scripts"
+
+
+def test_a_short_bout_of_chaos(tmp_path):
+    command = [sys.executable, SCRIPTS / "chaos.py", tmp_path / "chaos", "--faults", "8", "--kills", "0"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    log = (tmp_path / "chaos/workers.log").read_text()
+    assert (log.count("was frozen"), log.count("killed by signal 9"), log.count("learner goes back")) == (4, 4, 2)
+    lags = [lag for _, lag in series(tmp_path / "chaos/workers", "policy/lag")]
+    assert 0 <= min(lags) <= max(lags) < 1000  # so no game of a dead learner's weights was trained on
+
+
+def test_remote_workers_train_and_evaluate_a_run_across_its_stop(start, tmp_path):
+    """The actor runs the first stage, of a game that it must be given by name."""
+    shutil.copy(SCRIPTS / "noughts.py", tmp_path)
+    flags = ["train", "--game", "noughts.py:make", "--run-dir", "run", "--resume", "--actors", 0, "--league", "pfsp"]
+    flags += ["--inference", "split:1", "--set", "evaluation.cpu_share=0", "--set", "evaluation.opponents=random"]
+    flags += ["--set", "run.checkpoint_seconds=1", "--set", "run.log_seconds=0", "--set", "learner.learning_rate=0"]
+    first, run = start(*flags, "--listen", "tcp://127.0.0.1:0"), tmp_path / "run"
+    join = shlex.split(first.until(lambda: re.search("run: league (.*)\n", first.stderr))[1])
+    for more, cause in [([], "If you trust it, add --game noughts.py:make"), (["--game", "go5"], "and not go5")]:
+        refused = league(*join[:-2], *more, cwd=tmp_path)
+        assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
+
+    actor, evaluator = start(*join, "--actors", 1), start("evaluator", *join[1:])
+    first.until(lambda: series(run, "eval/random/score"))
+    first.process.terminate()
+    assert first.process.wait() == 0
+    actor.until(lambda: "Cannot reach the run" in actor.stderr)
+    evaluator.process.terminate()
+    second = start(*flags, "--listen", join[2], "--steps", series(run, "loss/value")[-1][0] + 5)
+    assert [each.process.wait() for each in (second, actor, evaluator)] == [0, 0, 0]
+    ratios = [ratio for _, ratio in series(run, "policy/truncated_ratio")]
+    assert ratios == pytest.approx([1] * len(ratios), abs=1e-5)
+
+    keys = [run / "server.key", run / "worker.key"]
+    secrets = [re.search('"secret": "(.*)"', each.read_text())[1].encode() for each in keys]
+    files = [each for each in tmp_path.rglob("*") if each.is_file()]
+    assert sorted(each for each in files if any(secret in each.read_bytes() for secret in secrets)) == keys
+    assert [each.stat().st_mode & 0o777 for each in keys] == [0o600, 0o600]
+
+
+def test_torchruns_ranks_keep_the_same_weights_through_resets_with_the_network_in_the_actors(tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    flags = "-m league train --game go5 --run-dir run --steps 60 --league full --inference local"
+    flags += " --set evaluation.cpu_share=0 --set league.exploiter_period=0.2 --set run.log_seconds=0"
+    port = place_to_listen("127.0.0.1:0", None).port
+    command = [*torchrun, f"--master-port={port}", *flags.split()]
+    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert {gap for _, gap in series(tmp_path / "run", "ranks/weight_gap")} == {0}
+    state = lookup.state(RunDirectory(tmp_path / "run"))[0]
+    assert (state.progress.step, state.roster.live["main_exploiter"].incarnation > 0) == (60, True)
+
+
+def test_damaged_files_and_a_full_disk_leave_a_run_that_resumes(tic_tac_toe_run, tmp_path, caplog):
+    run = RunDirectory(shutil.copytree(tic_tac_toe_run.path, tmp_path / "run"))
+    members, newest = standings(run.path)["members"], run.checkpoint("main-300")
+    run.state.write_bytes(run.state.read_bytes()[:-100])
+    newest.write_bytes(newest.read_bytes()[:-4] + b"\1\2\3\4")
+    assert evaluate(run_dir=run.path, opponents=["random"], games=2)["step"] == members[-2]["step"]
+    assert f"do not match their checksum. Using {members[-2]['name']}" in caplog.text
+
+    if Path("/dev/full").exists():
+        (run.path / "state.safetensors.partial").symlink_to("/dev/full")
+        with pytest.raises(LeagueError, match=r"The disk is full.*whole as of step 300"):
+            train(run_dir=run.path, resume=True, steps=302)
+    assert train(run_dir=run.path, resume=True, steps=302, settings={"run.save_replay": True})["step"] == 302
+    assert "Using the one before it, of step 300" in caplog.text
+    assert {"main-0", members[-2]["name"], "main-302"} <= {each["name"] for each in standings(run.path)["members"]}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"inference": "split"}, "central, local or split:K"),
+        ({"inference": "split:9"}, "goes up to split:3"),
+        ({"listen": "5555"}, "takes tcp://HOST:PORT"),
+        ({"actors": 0}, "nobody would play"),
+        ({"device": "tpu"}, "'auto', 'cpu' or 'cuda'"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_anything_is_made(tmp_path, options, cause):
+    with pytest.raises(InputError, match=cause):
+        train("go5", run_dir=tmp_path / "run", steps=1, **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_worker_that_cannot_connect_says_why(tmp_path):
+    for key in Key.pair():
+        key.write(tmp_path / f"{key.end}.key")
+    address = str(place_to_listen("127.0.0.1:0", None))
+    for key, status, cause in [("worker.key", 1, "connection refused"), ("server.key", 2, "Use the run's worker.key")]:
+        done = league("actor", "--connect", address, "--key", key, "--patience", 0, cwd=tmp_path)
+        assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
