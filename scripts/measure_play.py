@@ -133,7 +133,7 @@ def ordinary_games(run: Path) -> Iterator[tuple[list[str], str]]:
                 facts = {"moves": moves, "dead": both.ask("final_status_list dead"), "result": both.ask("final_score")}
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps(facts))
-        return json.loads(path.read_text())
+        return dict(json.loads(path.read_text()))
 
     games = (each for each in map(game, itertools.count(1)) if each["dead"])
     return ((each["moves"].split(), each["result"]) for each in itertools.islice(games, 30))

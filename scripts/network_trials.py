@@ -93,9 +93,7 @@ def remote(folder: Path) -> None:
             assert status(run)["step"] == step
         began = time.monotonic()
         advance(run)
-        print(
-            f"After a partition of 30 s at step {step}, it has made ten updates within {time.monotonic() - began:.0f} s."
-        )
+        print(f"After a partition of 30 s at step {step}, it made ten updates in {time.monotonic() - began:.0f} s.")
         assert [each.wait() for each in commands] == [0, 0, 0]
     assert all((folder / f"remote-{host}.log").read_text().count("Working for the run") == 2 for host in (2, 3))
     print(f"Both hosts came back, and ended with the run. {learned(run, GAME)}")

@@ -6,6 +6,7 @@ from league.eval.go.opponent import find_engine
 from league.games.registry import make_game
 from league.inference import loading, lookup
 from tests.commands import Command, league
+from tests.fakes import GO5
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -82,8 +83,8 @@ def tic_tac_toe_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def go_advisors(go_run):
-    """Given a number of simulations, that run's latest checkpoint."""
-    found = lookup.checkpoint("latest", go_run.path)
+def go_advisors():
+    """Given a number of simulations, a player of go5."""
+    found = lookup.checkpoint(str(GO5), None)
     with loading.one_thread_each():
         yield lambda simulations: loading.advisors_of(found, make_game("go5"), None, simulations)

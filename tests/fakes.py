@@ -1,6 +1,7 @@
 """Small stand-ins that several tests share."""
 
 from dataclasses import astuple
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from league.run.checkpoints import Checkpoint
 from league.run.settings import NetworkSettings
 
 ONLY = np.array([0])
+# For tests of particular moves, since no two runs give the same weights. From `league train --game go5 --steps 1000`.
+GO5 = Path(__file__).with_name("go5.safetensors")
 
 
 class ScriptedBatch(GameBatch):

@@ -6,15 +6,16 @@ from sgfmill import sgf
 
 from league import InputError, analyze
 from tests.commands import league
+from tests.fakes import GO5
 
 # Black leads by far, and then plays in the corner with its five stones in atari. Playing B2 would capture.
 BLUNDER = """(;SZ[5]KM[0.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]
 PL[B];B[aa]C[mine \\] kept](;W[bd])(;W[ee]C[a variation]))"""
 
 
-def test_it_finds_a_planted_blunder_and_keeps_all_that_the_record_had(go_run, gnugo, tmp_path):
+def test_it_finds_a_planted_blunder_and_keeps_all_that_the_record_had(gnugo, tmp_path):
     (tmp_path / "game.sgf").write_bytes(BLUNDER.encode("gbk"))
-    done = league("analyze", "game.sgf", "--checkpoint", go_run.path, cwd=tmp_path)
+    done = league("analyze", "game.sgf", "--checkpoint", GO5, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     assert "The largest mistakes:\nMove 1, black A5, loses" in done.stdout
 
@@ -26,20 +27,20 @@ def test_it_finds_a_planted_blunder_and_keeps_all_that_the_record_had(go_run, gn
     loaded = subprocess.check_output([gnugo, "--mode", "gtp"], input=b"loadsgf game-analysed.sgf\n", cwd=tmp_path)
     assert loaded.startswith(b"= black")
 
-    report = analyze(tmp_path / "game.sgf", go_run.path, simulations=100)
+    report = analyze(tmp_path / "game.sgf", GO5, simulations=100)
     assert (report["mistakes"], report["moves"][0]["preferred"][0]) == ([1], "B2")
     assert report["start"]["black_win_rate"] > 0.8 > 0.2 > report["moves"][0]["black_win_rate"]
     assert json.loads(json.dumps(report))["out"].endswith("game-analysed-2.sgf")
 
 
-def test_what_it_cannot_do_is_refused_and_nothing_is_written_over(go_run, tic_tac_toe_run, tmp_path):
+def test_what_it_cannot_do_is_refused_and_nothing_is_written_over(tic_tac_toe_run, tmp_path):
     (small := tmp_path / "small.sgf").write_text("(;SZ[5];B[cc])")
     (large := tmp_path / "large.sgf").write_text("(;B[cc])")
     for call, cause in [
-        (lambda: analyze(large, go_run.path), "large.sgf is a game on 19x19, and this checkpoint plays 5x5"),
-        (lambda: analyze(small, go_run.path, out=small), "is not written over"),
-        (lambda: analyze(small, go_run.path, out=tmp_path / "no/out.sgf"), "folder is missing"),
-        (lambda: analyze(tmp_path / "none.sgf", go_run.path), "none.sgf: No such file"),
+        (lambda: analyze(large, GO5), "large.sgf is a game on 19x19, and this checkpoint plays 5x5"),
+        (lambda: analyze(small, GO5, out=small), "is not written over"),
+        (lambda: analyze(small, GO5, out=tmp_path / "no/out.sgf"), "folder is missing"),
+        (lambda: analyze(tmp_path / "none.sgf", GO5), "none.sgf: No such file"),
         (lambda: analyze(small, tic_tac_toe_run.path), "only go5 to go19"),
     ]:
         with pytest.raises(InputError, match=cause):

@@ -56,7 +56,7 @@ class Endpoint:
     def __init__(self, kind: int, address: str, key: Key | None) -> None:
         assert key or address.startswith("ipc://"), "whatever crosses a network is encrypted"
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        self.watched = [self.socket]  # when any of these can be read, `poll` has something to do
+        self.watched: list[zmq.Socket[bytes]] = [self.socket]  # when one can be read, `poll` has work
         self.socket.set(zmq.LINGER, 0)
         self.socket.set(zmq.MAXMSGSIZE, _MAX_FRAME_BYTES)
         self.socket.set_hwm(_MAX_QUEUED_MESSAGES)

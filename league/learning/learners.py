@@ -59,7 +59,7 @@ class Learners:
         self._replays[name].clear()
 
     def state(self, with_replay: bool = False) -> dict[str, NDArray[Any]]:
-        state = {}
+        state: dict[str, NDArray[Any]] = {}
         for name, learner in self.by_name.items():
             window = self._replays[name].state(learner.version) if with_replay else {}
             own = learner.state() | {_REPLAY + key: array for key, array in window.items()}

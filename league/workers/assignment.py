@@ -31,7 +31,7 @@ class Door(BaseModel):
     def join(self, server: str) -> tuple[Client, Welcome]:
         with contextlib.ExitStack() as stack:
             client = stack.enter_context(Client(self.address, self.key))
-            client.send(Join(server, release(), self.start))
+            client.offer(Join(server, release(), self.start))  # if that fails, the wait learns why
             welcome = client.expect(Welcome, SILENT_SECONDS)
             stack.pop_all()
         return client, welcome

@@ -41,7 +41,7 @@ class Gateway:
         self._coordinator, self._next_second = session.connect("coordinator"), 0.0
         self._outer = session.enter_context(Server(door.address, door.key, self._drop))
         self._dropped: list[str] = []
-        session.callback(lambda: [self._close(peer) for peer in list(self._links)])
+        session.callback(self._close_all)
 
     def turn(self) -> None:
         ready = wait_for_any(self._outer, *(link.inner for link in self._links.values()), seconds=0.2)
@@ -109,6 +109,10 @@ class Gateway:
             link.inner.close()
         if goodbye:
             self._outer.send(peer, goodbye)
+
+    def _close_all(self) -> None:
+        for peer in list(self._links):
+            self._close(peer)
 
 
 def _weight(value: object) -> int:

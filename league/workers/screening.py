@@ -91,7 +91,7 @@ class Screen:
         _whole("the number of rows", rows := int(lengths.sum()), 1, MAX_ROWS)
         _array("terminated", terminated, "bool", count)
         self._seen(observations, rows + int((~terminated).sum()), masks, rows)
-        shapes = {
+        shapes: dict[str, tuple[Any, ...]] = {
             "members": ("int64", count),
             "memories": ("float32", count, self._settings.network.memory),
             "ownership": ("float32", count, math.prod(self._spec.observation_shape[1:]) * self._spec.ownership),

@@ -10,6 +10,7 @@ from league.eval.go.clock import Clock
 from league.eval.go.engine import Engine
 from league.eval.go.protocol import serve
 from tests.commands import LEAGUE, league
+from tests.fakes import GO5
 
 KO = [f"play {each}" for each in ("b B1", "w C1", "b A2", "w D2", "b B3", "w C3", "w B2", "b C2")]
 # Black's wall on C, white's on D with two eyes, and a white stone that is dead.
@@ -93,8 +94,8 @@ def test_it_ends_a_game_as_people_do_unless_told_to_play_it_out(ask, simulations
     assert ask("play b pass", "genmove w", simulations=simulations)[-1] != "= pass"
 
 
-def test_analysis_streams_until_the_next_command_and_follows_komi(go_run, tmp_path):
-    command = [*LEAGUE, "gtp", "--checkpoint", go_run.path, "--simulations", "0"]
+def test_analysis_streams_until_the_next_command_and_follows_komi():
+    command = [*LEAGUE, "gtp", "--checkpoint", GO5, "--simulations", "0"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as engine:
         rates = []
         for komi in (-10, 24):
@@ -113,7 +114,7 @@ def test_analysis_streams_until_the_next_command_and_follows_komi(go_run, tmp_pa
 
 
 def test_our_own_referee_accepts_its_games(go_run):
-    engine = shlex.join([*LEAGUE, "gtp", "--checkpoint", str(go_run.path), "--capture-all-dead", "--simulations", "8"])
+    engine = shlex.join([*LEAGUE, "gtp", "--checkpoint", str(GO5), "--capture-all-dead", "--simulations", "8"])
     (result,) = evaluate("first", run_dir=go_run.path, opponents=[f"gtp:{engine}"], games=4)["results"]
     assert (result["failures"], result["losses"]) == ([], 4)
 
