@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.special import log_expit
 
 from league.eval.players import Turns
 from league.eval.search import LEAD, RETURN, Candidate, Evaluation, Outcomes, Search
@@ -13,8 +14,8 @@ from league.games.protocol import Flags, Floats, Game, GameBatch, GameSpec, Inte
 
 USUAL_SIMULATIONS = 400
 _BOARD_WORTH = 2.0  # of a lead of the whole board, beside a win's 1, so that a decided game is still played well
-# The points of komi that move a value by one unit before its tanh: in a settled game, and more for each open point.
-_SETTLED_SPREAD, _OPEN_SPREAD = 3.0, 0.2
+# The final lead is taken to be logistic, with this scale in points: in a settled game, and more for each open point.
+_SETTLED_SPREAD, _OPEN_SPREAD = 1.5, 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,15 +106,20 @@ class Advisor:
         return judged, np.where(moves[:, None], own[:, :, None], others)
 
     def _own_outcomes(self, judged: Judgement, seats: Integers) -> Numbers:
-        """[B, 2]. A network knows only the komi that it was trained with, so a change shifts its value here."""
+        """[B, 2]. A network knows only the komi that it was trained with.
+
+        The side that another komi hurts keeps those of its wins whose lead is large enough to bear the change.
+        """
         outcomes, now, then = np.empty((len(seats), 2)), self.game.spec.head_starts, self.trained_on.head_starts
         outcomes[:, RETURN], outcomes[:, LEAD] = judged.values, judged.ownership.sum(1)
         if now:
             outcomes[:, LEAD] += np.take(now, seats)
         if now and then and now != then:
             spread = _SETTLED_SPREAD + _OPEN_SPREAD * (1 - np.abs(judged.ownership)).sum(1)
-            shift = np.subtract(now, then)[seats] / spread
-            outcomes[:, RETURN] = np.tanh(np.arctanh(judged.values.clip(-1 + 1e-6, 1 - 1e-6)) + shift)
+            change = np.subtract(now, then)[seats]
+            hurt, lead = -np.sign(change), outcomes[:, LEAD]  # 1 where that side is the observer, and else -1
+            kept = np.exp(log_expit(hurt * lead / spread) - log_expit(hurt * (lead - change) / spread))
+            outcomes[:, RETURN] = np.where(hurt, hurt * ((1 + hurt * judged.values) * kept - 1), judged.values)
         outcomes[:, RETURN] *= self.return_scale
         return outcomes
 

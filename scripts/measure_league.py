@@ -60,9 +60,7 @@ def cyclic(folder: Path, game: str, minutes: float) -> None:
         for seed in range(3)
         for mode in MODES
     ]
-    reports = [
-        compared(folder / name, runs, checkpoint=name, exploitability=True) for name in ("latest", "nash")
-    ]
+    reports = [compared(folder / name, runs, checkpoint=name, exploitability=True) for name in ("latest", "nash")]
     print("| `--league` | Final main policy | Nash mixture |\n|---|---|---|")
     for number, mode in enumerate(MODES):
         cells = []

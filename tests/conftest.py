@@ -9,6 +9,14 @@ from tests.commands import Command, league
 from tests.fakes import GO5
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a trained run go to the same process, so that it is trained once."""
+    for item in items:
+        shares = {"go_run", "tic_tac_toe_run"}.intersection(item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group("runs" if shares else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def no_outside_trackers():
     """A developer's own Neptune server must never hear from a test, nor may onnxruntime's makers."""

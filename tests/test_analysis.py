@@ -8,8 +8,8 @@ from league import InputError, analyze
 from tests.commands import league
 from tests.fakes import GO5
 
-# Black leads by far, and then plays in the corner with its five stones in atari. Playing B2 would capture.
-BLUNDER = """(;SZ[5]KM[0.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]
+# Black's stones are in atari, and it plays in the corner. B2 would capture, live, and win by 4.5.
+BLUNDER = """(;SZ[5]KM[-7.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]
 PL[B];B[aa]C[mine \\] kept](;W[bd])(;W[ee]C[a variation]))"""
 
 

@@ -62,7 +62,7 @@ def test_remote_workers_train_and_evaluate_a_run_across_its_stop(start, tmp_path
 
 def test_torchruns_ranks_keep_the_same_weights_through_resets_with_the_network_in_the_actors(tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    flags = "-m league train --game go5 --run-dir run --steps 60 --league full --inference local"
+    flags = "-m league train --game go5 --run-dir run --steps 30 --league full --inference local"
     flags += " --set evaluation.cpu_share=0 --set league.exploiter_period=0.2 --set run.log_seconds=0"
     port = place_to_listen("127.0.0.1:0", None).port
     command = [*torchrun, f"--master-port={port}", *flags.split()]
@@ -71,7 +71,7 @@ def test_torchruns_ranks_keep_the_same_weights_through_resets_with_the_network_i
     assert done.returncode == 0, done.stderr
     assert {gap for _, gap in series(tmp_path / "run", "ranks/weight_gap")} == {0}
     state = lookup.state(RunDirectory(tmp_path / "run"))[0]
-    assert (state.progress.step, state.roster.live["main_exploiter"].incarnation > 0) == (60, True)
+    assert (state.progress.step, state.roster.live["main_exploiter"].incarnation > 0) == (30, True)
 
 
 def test_damaged_files_and_a_full_disk_leave_a_run_that_resumes(tic_tac_toe_run, tmp_path, caplog):

@@ -164,7 +164,6 @@ def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run
         (lambda go, other: compare([go, go]), "named twice"),
         (lambda go, other: compare([go, other]), "cannot play go5"),
         (lambda go, other: exploit("random"), "name the game too"),
-        (lambda go, other: exploit("nash", run_dir=go), "several checkpoints"),
         (lambda go, other: train("go5", league="fill"), "league.mode should be 'selfplay', 'pfsp', 'full'"),
         (lambda go, other: train("catch", league="full"), "nobody to exploit"),
         (lambda go, other: train("go5", init=other), "cannot play go5"),
@@ -179,3 +178,8 @@ def test_bad_input_is_refused_and_leaves_nothing(go_run, tic_tac_toe_run, tmp_pa
     with pytest.raises(InputError, match=cause):
         call(go_run.path, tic_tac_toe_run.path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_mixture_cannot_be_exploited(full):
+    with pytest.raises(InputError, match="several checkpoints"):
+        exploit("nash", run_dir=full)

@@ -204,7 +204,7 @@ class Client(Endpoint):
         super().close()
 
 
-def wait_for_any(*endpoints: Endpoint, seconds: float | None = None) -> set["zmq.Socket[bytes]"]:
+def wait_for_any(*endpoints: Endpoint, seconds: float | None = None) -> set[object]:
     """Those of their watched sockets that can be read."""
     items = [(socket, zmq.POLLIN) for endpoint in endpoints for socket in endpoint.watched]
     return {socket for socket, _ in zmq.zmq_poll(items, -1 if seconds is None else int(seconds * 1000))}

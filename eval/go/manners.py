@@ -21,7 +21,7 @@ from league.games.protocol import Flags, Numbers
 
 _PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
 _TEMPERATURE = 0.2
-_NEARLY_OVER = 0.7  # the mean certainty of the network's ownership, from which playouts are worth their time
+_NEARLY_OVER = 0.5  # the mean certainty of the network's ownership, from which playouts are worth their time
 _SURE = 0.75  # the mean ownership of a point that needs no move
 _OPEN_SHARE = 0.2  # of the board: with more that is nobody's, the game is not over whoever passes
 _HOPELESS, _HOPELESS_SHARE = 0.03, 0.2  # a win rate, and a deficit as a share of the board

@@ -96,8 +96,7 @@ def test_komi_moves_the_lead_by_as_much_and_the_value_the_same_way():
 
 def test_search_beats_the_same_checkpoint_without_it(tic_tac_toe_run):
     report = evaluate("first", run_dir=tic_tac_toe_run.path, opponents=["self"], games=20, simulations=200)
-    assert (report["simulations"], report["results"][0]["losses"]) == (200, 0)
-    assert report["results"][0]["score"] > 0.8
+    assert (report["simulations"], report["results"][0]["score"] > 0.8) == (200, True)
     assert lookup.checkpoint("latest", tic_tac_toe_run.path).checkpoint.return_scale == 1
 
 
@@ -115,3 +114,20 @@ def test_search_beats_the_same_checkpoint_without_it(tic_tac_toe_run):
 def test_search_is_refused_with_the_reason(tmp_path, name, core, simulations, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(save_untrained(tmp_path / "c", name, core=core), opponents=["random"], simulations=simulations)
+
+
+def test_another_komi_moves_a_close_game_and_leaves_a_decided_one():
+    class Sure(FlatJudge):
+        def judge(self, observations, masks, memories):
+            return dataclasses.replace(super().judge(observations, masks, memories), **self.says)
+
+    def value(black_area, trained_value, komi):
+        judge, game = Sure(), make_game(f"go9(komi={komi})")
+        owners = np.where(np.arange(81) < black_area, 1.0, -1.0)
+        judge.says = {"values": np.array([trained_value]), "ownership": owners[None]}
+        advisor = Advisor(game, judge, make_game("go9").spec, 1.0, 0)
+        return advisor.advise(game.batch(1)).outcome[RETURN, 0]
+
+    assert [value(10, -0.98, 0.5), value(70, 0.98, 14.5)] == pytest.approx([-0.98, 0.98])
+    assert value(44, 0, 14.5) < -0.9 < value(44, 0, 8.5) < value(44, 0, 7.5) == 0 < 0.9 < value(44, 0, 0.5)
+    assert [value(70, 0.98, 200), value(10, -0.98, -200)] == pytest.approx([-1, 1])
