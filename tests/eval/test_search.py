@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from league import InputError, evaluate
-from league.eval.advisor import Judgement
+from league.eval.advisor import Advisor, Judgement
 from league.eval.search import LEAD, RETURN
 from league.games.registry import make_game
 from league.inference import lookup
