@@ -18,6 +18,19 @@ from league.transport.keys import Key
 
 GAME = f"{Path(__file__).absolute().with_name('noughts.py')}:make"
 ADDRESS = "tcp://10.77.0.1:5555"
+KEYLESS = """
+import contextlib, sys, zmq
+from league.transport.codec import encode
+from league.transport.messages import Join
+from league.workers.assignment import release
+
+frames, socket = encode(Join("coordinator", release(), "")), zmq.Context().socket(zmq.DEALER)
+socket.linger = 0
+socket.connect(sys.argv[1])
+with contextlib.suppress(zmq.Again):  # it may have been shut out already
+    socket.send_multipart(frames, zmq.NOBLOCK)
+sys.exit(socket.poll(3000))
+"""
 
 
 def name(host: int) -> str:
@@ -71,13 +84,7 @@ def remote(folder: Path) -> None:
         for key in ("other-run.key", "knows-the-server.key"):
             done = subprocess.run(map(str, [*on(2), *join, folder / key]), capture_output=True, text=True, check=False)  # type: ignore[call-overload]
             assert done.returncode == 2 and "does not accept this key" in done.stderr, done.stderr
-        keyless = (
-            "import sys, zmq; from league.transport.codec import encode; from league.transport.messages import Join;"
-            "from league.workers.assignment import release;"
-            f"socket = zmq.Context().socket(zmq.DEALER); socket.linger = 0; socket.connect('{ADDRESS}');"
-            "socket.send_multipart(encode(Join('coordinator', release(), ''))); sys.exit(socket.poll(3000))"
-        )
-        subprocess.run([*on(2), sys.executable, "-c", keyless], check=True)
+        subprocess.run([*on(2), sys.executable, "-c", KEYLESS, ADDRESS], check=True)
         assert status(run)["moves"] == 0 and "has joined" not in (folder / "remote-1.log").read_text()
         print("Two wrong keys are refused, and no key gets no answer. The run has not moved.")
 

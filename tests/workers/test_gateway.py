@@ -59,7 +59,8 @@ def test_a_wrong_key_or_none_gets_nothing(run):
     ):
         keyless.linger = 0
         keyless.connect(door.address)
-        keyless.send_multipart(encode(Join("coordinator", release(), "")))
+        with contextlib.suppress(zmq.Again):  # it may have been shut out already
+            keyless.send_multipart(encode(Join("coordinator", release(), "")), zmq.NOBLOCK)
         end.recv_multipart()
         keyless.disable_monitor()
         assert not keyless.poll(0)
