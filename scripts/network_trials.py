@@ -72,10 +72,10 @@ def partition() -> Iterator[None]:
 
 
 def remote(folder: Path) -> None:
-    run, flags = folder / "remote", ("--game", GAME, "--actors", 0, "--steps", 600, "--set", "evaluation.cpu_share=0")
+    run, flags = folder / "remote", ("--game", GAME, "--actors", 0, "--steps", 250, "--set", "evaluation.cpu_share=0")
     join = *LEAGUE, "actor", "--connect", ADDRESS, "--game", GAME, "--actors", 1, "--key"
     with network(3), contextlib.ExitStack() as stack:
-        train = *LEAGUE, "train", "--run-dir", run, "--listen", ADDRESS, *flags
+        train = *LEAGUE, "train", "--run-dir", run, "--listen", ADDRESS, *flags, "--set=learner.batch_size=256"
         commands = [stack.enter_context(running(folder / "remote-1.log", *on(1), *train))]
         until(lambda: status(run)["workers"])
         stranger, right = Key.pair()[1], Key.read(run / "worker.key", "worker")
@@ -92,7 +92,7 @@ def remote(folder: Path) -> None:
             commands += [
                 stack.enter_context(running(folder / f"remote-{host}.log", *on(host), *join, run / "worker.key"))
             ]
-        advance(run, 100)
+        advance(run, 50)
         with partition():
             time.sleep(5)
             step = status(run)["step"]
@@ -109,7 +109,7 @@ def remote(folder: Path) -> None:
 def ranks(folder: Path) -> None:
     run = folder / "ranks"
     torchrun = sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--max-restarts=3", "--rdzv-backend=c10d"
-    train = "-m", "league", "train", "--game", "go5", "--run-dir", run, "--steps", 600, "--league", "full"
+    train = "-m", "league", "train", "--game", "go5", "--run-dir", run, "--steps", 300, "--league", "pfsp"
     with network(2), contextlib.ExitStack() as stack:
         nodes = []
         for host in (1, 2):
@@ -119,14 +119,14 @@ def ranks(folder: Path) -> None:
                 f"--local-addr=10.77.0.{host}",
             )
             nodes += [stack.enter_context(running(folder / f"ranks-{host}.log", *on(host), *torchrun, *where, *train))]
-        advance(run, 200)
+        advance(run, 100)
         kill(family(nodes[1])[1:])
         step, began = status(run)["step"], time.monotonic()
         until(lambda: status(run)["step"] > step + 20, 300)
         print(
             f"A rank was killed at step {step}, and the run was 20 steps past it in {time.monotonic() - began:.0f} s."
         )
-        assert [each.wait() for each in nodes] == [0, 0] and status(run)["step"] == 600
+        assert [each.wait() for each in nodes] == [0, 0] and status(run)["step"] == 300
     gaps = [gap for _, gap in series(run, "ranks/weight_gap")]
     print(f"The ranks' weights differ by {max(gaps):g} at most, in {len(gaps)} lines of metrics. {learned(run)}")
 

@@ -88,7 +88,8 @@ def test_a_signal_saves_the_run_and_leaves_no_process(start, tmp_path, number):
         train(run_dir=run, resume=True)
 
     family = command.descendants()
-    command.process.send_signal(number)
+    for each in [*family * (number == signal.SIGTERM), command.process]:  # as Slurm sends it
+        each.send_signal(number)
     assert (command.process.wait(), command.stderr) == (0, "")
     assert all(map(is_gone, family))
     assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] > 5

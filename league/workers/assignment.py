@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from league.games.protocol import GameSpec
+from league.processes import orders_from_parent
 from league.run.settings import Settings
 from league.transport.keys import Key
 from league.transport.messages import Join, Welcome
@@ -51,7 +52,7 @@ class Assignment(BaseModel):
 
     @classmethod
     def read(cls) -> Self:
-        return cls.model_validate_json(sys.stdin.buffer.read())
+        return cls.model_validate_json(orders_from_parent())
 
 
 class Session(contextlib.ExitStack):

@@ -3,13 +3,13 @@
 import contextlib
 import logging
 import subprocess
-import sys
 import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
+from league.processes import orders_from_parent
 from league.run.trackers import Subject, open_tracker
 from league.transport.messages import Finish, Hello, Log, Notice
 from league.transport.sockets import Client, Lost, Server, private_addresses
@@ -102,4 +102,4 @@ def track(assignment: TrackerAssignment) -> None:
 
 
 if __name__ == "__main__":
-    track(TrackerAssignment.model_validate_json(sys.stdin.buffer.read()))
+    track(TrackerAssignment.model_validate_json(orders_from_parent()))
