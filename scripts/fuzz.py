@@ -12,7 +12,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["league.transport", "league.workers", "league.eval.go"]):
+import league.games.go.position  # noqa: F401  first, since numba cannot compile what atheris has instrumented
+
+with atheris.instrument_imports(include=["league"]):
     from league.eval.go.engine import Engine
     from league.eval.go.protocol import serve
     from league.transport.codec import MalformedMessage, decode, encode

@@ -1,7 +1,7 @@
 """Measure the main job, for docs/performance.md: `python scripts/measure_go9.py RUN_DIR`.
 
 It trains go9 through the real command while sampling memory and the bare network's speed, reads the Neptune log back,
-plays GNU Go, and draws the win-rate curve. Keep the machine otherwise idle.
+and plays GNU Go. Keep the machine otherwise idle.
 """
 
 import argparse
@@ -16,14 +16,11 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-import matplotlib.pyplot as plt
 import psutil
 import torch
 
 import league
-from league.eval.results import wilson_interval
 from league.games.registry import make_game
 from league.learning.networks import make_network
 from league.processes import available_cpus
@@ -122,36 +119,6 @@ def neptune_win_rates(run_dir: Path) -> dict[str, int]:
     return counts
 
 
-def draw_curve(run: RunDirectory, final: dict[str, Any], path: Path) -> None:
-    lines = [json.loads(line) for line in run.metrics.read_text().splitlines()]
-    progress = [line for line in lines if "progress/moves" in line]
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
-    for panel, seat in zip(panels, final["seats"], strict=True):
-        for opponent, colour in (("random", "#999999"), ("earlier", "#e69f00"), (OPPONENT, "#0072b2")):
-            key, games = (f"eval/{opponent}/{what}_{seat['name']}" for what in ("win_rate", "games"))
-            points = [line for line in lines if key in line]
-            # A win rate belongs to the time of its weights, and not to the time that its games ended.
-            minutes = [min(progress, key=lambda line: abs(line["step"] - at["step"]))["time"] / 60 for at in points]
-            low, high = zip(*(wilson_interval(at[key], at[games]) for at in points), strict=True)
-            panel.plot(minutes, [at[key] for at in points], "o-", color=colour, markersize=4, label=opponent)
-            if opponent == OPPONENT:
-                panel.fill_between(minutes, low, high, color=colour, alpha=0.12, linewidth=0)
-                label = f"95% interval, {points[0][games]} games a point"
-                panel.fill_between([], [], color=colour, alpha=0.12, linewidth=0, label=label)
-        rate = seat["wins"] / seat["games"]
-        bottom, top = wilson_interval(rate, seat["games"])
-        label = f"{OPPONENT}, final, {seat['games']} games"
-        end = progress[-1]["time"] / 60
-        panel.errorbar(end, rate, [[rate - bottom], [top - rate]], fmt="D", color="black", capsize=3, label=label)
-        panel.set(title=f"As {seat['name']}", xlabel="Minutes of training", xlim=(0, None), ylim=(-0.03, 1.03))
-        panel.spines[["top", "right"]].set_visible(False)
-    panels[0].set_ylabel("Win rate")
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False, fontsize=9
-    )
-    figure.savefig(path, dpi=110)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
@@ -180,7 +147,6 @@ def main() -> None:
         "result": result,
     }
     print(json.dumps(figures, indent=2))
-    draw_curve(run, result, run.path / "win-rates.png")
 
 
 if __name__ == "__main__":
