@@ -168,7 +168,7 @@ def described(advice: Advice, spec: GameSpec, name_of: Callable[[int], str]) -> 
     outlook += f", with a lead of {lead:+.1f}" if spec.ownership else ""
     best = ", ".join(f"{name_of(each)} ({advice.shares[each]:.0%})" for each in advice.ranked()[:_HINTS])
     return {
-        "text": f"To move, {spec.seats[advice.seat]} {outlook}. Best: {best}.",
+        "text": f"To move, {spec.seats[advice.seat]} {outlook}. Its choices, by weight: {best}.",
         "policy": advice.shares.round(3).tolist(),
         "ownership": (advice.ownership * (-1 if advice.seat else 1)).astype(float).round(2).tolist(),
     }

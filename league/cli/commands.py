@@ -17,8 +17,10 @@ from league.cli.options import (
     Exploitability,
     Network,
     OtherGame,
+    Run,
     RunDir,
     Trackers,
+    one_run,
     print_json,
     reserve_stdout,
 )
@@ -171,20 +173,21 @@ def evaluate(
 
 
 @app.command()
-def status(run_dir: RunDir = None, as_json: AsJson = False) -> None:
+def status(run: Run = None, run_dir: RunDir = None, as_json: AsJson = False) -> None:
     """Show how a run stands, live or stopped."""
     from league.cli import training_view
     from league.run.directory import RunDirectory
 
-    (print_json if as_json else training_view.print_status)(RunDirectory.existing(run_dir).read_status().model_dump())
+    report = RunDirectory.existing(one_run(run, run_dir)).read_status().model_dump()
+    (print_json if as_json else training_view.print_status)(report)
 
 
 @app.command()
-def standings(run_dir: RunDir = None, as_json: AsJson = False) -> None:
+def standings(run: Run = None, run_dir: RunDir = None, as_json: AsJson = False) -> None:
     """Show the league's members, with their ratings, payoffs and Nash mixture."""
     from league.cli import league_view
 
-    (print_json if as_json else league_view.print_standings)(league.standings(run_dir))
+    (print_json if as_json else league_view.print_standings)(league.standings(one_run(run, run_dir)))
 
 
 @app.command()

@@ -36,7 +36,8 @@ def print_standings(report: Mapping[str, Any]) -> None:
             [rank, *("." if cell is None else f"{cell:.2f}" for cell in row)] for rank, row in enumerate(cells, 1)
         ]
         meaning = "score against" if report["anchor"] else "mean return with"
-        print(f"\nThe row's {meaning} the column, by rank:\n{table([['', *range(1, len(top) + 1)], *matrix])}")
+        print(f"\nThe row's {meaning} the column, for the first {len(top)} by rank. A dot: they have not met.")
+        print(table([["", *range(1, len(top) + 1)], *matrix]))
     best = (
         f"{report['best']}, allowing for how few games each has played" if report["best"] else "none has enough games"
     )
@@ -52,7 +53,8 @@ def print_comparison(report: Mapping[str, Any]) -> None:
 
     print(f"{report['game']}: each run's {report['checkpoint']}, {report['games']:,} games a match\n")
     print(table(table_rows(report)))
-    print(f"\nMeans over seeds, with 95% intervals. The table, CSV and plot are in {report['out']}.")
+    print("\nMeans over seeds, with 95% intervals where a group has two or more.")
+    print(f"The table, CSV and plot are in {report['out']}.")
 
 
 def print_exploit(report: Mapping[str, Any]) -> None:

@@ -5,8 +5,11 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+from league.errors import InputError
+
+Run = Annotated[Path | None, Argument(metavar="[RUN]", help="The same as --run-dir.")]
 RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run. The default is the newest under ./runs.")]
 Trackers = Annotated[
     list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
@@ -23,6 +26,12 @@ Assignments = Annotated[
 ]
 Exploitability = Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
+
+
+def one_run(run: Path | None, run_dir: Path | None) -> Path | None:
+    if run and run_dir:
+        raise InputError(f"Name one run, and not both {run} and {run_dir}.")
+    return run or run_dir
 
 
 def reserve_stdout(as_json: bool) -> None:

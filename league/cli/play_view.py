@@ -44,7 +44,7 @@ def _take_turn(table: Table) -> Table | None:
                     table.play(RESIGN if word == "resign" else table.read(typed))
                     return table
         except InputError as error:
-            print(f"{error} Type moves for a list.")
+            print(f"{error} Type moves for a list, or help.")
         except (EOFError, KeyboardInterrupt):
             print()
             return None

@@ -48,6 +48,8 @@ def print_status(status: Status) -> None:
     )
     if status["workers"]:
         print("\nWorkers: " + ", ".join(map(_worker, status["workers"])))
+    elif restarts := status["metrics"].get("workers/restarts"):
+        print(f"\nWorker restarts, from its last start to its last update: {restarts:.0f}")
 
 
 def _worker(worker: Mapping[str, Any]) -> str:

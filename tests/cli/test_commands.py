@@ -31,6 +31,8 @@ def test_help_imports_nothing_heavy(tmp_path, arguments):
         ("train --game go9 --set learner.entropy=high", "should be a valid number"),
         ("train --game go9 --minutes 1 --steps 5", "only one of"),
         ("train --game go9 --minutes 0", "greater than 0"),
+        ("standings nowhere", "nowhere is not a run directory"),
+        ("status one --run-dir other", "not both"),
         ("train --game go9 --tracker wandb", "'neptune' or 'tensorboard'"),
         ("train --game go9 --config none.toml", "Cannot read none.toml"),
         ("train --game go9 --set evaluation.opponents=gnugo", "takes a level"),
