@@ -276,6 +276,18 @@ def games(context: typer.Context, as_json: AsJson = False) -> None:
         (print_json if as_json else games_view.print_games)(installed_games())
 
 
+@app.command()
+def bench(
+    seconds: Annotated[float, Option(metavar="S", help="Of training. The other parts take about twice that.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Measure this machine's CPUs: the Go engine, the sockets, the bare network and the whole system."""
+    from league.bench import bench
+    from league.cli.bench_view import print_bench
+
+    (print_json if as_json else print_bench)(bench(seconds))
+
+
 @games_app.command()
 def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson = False) -> None:
     """Play a game at random, and name whatever would spoil training."""

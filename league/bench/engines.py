@@ -1,0 +1,54 @@
+"""Three engines of 9x9 Go replay the same random games. Each move makes an observation and the legal moves."""
+
+import numpy as np
+
+from league.bench.timing import per_second
+from league.games.protocol import Game, Integers
+
+_GAMES, _MOVES = 40, 70  # an actor's half-batch, and fewer than any game has
+
+
+def moves_per_second(game: Game, seconds: float) -> dict[str, float]:
+    import pettingzoo
+    from open_spiel.python.observation import make_observation
+
+    batch, games, record = game.batch(_GAMES), np.arange(_GAMES), _random_moves(game)
+    spiel, zoo = game.as_openspiel(), pettingzoo.make("aec", "classic/go-v6", board_size=9)
+    observation, rows = make_observation(spiel), record.T.tolist()
+
+    def ours() -> int:
+        batch.reset(games, games)
+        for actions in record:
+            batch.observe(games, batch.to_move(games))
+            batch.step(games, actions)
+        return record.size
+
+    def openspiel() -> int:
+        for actions in rows:
+            state = spiel.new_initial_state()
+            for action in actions:
+                observation.set_from(state, state.current_player())
+                state.legal_actions()
+                state.apply_action(action)
+        return record.size
+
+    def pettingzoo_() -> int:
+        rows.append(actions := rows.pop(0))
+        zoo.reset()
+        for action in actions:
+            zoo.last()
+            zoo.step(action)
+        return len(actions)
+
+    works = {"league": ours, "openspiel": openspiel, "pettingzoo": pettingzoo_}
+    return {name: per_second(work, seconds) for name, work in works.items()}
+
+
+def _random_moves(game: Game) -> Integers:
+    """[moves, games]"""
+    batch, games, random, record = game.batch(_GAMES), np.arange(_GAMES), np.random.default_rng(0), []
+    for _ in range(_MOVES):
+        masks = batch.observe(games, batch.to_move(games))[1]
+        record.append((masks * random.random(masks.shape)).argmax(1))
+        batch.step(games, record[-1])
+    return np.array(record)

@@ -1,0 +1,42 @@
+"""The benchmark's own process, which prints its figures as JSON."""
+
+import json
+import sys
+from typing import Any
+
+from league.bench import engines, round_trip, system
+from league.bench.network import BareRates
+from league.games.registry import make_game
+from league.learning.devices import Device
+from league.processes import available_cpus
+from league.run.configuration import validated
+
+
+def measure(seconds: float) -> dict[str, Any]:
+    game, cores, device, brief = make_game("go9"), available_cpus(), Device.named("cpu"), seconds / 10
+    settings = validated({"game": "go9", "budget.minutes": 10}).for_game(game.spec, cores)
+    bare = BareRates(game.spec, settings.network, device)
+    bare.sample(brief)
+    whole = system.rates(settings, seconds, {})
+    bare.sample(brief)
+    off = min(seconds / 2, system.MAX_SECONDS_OFF) + 1
+    batched, single = (
+        system.rates(settings, off, system.LEARNER_OFF | each)["moves"] for each in ({}, system.ONE_GAME)
+    )
+    rates = bare.means()
+    return {
+        "cores": cores,
+        "network": settings.network.model_dump(include={"width", "blocks"}),
+        "bfloat16": device.bfloat16,
+        "engine_moves_per_s": engines.moves_per_second(game, brief),
+        "round_trips_per_s": round_trip.round_trips_per_second(game, brief),
+        "bare_rows_per_s": rates,
+        "moves_per_s": whole["moves"],
+        "trained_per_s": whole["trained"],
+        "learner_off_moves_per_s": {"batched": batched, "one_game_a_request": single},
+        "efficiency": (whole["moves"] / rates["forward"] + whole["trained"] / rates["train"]) / cores,
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(float(sys.argv[1]))))
