@@ -9,13 +9,14 @@ from league.bench.network import BareRates
 from league.games.registry import make_game
 from league.learning.devices import Device
 from league.processes import available_cpus
-from league.run.configuration import validated
+from league.run.configuration import merged, validated
+from league.run.recipes import recipe_for
 
 
 def measure(seconds: float) -> dict[str, Any]:
-    game, cores, device, brief = make_game("go9"), available_cpus(), Device.named("cpu"), seconds / 10
-    settings = validated({"game": "go9", "budget.minutes": 10}).for_game(game.spec, cores)
-    bare = BareRates(game.spec, settings.network, device)
+    game, cores, brief = make_game("go9"), available_cpus(), seconds / 10
+    settings = validated(merged(recipe_for(game), {"game": "go9", "budget.minutes": 10})).for_game(game.spec, cores)
+    bare = BareRates(game.spec, settings.network, device := Device.of(settings.run))
     bare.sample(brief)
     whole = system.rates(settings, seconds, {})
     bare.sample(brief)

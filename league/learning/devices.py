@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from league.learning.networks.base import Front, Network, Outputs, StagedNetwork, padded
+from league.run.settings import RunSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,10 +17,11 @@ class Device:
     bfloat16: bool = False
 
     @classmethod
-    def named(cls, name: str) -> Self:
+    def of(cls, settings: RunSettings) -> Self:
         """Under torchrun, each rank of a machine has its own GPU."""
-        if name != "cuda":
-            return cls(torch.device("cpu"))
+        if settings.device != "cuda":
+            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+            return cls(torch.device("cpu"), settings.cpu_bfloat16 and native)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
 
@@ -45,4 +47,4 @@ class Device:
         return (tensor.pin_memory() if is_sent else tensor).to(self.place, non_blocking=True)
 
 
-CPU = Device.named("cpu")
+CPU = Device(torch.device("cpu"))

@@ -24,7 +24,7 @@ def serve(session: Session) -> None:
             raise NoSuchSlot(f"the league has no {slot}")
         return answer.version, answer.arrays, answer.size or {}
 
-    slots = Slots(session.spec, settings.network, fetch, session.seeds, Device.named(settings.run.device))
+    slots = Slots(session.spec, settings.network, fetch, session.seeds, Device.of(settings.run))
     learner.send(Hello("inference"))
     for _ in live_members(settings):  # nobody can be answered before each has its first
         first = learner.expect(Weights)

@@ -111,7 +111,7 @@ def follow(station: Station, ranks: Ranks) -> None:
 
 def learn(assignment: Assignment) -> None:
     torch.set_flush_denormal(True)
-    session, device, ranks = Session(assignment), Device.named(assignment.settings.run.device), Ranks()
+    session, device, ranks = Session(assignment), Device.of(assignment.settings.run), Ranks()
     station = Station(session, device)
     if assignment.ranked and assignment.door and (job := Job.find()):
         ranks = Ranks.joined(job.store(assignment.door.start), job.rank, job.size, device, session.settings.run)
