@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import log_expit
 
 from league.eval.players import Turns
 from league.eval.search import LEAD, RETURN, Candidate, Evaluation, Outcomes, Search
@@ -118,7 +117,7 @@ class Advisor:
             spread = _SETTLED_SPREAD + _OPEN_SPREAD * (1 - np.abs(judged.ownership)).sum(1)
             change = np.subtract(now, then)[seats]
             hurt, lead = -np.sign(change), outcomes[:, LEAD]  # 1 where that side is the observer, and else -1
-            kept = np.exp(log_expit(hurt * lead / spread) - log_expit(hurt * (lead - change) / spread))
+            kept = np.exp(np.logaddexp(0, hurt * (change - lead) / spread) - np.logaddexp(0, -hurt * lead / spread))
             outcomes[:, RETURN] = np.where(hurt, hurt * ((1 + hurt * judged.values) * kept - 1), judged.values)
         outcomes[:, RETURN] *= self.return_scale
         return outcomes

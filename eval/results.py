@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
 
 from league.games.protocol import Episode, Game
 from league.games.records import record
@@ -38,6 +37,8 @@ def wilson_interval(score: float, games: int) -> tuple[float, float]:
 
 def mean_interval(values: Sequence[float]) -> tuple[float, float]:
     """Student's 95% interval, for two values or more."""
+    from scipy.special import stdtrit  # half a second, which every worker would spend on starting
+
     spread = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
     return fmean(values) - spread, fmean(values) + spread
 

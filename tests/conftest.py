@@ -13,7 +13,7 @@ from tests.fakes import GO5
 def pytest_collection_modifyitems(items):
     """Tests that share a trained run go to the same process, so that it is trained once."""
     for item in items:
-        shares = {"go_run", "tic_tac_toe_run"}.intersection(item.fixturenames)
+        shares = {"go_run", "tic_tac_toe_run"}.intersection([*item.fixturenames, item.name.partition("[")[2][:-1]])
         item.add_marker(pytest.mark.xdist_group("runs" if shares else item.path.stem))
 
 

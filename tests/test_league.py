@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -34,7 +35,7 @@ def full(tmp_path_factory):
     settings = ("league.mains=[{}, {learning_rate = 0.0}]", "league.rating_share=0.3", "evaluation.cpu_share=0")
     flags = [word for each in (*settings, "learner.batch_size=256", "run.log_seconds=0") for word in ("--set", each)]
     done = league("train", "--game", "kuhn_poker", "--league", "full", "--steps", 400, "--seed", 0, *flags, cwd=folder)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, re.sub("Rating the last.*\n", "", done.stderr)) == (0, "")  # a slow run says that
     return next((folder / "runs").iterdir())
 
 

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from league.games.protocol import Numbers
 
@@ -22,7 +21,7 @@ class Elo:
 
 
 def expected_scores(ratings: Numbers) -> Numbers:
-    return np.asarray(expit((ratings[:, None] - ratings) / _ELO_PER_LOGIT))
+    return np.asarray(np.exp(-np.logaddexp(0, (ratings - ratings[:, None]) / _ELO_PER_LOGIT)))
 
 
 def fit_elo(games: Numbers, scores: Numbers, anchor: int) -> Elo:

@@ -130,4 +130,4 @@ def test_another_komi_moves_a_close_game_and_leaves_a_decided_one():
 
     assert [value(10, -0.98, 0.5), value(70, 0.98, 14.5)] == pytest.approx([-0.98, 0.98])
     assert value(44, 0, 14.5) < -0.9 < value(44, 0, 8.5) < value(44, 0, 7.5) == 0 < 0.9 < value(44, 0, 0.5)
-    assert [value(70, 0.98, 200), value(10, -0.98, -200)] == pytest.approx([-1, 1])
+    assert [value(50, 0.98, 81), value(30, -0.98, -81)] == pytest.approx([-1, 1])
