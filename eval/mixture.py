@@ -27,15 +27,15 @@ class Mixture:
         random, size, after = np.random.default_rng(seed), len(masks), memories.copy()
         drawn = 1 + random.choice(len(self.parts), size, p=[weight for weight, _ in self.parts])
         after[:, 0] = np.where(after[:, 0], after[:, 0], drawn)
-        actions, log_probs = np.empty(size, np.int64), np.empty(size, np.float32)
+        actions, (log_probs, settled) = np.empty(size, np.int64), np.empty((2, size), np.float32)
         probabilities = np.empty((size, masks.shape[1] * whole), np.float32)
         for number, (_, policy) in enumerate(self.parts, 1):
             if len(rows := np.flatnonzero(after[:, 0] == number)):
                 own, own_seed = slice(1, 1 + policy.memory), int(random.integers(2**63))
                 chosen = policy.choose(observations[rows], masks[rows], after[rows, own], temperature, own_seed, whole)
-                actions[rows], log_probs[rows] = chosen.actions, chosen.log_probs
+                actions[rows], log_probs[rows], settled[rows] = chosen.actions, chosen.log_probs, chosen.settled
                 after[rows, own], probabilities[rows] = chosen.memories, chosen.probabilities
-        return Choices(actions, log_probs, after, probabilities)
+        return Choices(actions, log_probs, after, probabilities, settled)
 
 
 def parts_of(policy: Policy) -> Sequence[tuple[float, Policy]]:

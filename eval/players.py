@@ -31,6 +31,7 @@ class Choices:
     log_probs: Floats  # [B], of those actions
     memories: Floats  # [B, memory], to be given back with that seat's next observation
     probabilities: Floats  # [B, actions] if they were asked for, else [B, 0]
+    settled: Floats  # [B], the mean size of the predicted ownership, or 0 if there is none
 
 
 class Policy(Protocol):

@@ -29,6 +29,9 @@ def check_spec(spec: GameSpec) -> None:
         "per_point_actions needs a board, and an action for each point": (
             spec.per_point_actions and (spec.layout != "board" or spec.actions < math.prod(shape[1:]))
         ),
+        "symmetric needs per_point_actions, and a square board": (
+            spec.symmetric and not (spec.per_point_actions and len(set(shape[1:])) == 1)
+        ),
         "ownership needs per_point_actions": spec.ownership and not spec.per_point_actions,
         "its return_bound must be above 0": spec.return_bound is not None and not 0 < spec.return_bound < math.inf,
     }

@@ -31,6 +31,7 @@ class GameSpec:
     seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
     sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
     per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
+    symmetric: bool = False  # with per-point actions: a square board plays alike when it is turned or reflected
     ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
     head_starts: tuple[float, ...] = ()  # with ownership: by seat, the points added to its lead, as komi is
     frames: int = 1  # how many of a library's observations are stacked into one

@@ -73,6 +73,7 @@ def go_run(tmp_path_factory, no_outside_trackers):
         ),
         *("--set", "evaluation.opponents=random,first", "--set", "evaluation.cpu_share=0.5"),
         *("--set", "league.max_snapshots=6", "--set", "run.log_seconds=1"),
+        *("--set", "network.width=16", "--set", "learner.batch_size=192"),
         cwd=folder,
     )
     assert done.returncode == 0, done.stderr

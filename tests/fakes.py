@@ -13,7 +13,7 @@ from league.learning.networks import make_network
 from league.learning.recorder import NOBODY, Decisions, Recorder
 from league.run import checkpoints
 from league.run.checkpoints import Checkpoint
-from league.run.settings import NetworkSettings
+from league.run.settings import LearnerSettings, NetworkSettings
 
 ONLY = np.array([0])
 # For tests of particular moves, since no two runs give the same weights. From `league train --game go5 --steps 1000`.
@@ -53,9 +53,10 @@ def uniformly(seed):
     return choose
 
 
-def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1, member=0):
+def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1, member=0, **settings):
     """Play as an actor would, by a function or a policy, and return the trajectories one by one."""
-    recorder, trajectories = Recorder(spec, batch, 1, unroll_length, getattr(choose, "memory", 0)), []
+    settings = LearnerSettings(unroll_length=unroll_length, **settings)
+    recorder, trajectories = Recorder(spec, batch, 1, settings, getattr(choose, "memory", 0)), []
     for seed in range(count):
         recorder.begin(ONLY, np.array([seed]), np.where(learns, member, NOBODY))
         over = False
@@ -63,10 +64,11 @@ def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1, me
             seats = batch.to_move(ONLY)
             seen, memories = batch.observe(ONLY, seats), recorder.memories[ONLY, seats]
             if callable(choose):
-                actions, log_probs = choose(*seen)
+                (actions, log_probs), settled = choose(*seen), np.zeros(1)
             else:
-                actions, log_probs, memories, _ = astuple(choose.choose(*seen, memories, 1.0, len(trajectories) + seed))
-            step, complete = recorder.play(Decisions(ONLY, seats, *seen, actions, log_probs, ONLY, memories))
+                chosen = choose.choose(*seen, memories, 1.0, len(trajectories) + seed)
+                actions, log_probs, memories, _, settled = astuple(chosen)
+            step, complete = recorder.play(Decisions(ONLY, seats, *seen, actions, log_probs, ONLY, memories, settled))
             over = step.terminated[0] or step.truncated[0]
             for rest in complete:
                 while rest:

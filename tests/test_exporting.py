@@ -23,7 +23,7 @@ def test_go_is_exported_with_its_description(go_run, tmp_path):
     report, model = json.loads(done.stdout), session(tmp_path / "main-300.onnx")
     assert json.loads(model.get_modelmeta().custom_metadata_map["league"]).items() < report.items()
     assert [(each.name, each.shape) for each in model.get_inputs()] == [
-        ("observation", ["batch", 16, 5, 5]),
+        ("observation", ["batch", 30, 5, 5]),
         ("action_mask", ["batch", 26]),
     ]
     assert list(report["outputs"]) == ["policy", "value", "ownership"]

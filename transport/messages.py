@@ -95,7 +95,7 @@ class Results(Message):
 
     series: int
     returns: NDArray[np.float32]  # [games, seats]
-    lengths: NDArray[np.int64]  # [games]
+    lengths: NDArray[np.int64]  # [games], or 0 for self-play that may have been left unfinished
     info: dict[str, list[float]]  # by key, from those games that had it
 
 
@@ -123,6 +123,7 @@ class Actions(Message):
     log_probs: NDArray[np.float32]  # [B]
     memories: NDArray[np.float32]  # [B, memory]
     probabilities: NDArray[np.float32]  # [B, actions] if they were wanted, else [B, 0]
+    settled: NDArray[np.float32]  # [B], the mean size of the predicted ownership
     versions: NDArray[np.int64]  # [B], the step of the weights that chose
     cpu_seconds: float  # this request's part of the server's work
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from league.errors import InputError
-from league.games.go import features, mask, rules
+from league.games.go import bits, features, rules
 from league.games.go.notation import result_of, vertex
 from league.games.go.sgf.writing import write_game
 from league.games.protocol import (
@@ -43,7 +43,7 @@ class Go(Game):
         changed += [f"max_moves={max_moves}"] * (self.max_moves != default_moves)
         self.spec = GameSpec(
             name=f"go{size}({','.join(changed)})" if changed else f"go{size}",
-            version=1,
+            version=2,
             seats=("black", "white"),
             observation_shape=(features.PLANES, size, size),
             observation_dtype="uint8",
@@ -52,6 +52,7 @@ class Go(Game):
             zero_sum=True,
             return_bound=1.0,
             per_point_actions=True,
+            symmetric=True,
             ownership=True,
             head_starts=(-self.komi, self.komi),
         )
@@ -108,8 +109,7 @@ class GoBatch(GameBatch):
         spec = self._game.spec
         masks = np.empty((len(games), spec.actions), np.bool_)
         planes = np.zeros((len(games), features.PLANES, spec.actions - 1), np.uint8)
-        mask.offered_actions(self._boards, games, seats, masks)
-        features.draw_planes(self._boards, games, seats, masks, planes)
+        features.observe(self._boards, games, seats, *bits.layout(self._game.size), planes, masks)
         return planes.reshape(len(games), *spec.observation_shape), masks
 
     def legal(self, games: Integers) -> Flags:

@@ -1,26 +1,31 @@
-"""The moves that a policy is offered. This is a prior and not a rule: opponents may play any legal move.
+"""The points that a policy is offered. This is a prior and not a rule: opponents may play any legal move.
 
 A policy never fills its own true eye, and passes only when all that is left is self-atari that captures nothing. Even
 random play then ends with the dead stones captured, which is what area scoring needs.
 """
 
-import numpy as np
 from numba import njit
 
-from league.games.go.rules import Boards, is_legal
-from league.games.go.tactics import captures, is_true_eye, liberties_after
-from league.games.protocol import Flags, Integers
+from league.games.go.rules import BORDER, SIDES, STRIDE, Board, is_legal, liberties_at
+
+_CORNERS = (-STRIDE - 1, -STRIDE + 1, STRIDE - 1, STRIDE + 1)
 
 
 @njit(cache=True)
-def offered_actions(boards: Boards, games: Integers, colours: Integers, masks: Flags) -> None:
-    """Fill `masks`, [G, points + 1]."""
-    for row in range(len(games)):
-        board, colour = boards[games[row]], colours[row]
-        may_pass = True
-        for action in range(board.size * board.size):
-            cell = np.int64(board.cells[action])
-            masks[row, action] = is_legal(board, cell, colour) and not is_true_eye(board, cell, colour)
-            if may_pass and masks[row, action]:
-                may_pass = liberties_after(board, cell, colour) == 1 and not captures(board, cell, colour)
-        masks[row, -1] = may_pass
+def is_offered(board: Board, cell: int, colour: int) -> bool:
+    return is_legal(board, cell, colour) and not is_true_eye(board, cell, colour)
+
+
+@njit(cache=True)
+def is_true_eye(board: Board, cell: int, colour: int) -> bool:
+    """Every neighbour is own and not in atari, and opposing diagonals, plus one at an edge, total under two."""
+    at_edge = 0
+    for side in SIDES:
+        if board.stones[cell + side] == BORDER:
+            at_edge = 1
+        elif board.stones[cell + side] != colour or liberties_at(board, cell + side) == 1:
+            return False
+    flaws = at_edge
+    for corner in _CORNERS:
+        flaws += board.stones[cell + corner] == 1 - colour
+    return flaws < 2

@@ -35,7 +35,7 @@ def _answer(address: str) -> None:
     whole, floats, nothing = np.zeros(ROWS, np.int64), np.zeros(ROWS, np.float32), np.zeros((ROWS, 0), np.float32)
     with Server(address) as server:
         while True:
-            server.send(server.receive()[0], Actions(0, whole, floats, nothing, nothing, whole, 0.0))
+            server.send(server.receive()[0], Actions(0, whole, floats, nothing, nothing, floats, whole, 0.0))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import json
 import math
-import re
+import mmap
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ from league.eval.results import wilson_interval
 
 Curve: TypeAlias = dict[str, list[float]]  # step, time and value, and for a win rate its games, low and high
 
-POINTS = 1000  # in a curve, roughly at most
+POINTS = 400  # in a curve, roughly at most
 _WHOLE_BYTES = 1 << 20  # a file up to this size is not thinned
 _EVALUATION, _TRAINING = b'"eval/', b'"progress/moves"'
 _EVALUATIONS_A_BLOCK = 64
@@ -43,31 +43,25 @@ def _is_finite(value: object) -> bool:
 
 def _sampled_lines(path: Path) -> list[bytes]:
     """Whole lines, in order. Evaluations are rare, so they are searched for, and thinned apart from the rest."""
-    size = path.stat().st_size
-    kept: dict[int, bytes] = {}  # by offset
-    evaluations: defaultdict[bytes, list[tuple[int, bytes]]] = defaultdict(list)  # by opponent
     with path.open("rb") as file:
-        if size <= _WHOLE_BYTES:
+        if (size := path.stat().st_size) <= _WHOLE_BYTES:
             return file.read(size).split(b"\n")[:-1]
-        last: dict[int, bytes] = {}
-        while block := file.read(max(size // POINTS, 1 << 13)):
-            offset = file.tell() - len(block)
-            if not (end := block.rfind(b"\n") + 1):
-                continue
-            file.seek(offset + end)
-            kept.update(itertools.islice(_lines_with(_TRAINING, block, end, offset), 1))
-            kept[offset] = block[: block.find(b"\n")]
-            for each in itertools.islice(_lines_with(_EVALUATION, block, end, offset), _EVALUATIONS_A_BLOCK):
-                evaluations[re.findall(_EVALUATION + rb"[^/]*", each[1])[0]].append(each)
-            start = block.rfind(b"\n", 0, end - 1) + 1
-            last = {offset + start: block[start:end]}
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            end, evaluations = text.rfind(b"\n") + 1, defaultdict[bytes, list[tuple[int, bytes]]](list)  # by opponent
+            kept = dict(_lines_with(b"\n", text, max(0, end - 1), end))  # by offset
+            for start in range(0, end, stride := max(end // POINTS, 1 << 13)):
+                block = text, start, min(start + stride, end)
+                for needle in (b"{", _TRAINING):
+                    kept.update(itertools.islice(_lines_with(needle, *block), 1))
+                for offset, line in itertools.islice(_lines_with(_EVALUATION, *block), _EVALUATIONS_A_BLOCK):
+                    evaluations[line.partition(_EVALUATION)[2].partition(b"/")[0]].append((offset, line))
     for lines in evaluations.values():
         kept.update(lines[:: -math.ceil(len(lines) / POINTS)])
-    return [line for _, line in sorted((kept | last).items())]
+    return [line for _, line in sorted(kept.items())]
 
 
-def _lines_with(needle: bytes, block: bytes, end: int, offset: int) -> Iterator[tuple[int, bytes]]:
-    stop = 0
-    while (found := block.find(needle, stop, end)) >= 0:
-        start, stop = block.rfind(b"\n", 0, found) + 1, block.find(b"\n", found)
-        yield offset + start, block[start:stop]
+def _lines_with(needle: bytes, text: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """Those in which it begins between those offsets, each with its own."""
+    while 0 <= (found := text.find(needle, start, end + len(needle) - 1)) <= (stop := text.find(b"\n", max(0, found))):
+        first, start = text.rfind(b"\n", 0, found) + 1, stop + 1
+        yield first, text[first:stop]

@@ -44,7 +44,8 @@ class NetworkPolicy:
         distribution = MaskedCategorical(outputs.logits, torch.from_numpy(masks), temperature)
         actions = distribution.sample(torch.Generator().manual_seed(seed))
         probabilities = distribution.probabilities().numpy() if whole else np.zeros((len(masks), 0), np.float32)
-        return Choices(actions.numpy(), distribution.log_prob(actions).numpy(), after.numpy(), probabilities)
+        settled = np.abs(outputs.ownership.numpy()).sum(1) / max(1, outputs.ownership.shape[1])
+        return Choices(actions.numpy(), distribution.log_prob(actions).numpy(), after.numpy(), probabilities, settled)
 
     @torch.inference_mode()
     def judge(self, observations: Observations, masks: Flags, memories: Floats) -> Judgement:

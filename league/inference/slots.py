@@ -88,7 +88,7 @@ class Slots:
     ) -> tuple[Choices, Integers]:
         """Answer each row from its own slot, with one forward pass a slot. Also returns the versions that answered."""
         names, size = np.array(slots), len(slots)
-        actions, versions, log_probs = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.float32)
+        (actions, versions), (log_probs, settled) = np.empty((2, size), np.int64), np.empty((2, size), np.float32)
         after, probabilities = np.empty_like(memories), np.empty((size, masks.shape[1] * whole), np.float32)
         for slot in dict.fromkeys(slots):
             rows, seed, start = np.flatnonzero(names == slot), int(self._seeds.integers(2**63)), (begun or {}).get(slot)
@@ -101,8 +101,8 @@ class Slots:
             chosen = usual if temperature is None else temperature
             own = policy.choose(observations[rows], masks[rows], memories[rows], chosen, seed, whole, front)
             actions[rows], log_probs[rows], versions[rows] = own.actions, own.log_probs, policy.version
-            after[rows], probabilities[rows] = own.memories, own.probabilities
-        return Choices(actions, log_probs, after, probabilities), versions
+            after[rows], probabilities[rows], settled[rows] = own.memories, own.probabilities, own.settled
+        return Choices(actions, log_probs, after, probabilities, settled), versions
 
     def _policy(self, slot: str, version: int | None = None) -> NetworkPolicy:
         live = self._live.get(slot)

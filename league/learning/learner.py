@@ -49,7 +49,8 @@ class Learner:
         """Train on one batch, and return its metrics."""
         batch = Batch.of(trajectories)
         gradients, metrics = self._gradients(batch, entropy_scale)
-        averaged, statistics = average([*gradients, *self.loss.state.values()]), list(self.loss.state.values())
+        statistics = list(self.loss.state.values())
+        averaged = average([*self.network.tied(gradients), *statistics])
         gradients = averaged[: len(gradients)]
         for own, common in zip(statistics, averaged[len(gradients) :], strict=True):
             own.copy_(common)

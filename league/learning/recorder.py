@@ -8,6 +8,7 @@ import numpy as np
 from league.games import checks
 from league.games.protocol import Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
 from league.learning.trajectories import Trajectories, places
+from league.run.settings import LearnerSettings
 
 NOBODY = -1
 
@@ -24,14 +25,18 @@ class Decisions:
     log_probs: Floats  # [G]
     versions: Integers  # [G]
     memories: Floats  # [G, memory], after the decision
+    settled: Floats  # [G], the mean size of the predicted ownership
 
 
 class Recorder:
-    """Plays decisions in a batch of games, and keeps each seat's own apart. No sign is ever flipped by move parity."""
+    """Plays decisions in a batch of games, and keeps each seat's own apart. No sign is ever flipped by move parity.
 
-    def __init__(self, spec: GameSpec, batch: GameBatch, size: int, unroll_length: int, memory: int = 0) -> None:
-        self._spec, self._batch, self._unroll_length = spec, batch, unroll_length
-        seats = (size, len(spec.seats))
+    There is little to learn once a board is settled, so in most games a seat's record ends there, and bootstraps.
+    """
+
+    def __init__(self, spec: GameSpec, batch: GameBatch, size: int, settings: LearnerSettings, memory: int = 0) -> None:
+        self._spec, self._batch, self._settings = spec, batch, settings
+        seats, unroll_length = (size, len(spec.seats)), settings.unroll_length
         shape = (*seats, unroll_length)
         self.memories = np.zeros((*seats, memory), np.float32)
         self._first_memories = np.zeros_like(self.memories)
@@ -43,19 +48,28 @@ class Recorder:
         self._rewards = np.zeros(shape, np.float32)
         self._lengths = np.zeros(seats, np.int64)
         self._members = np.full(seats, NOBODY)
+        self.to_the_end = np.zeros(size, np.bool_)
 
     def begin(self, games: Integers, seeds: Integers, members: Integers) -> None:
         """Start new games. `members`, [G, seats], is the live member that learns from each seat, or NOBODY."""
         self._batch.reset(games, seeds)
         self._members[games] = members
+        self.to_the_end[games] = seeds % (self._settings.whole_every if self._spec.ownership else 1) == 0
         self._lengths[games] = self.memories[games] = self._first_memories[games] = 0
+
+    def has_enough(self, games: Integers) -> Flags:
+        """Whether nothing more of each will be recorded."""
+        return np.asarray(self._members[games].max(1) == NOBODY)
 
     def play(self, decisions: Decisions) -> tuple[Step, list[Trajectories]]:
         """Step the games. Returns the step, and the trajectories that are now complete."""
         games, seats, complete = decisions.games, decisions.seats, []
-        if (full := self._lengths[games, seats] == self._unroll_length).any():
-            self._observations[games[full], seats[full], -1] = decisions.observations[full]
+        lengths = self._lengths[games, seats]
+        enough = (decisions.settled > self._settings.settled) & ~self.to_the_end[games] & (lengths > 0)
+        if (full := enough | (lengths == self._settings.unroll_length)).any():
+            self._observations[games[full], seats[full], lengths[full]] = decisions.observations[full]
             complete.append(self._take(games[full], seats[full], terminated=np.zeros(full.sum(), np.bool_)))
+            self._members[games[enough], seats[enough]] = NOBODY
         now = games, seats, self._lengths[games, seats]
         self._observations[now] = decisions.observations
         self._masks[now] = decisions.masks

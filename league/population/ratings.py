@@ -21,7 +21,8 @@ class Elo:
 
 
 def expected_scores(ratings: Numbers) -> Numbers:
-    return np.asarray(np.exp(-np.logaddexp(0, (ratings - ratings[:, None]) / _ELO_PER_LOGIT)))
+    with np.errstate(invalid="ignore"):  # the unrated are NaN
+        return np.asarray(np.exp(-np.logaddexp(0, (ratings - ratings[:, None]) / _ELO_PER_LOGIT)))
 
 
 def fit_elo(games: Numbers, scores: Numbers, anchor: int) -> Elo:

@@ -27,6 +27,7 @@ _FIXED_FOR_A_RUN = (
     "network.blocks",
     "network.core",
     "network.core_size",
+    "network.symmetric",
     "network.factory",
     "learner.optimiser",
 )

@@ -11,8 +11,20 @@ _RECORDER_BYTES = 400e6
 _FEW_ACTIONS = 16
 _LARGE = 20_000  # observed values and actions together
 
-# The settings' own defaults suit per-point boards, where the network is the whole cost. Elsewhere it is cheaper, so
-# more games share each message, and batches are larger.
+# Short unrolls mix many games into a batch, and reach the learner long before their game ends.
+PER_POINT: Recipe = {
+    "actors.in_flight": 160,
+    "actors.batches_ahead": 3,
+    "learner.unroll_length": 16,
+    "learner.learning_rate": 0.003,
+    "learner.muon_rate_ratio": 4.0,
+    "learner.weight_decay": 0.05,
+    "learner.ownership_weight": 10.0,
+    "learner.batch_size": 448,
+    "learner.decay_share": 0.85,
+}
+# On those boards the network is the whole cost. Elsewhere it is cheaper, so more games share each message, and batches
+# are larger.
 GENERAL: Recipe = {
     "actors.in_flight": 256,
     "learner.batch_size": 1024,
@@ -74,7 +86,7 @@ CONVOLUTIONS_ON_A_GPU: Recipe = {"actors.per_cpu": 0.5, "actors.in_flight": 512,
 def recipe_for(game: Game, on_gpu: bool = False) -> Recipe:
     spec = game.spec
     if spec.per_point_actions:
-        return CONVOLUTIONS_ON_A_GPU if on_gpu else {}
+        return PER_POINT | CONVOLUTIONS_ON_A_GPU if on_gpu else PER_POINT
     small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
     many = len(spec.seats) > 1
     layers = [

@@ -46,6 +46,9 @@ class NetworkSettings(Section):
         "none", description="`gru` or `lstm` gives each seat a memory, for games whose observations leave out the past."
     )
     core_size: int = Field(64, ge=1, le=4096, description="Units in that core.")
+    symmetric: bool = Field(
+        True, description="Share weights between the turns and reflections of a board such as Go's."
+    )
     factory: str = Field("", description="[Your own network](your-own.md#a-network). `--network` sets it.")
 
     @property
@@ -67,6 +70,9 @@ class ActorSettings(Section):
     per_cpu: float = Field(0.125, gt=0, le=4, description="Actors for each CPU, rounded up.")
     games: int = Field(0, ge=0, le=4096, description="Games in flight in each actor. 0 shares `in_flight` among them.")
     in_flight: int = Field(80, ge=1, le=65_536, description="Games in flight in all. More adds policy lag.")
+    batches_ahead: int = Field(
+        1, ge=1, le=64, description="The actors pause once this many await the learner. More adds policy lag."
+    )
     inference: str = Field(
         "central", description="[Where the network runs](scaling.md#where-the-network-runs). `--inference` sets it."
     )
@@ -93,6 +99,10 @@ class LearnerSettings(Section):
         384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories."
     )
     unroll_length: int = Field(128, ge=1, le=4096, description="A seat's trajectory is cut after this many decisions.")
+    settled: float = Field(
+        0.7, ge=0, le=1, description="A seat's record ends once the mean size of the predicted ownership passes this."
+    )
+    whole_every: int = Field(4, ge=1, le=1000, description="One game in this many is recorded to its end all the same.")
     reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
     min_fill: int = Field(
         0, ge=0, le=1 << 24, description="Decisions to gather before the first update from an empty window."
@@ -238,8 +248,8 @@ class Settings(Section):
     @model_validator(mode="after")
     def _mains_differ_as_they_may(self) -> Self:
         for changes in self.league.mains:
-            if "unroll_length" in changes:
-                raise ValueError("in league.mains, unroll_length cannot differ, since the actors are shared")
+            for key in changes.keys() & {"unroll_length", "settled", "whole_every"}:
+                raise ValueError(f"in league.mains, {key} cannot differ, since the actors are shared")
             try:
                 self.learner.changed(changes)
             except ValidationError as error:
@@ -256,6 +266,8 @@ class Settings(Section):
         if spec.layout == "board":
             moves *= 81 / math.prod(spec.observation_shape[1:])
         width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
+        if spec.symmetric and self.network.symmetric:  # shared weights need more channels, and learn them sooner
+            width, blocks = (32, 2) if moves < 8e6 else (32, 4) if moves < 40e6 else (48, 4)
         width, blocks = (64, 4) if on_gpu else (width, blocks)
         blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
         sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}

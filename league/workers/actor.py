@@ -37,7 +37,12 @@ def act(session: Session) -> None:
     while True:
         answer = inference.expect(Actions)
         decisions = Decisions(
-            *asked.pop(answer.request), answer.actions, answer.log_probs, answer.versions, answer.memories
+            *asked.pop(answer.request),
+            answer.actions,
+            answer.log_probs,
+            answer.versions,
+            answer.memories,
+            answer.settled,
         )
         over, trajectories = tables.play(decisions)
         tables.begin(over)

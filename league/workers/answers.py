@@ -27,7 +27,8 @@ def answers(slots: Slots, asked: Sequence[Observed], stages: int = 0) -> list[Ac
     for request in asked:
         rows = slice(start, start := start + len(request.slots))
         chosen = choices.actions[rows], choices.log_probs[rows], choices.memories[rows], choices.probabilities[rows]
-        answered.append(Actions(request.request, *chosen, versions[rows], cpu_per_row * len(request.slots)))
+        more = choices.settled[rows], versions[rows], cpu_per_row * len(request.slots)
+        answered.append(Actions(request.request, *chosen, *more))
     return answered
 
 

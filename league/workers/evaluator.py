@@ -61,7 +61,7 @@ class SlotPolicy:
         self._inference.send(Observed(0, [self._slot] * len(masks), observations, masks, memories, temperature, whole))
         answer = self._inference.expect(Actions)
         self._allowance.spent_elsewhere += answer.cpu_seconds
-        return Choices(answer.actions, answer.log_probs, answer.memories, answer.probabilities)
+        return Choices(answer.actions, answer.log_probs, answer.memories, answer.probabilities, answer.settled)
 
 
 def evaluate(session: Session, allowance: Allowance) -> None:

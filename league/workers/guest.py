@@ -28,7 +28,8 @@ def host(session: Session) -> None:
         while len(live):
             seats, observations, masks = checks.next_turns(spec, tables.batch, live)
             slots, memories = tables.slots[live, seats], tables.recorder.memories[live, seats]
-            (actions, versions), log_probs = np.zeros((2, len(live)), np.int64), np.zeros(len(live), np.float32)
+            actions, versions = np.zeros((2, len(live)), np.int64)
+            log_probs, settled = np.zeros((2, len(live)), np.float32)
             if (own := slots == name).any():
                 so_far = [histories[table] for table in live[own]]
                 actions[own] = player.act(
@@ -38,14 +39,14 @@ def host(session: Session) -> None:
                 inference.send(Observed(0, slots[rest].tolist(), observations[rest], masks[rest], memories[rest], None))
                 answer = inference.expect(Actions)
                 actions[rest], log_probs[rest], versions[rest] = answer.actions, answer.log_probs, answer.versions
-                memories[rest] = answer.memories
+                memories[rest], settled[rest] = answer.memories, answer.settled
             if (actions == RESIGN).any():  # it counts as a result, but has no final position to learn from
                 tables.end(live, np.where(tables.slots[live] == name, -1, 1).astype(np.float32))
                 break  # only an engine resigns, and it has one table
             for table, action in zip(live.tolist(), actions.tolist(), strict=True):
                 histories[table].append(action)
             over, trajectories = tables.play(
-                Decisions(live, seats, observations, masks, actions, log_probs, versions, memories)
+                Decisions(live, seats, observations, masks, actions, log_probs, versions, memories, settled)
             )
             tables.deliver(trajectories)
             live = np.setdiff1d(live, over)

@@ -51,7 +51,8 @@ class Reporter:
     def games_played(self, series: Series, results: Results) -> None:
         if series.incarnation is None:
             return
-        self._averages.extend("train/game_length", results.lengths.tolist())
+        whole = results.lengths > 0
+        self._averages.extend("train/game_length", results.lengths[whole].tolist())
         for key, values in results.info.items():
             self._averages.extend(f"info/{label(key)}", values)
             if not values and key not in self._info_seen:
@@ -60,6 +61,7 @@ class Reporter:
         own = np.resize(np.array(series.matchups(self._spec)) == series.member, results.returns.shape)
         against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
         prefix, won = f"{_prefix(series.member)}train/{against}", points(results.returns) == 1
+        own &= whole[:, None]
         for seat, name in enumerate(self._seat_labels):
             self._averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))
             self._averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())

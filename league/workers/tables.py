@@ -33,9 +33,7 @@ class Tables:
     def __init__(self, session: Session, game: Game, size: int, host: str) -> None:
         settings, seats = session.settings, len(session.spec.seats)
         self.batch, self._host = game.batch(size), host
-        self.recorder = Recorder(
-            session.spec, self.batch, size, settings.learner.unroll_length, settings.network.memory
-        )
+        self.recorder = Recorder(session.spec, self.batch, size, settings.learner, settings.network.memory)
         self.slots = np.full((size, seats), "", object)
         self._seeds, self._info_keys = session.seeds, settings.run.log_info
         self._numbers = {each.name: number for number, each in enumerate(live_members(settings))}
@@ -44,11 +42,13 @@ class Tables:
         self._series: dict[int, _Series] = {}
         self._waiting: deque[_Series] = deque()  # those with games yet to begin
         self._series_of, self._places, self._lengths, self._trains = np.zeros((4, size), np.int64)
+        self._is_self_play = np.zeros(size, np.bool_)
         self._returns = np.zeros((size, seats), np.float32)
         self._moves = self._games = 0  # not yet reported
         self._reported_at, self._series_games = time.monotonic(), max(1.0, size / 2)
-        # Together, the actors get one batch ahead of the learner and then wait.
-        self._unreceived_rows, self._window = 0, settings.learner.batch_size / (settings.actors.count or 1)
+        # Together, the actors get a little ahead of the learner and then wait.
+        self._unreceived_rows = 0
+        self._window = settings.actors.batches_ahead * settings.learner.batch_size / (settings.actors.count or 1)
         for _ in range(1 if host else _SPARE_SERIES):
             self._ask_for_series()
 
@@ -79,6 +79,7 @@ class Tables:
                 series.slots[places],
             )
             self._returns[now], self._lengths[now], self._trains[now] = 0, 0, series.members.max() != NOBODY
+            self._is_self_play[now] = series.members.min() != NOBODY
             self.recorder.begin(now, self._seeds.integers(2**31, size=len(now)), series.members[places])
 
     def play(self, decisions: Decisions) -> tuple[Integers, list[Trajectories]]:
@@ -88,8 +89,11 @@ class Tables:
         self._returns[games] += step.rewards
         self._lengths[games] += 1
         self._moves += int(self._trains[games].sum())
-        over = games[step.terminated | step.truncated]
-        self.end(over, self._returns[over])
+        # Nobody needs the result of self-play. One that might have been left early is no fair sample of it either.
+        optional = self._is_self_play[games] & ~self.recorder.to_the_end[games]
+        is_over = step.terminated | step.truncated | (optional & self.recorder.has_enough(games))
+        self._lengths[games[is_over & optional]] = 0
+        self.end(over := games[is_over], self._returns[over])
         return over, trajectories
 
     def end(self, games: Integers, returns: Floats) -> None:

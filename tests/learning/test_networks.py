@@ -82,3 +82,23 @@ def test_learning_does_not_depend_on_the_units_of_reward(clip, factor):
         for each in (played, dataclasses.replace(played, rewards=larger))
     ]
     assert updates[0] == pytest.approx(updates[1], rel=1e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize(("width", "symmetric"), [(32, True), (7, True), (32, False)])
+def test_a_trained_network_answers_a_turned_board_with_turned_answers(width, symmetric):
+    game, network = make_game("go5"), NetworkSettings(width=width, blocks=2, symmetric=symmetric)
+    learner = Learner(game.spec, network, LearnerSettings(learning_rate=0.01, warmup_steps=0), 0)
+    played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=2))
+    losses = [learner.update(played, 1.0)["loss/ownership"] for _ in range(12)]
+    assert losses[-1] < losses[0]
+
+    def maps(boards):
+        logits, values, ownership = (each.detach() for each in learner.network(boards))
+        wholes = [each[:, None].expand(-1, 25) for each in (values, logits[:, 25])]
+        return torch.stack([logits[:, :25], ownership, *wholes], 1).unflatten(2, (5, 5))
+
+    boards = torch.from_numpy(played.observations)
+    for turn in (lambda each: each.rot90(1, (2, 3)), lambda each: each.flip(3)):
+        assert torch.allclose(maps(turn(boards)), turn(maps(boards)), atol=1e-3) == symmetric
+    kernels = learner.network.trunk[0].weight
+    assert not torch.allclose(kernels, kernels.flip(3), atol=1e-3)  # some channels tell left from right

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from league.eval.players import Choices
 from league.games.registry import make_game
 from league.learning.replay import Replay
 from league.learning.trajectories import Trajectories
@@ -45,3 +46,16 @@ def test_each_trajectory_is_used_as_often_as_set_and_the_window_is_bounded(reuse
             np.testing.assert_equal(vars(batch), vars(Trajectories.joined([singles[number] for number in numbers])))
             uses += numbers
     assert {uses.count(number) for number in range(150)} == {reuse}
+
+
+def test_a_settled_game_is_recorded_no_further_unless_it_is_one_of_the_whole_ones():
+    class Sure:
+        def choose(self, observations, masks, memories, temperature, seed):
+            settled = observations[:, :2].sum((1, 2, 3)) / 10  # a tenth for each stone
+            return Choices(anywhere(observations, masks)[0], np.zeros(1), memories, memories, settled)
+
+    game, anywhere = make_game("go5"), uniformly(0)
+    *whole, white, black = record_game(game.spec, game.batch(1), Sure(), count=2, settled=0.45, whole_every=2)
+    assert [each.terminated.tolist() for each in (*whole, white, black)] == [[True], [True], [False], [False]]
+    stones = [each.observations[:, :2].sum((1, 2, 3)).tolist() for each in (black, white)]
+    assert (stones, len(black), len(white)) == ([[0, 2, 4, 6], [1, 3, 5]], 3, 2)

@@ -90,7 +90,7 @@ def test_defaults_follow_the_budget_and_the_machine():
         return validated({"game": "go9", **values}).for_game(make_game("go9").spec, cpus).for_machine(cpus, [])
 
     assert resolved(2).budget.minutes == 30
-    assert [resolved(2, **{"budget.minutes": each}).network.width for each in (1, 10, 60)] == [16, 24, 32]
+    assert [resolved(2, **{"budget.minutes": each}).network.blocks for each in (1, 10, 60)] == [2, 2, 4]
     assert [(each.actors.count, each.learner.threads) for each in map(resolved, (1, 32))] == [(1, 1), (4, 4)]
 
 

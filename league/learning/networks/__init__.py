@@ -14,7 +14,7 @@ def make_network(spec: GameSpec, settings: NetworkSettings) -> Network:
         if settings.factory:
             return OwnNetwork(spec, settings.factory)
         if spec.per_point_actions and settings.core == "none":
-            return PerPointNetwork(spec, settings.width, settings.blocks)
+            return PerPointNetwork(spec, settings)
         return GeneralNetwork(spec, settings)
 
     return SidesNetwork(spec, one) if spec.sides else one()

@@ -1,6 +1,6 @@
 """What every network offers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -30,6 +30,10 @@ class Network(nn.Module):
     def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
         """`unroll` for one decision of each seat, with no branch on the data, so that it can be exported."""
         return self(observations), memories
+
+    def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        """The gradients of `trained`, averaged wherever weights are to stay equal."""
+        return gradients
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """A copy, which later training leaves alone."""

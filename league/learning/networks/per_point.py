@@ -1,21 +1,25 @@
 """For games, such as Go, whose actions are the points of their board."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from league.games.protocol import GameSpec
 from league.learning.networks.base import Front, Outputs, StagedNetwork, margin
 from league.learning.networks.layers import board_trunk, by_point, quiet
+from league.learning.networks.symmetry import Ties
+from league.run.settings import NetworkSettings
 
 _HEAD_UNITS = 32
 
 
 class PerPointNetwork(StagedNetwork):
-    def __init__(self, spec: GameSpec, width: int, blocks: int) -> None:
+    def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         super().__init__()
-        planes, height, columns = spec.observation_shape
+        (planes, height, columns), width = spec.observation_shape, settings.width
         self._bounded = spec.return_bound is not None
-        self.trunk = board_trunk(planes, width, blocks)
+        self.trunk = board_trunk(planes, width, settings.blocks)
         self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
         # The pooled input planes tell the head its colour, from which it learns the komi.
         self.head = nn.Sequential(
@@ -23,6 +27,14 @@ class PerPointNetwork(StagedNetwork):
             nn.ReLU(inplace=True),
             quiet(nn.Linear(_HEAD_UNITS, 1 + spec.actions - height * columns)),
         )
+        self._ties = []
+        for name, parameter in self.named_parameters() if spec.symmetric and settings.symmetric else ():
+            writes, reads = (
+                name.startswith("trunk."),
+                parameter.ndim > 1 and not name.startswith(("trunk.0.", "head.2.")),
+            )
+            self._ties.append(Ties(parameter, outputs=width * writes, inputs=width * reads))
+            parameter.data = self._ties[-1].first(parameter.data)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, observations: Tensor, front: Front | None = None) -> Outputs:
@@ -35,6 +47,9 @@ class PerPointNetwork(StagedNetwork):
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
         return Outputs(logits, values.tanh() if self._bounded else values, ownership)
+
+    def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients
 
     def _inputs(self, observations: Tensor) -> Tensor:
         return observations.to(torch.float32, memory_format=torch.channels_last)

@@ -1,6 +1,6 @@
 """For games whose seats are not alike: a network for each side, behind one set of weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -38,6 +38,10 @@ class SidesNetwork(Network):
             for parts in zip(*((*each, memory) for each, memory in answers), strict=True)
         )
         return Outputs(*outputs), after
+
+    def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        rest = iter(gradients)
+        return [each for network in self._networks for each in network.tied([next(rest) for _ in network.trained()])]
 
     def _sides_of(self, observations: Tensor) -> Tensor:
         marks = observations[:, -len(self._side_of_seat) :]
