@@ -33,7 +33,7 @@ def page(answers: dict[str, Any] | None = None) -> bytes:
             "connect-src 'self'; base-uri 'none'; form-action 'none'",
             style=(_STATIC / "style.css").read_text("utf-8"),
             answers=data,
-            scripts="".join(f"<script>{each}</script>" for each in scripts),
+            scripts=f'<script id="plotly" type="text/plain">{scripts[0]}</script><script>{scripts[1]}</script>',
         )
         .encode()
     )

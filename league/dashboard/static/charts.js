@@ -16,6 +16,11 @@ const HEALTH = [
   ["Learning rate", /^optimiser\/(learning_rate)$/],
 ];
 
+// It takes a second, which the server can spend on the curves.
+function startPlotly() {
+  if (!window.Plotly) document.head.append(html("script", {}, document.getElementById("plotly").text));
+}
+
 // Plotly reads some tags in a name.
 const plain = (text) => text.replace(/[&<>]/g, (each) => `&#${each.charCodeAt(0)};`);
 

@@ -45,7 +45,9 @@ async function show() {
   if (state.chosen === null) return view.replaceChildren(card("No runs yet", note("Start one with `league train --game go9`.")));
   complain(null);
   document.onkeydown = null;
-  const runs = await Promise.all([...new Set([state.chosen, ...(tab.overlays ? state.overlaid : [])])].map(load));
+  const loading = [...new Set([state.chosen, ...(tab.overlays ? state.overlaid : [])])].map(load);
+  startPlotly();
+  const runs = await Promise.all(loading);
   const cards = await Promise.resolve(tab.view(runs, state.axis)).catch((error) => complain(error) ?? []);
   if (showing !== state.showing) return;
   document.getElementById("summary").textContent = summary(runs[0], tab);
