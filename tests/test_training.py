@@ -48,6 +48,13 @@ def test_evaluators_report_each_colour_at_the_step_that_played(go_run):
     assert (game.get_player_name("b"), game.get_player_name("w")) == ("random", f"main-{rates[-1][0]}")
 
 
+def test_self_play_that_is_left_unfinished_counts_in_no_win_rate(go_run):
+    black, white = (dict(series(go_run.path, f"train/self/win_rate_{colour}")) for colour in ("black", "white"))
+    assert [black[step] + white[step] for step in black] == pytest.approx([1] * max(1, len(black)))
+    counted = sum(games for _, games in series(go_run.path, "train/self/games_black"))
+    assert 0 < counted < series(go_run.path, "progress/games")[-1][1] / 3
+
+
 def test_a_run_records_itself_within_bounds(go_run):
     (start,) = json.loads((go_run.path / "run.json").read_text())["starts"]
     assert (start["settings"]["seed"], start["settings"]["actors"]["games"] > 0) == (1, True)
@@ -63,6 +70,7 @@ def test_at_rate_zero_ratios_are_one_across_the_processes_and_a_seed_fixes_the_w
     (tmp_path / "script.py").write_text(
         "import league\n"
         "settings = {'run.log_seconds': 0, 'learner': {'learning_rate': 0, 'unroll_length': 7, 'reuse': 2}}\n"
+        "settings['network.width'] = 16\n"
         "print(league.train('go5', steps=20, seed=1, run_dir='run', actors=2, settings=settings)['step'])"
     )
     for name in ("eval.py", "games.py", "transport.py"):
@@ -121,13 +129,14 @@ def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
     assert train(run_dir=run, resume=True)["step"] == 300
     assert "has used its budget, which is a total: 300 of 300 steps" in caplog.text
 
-    status = train(run_dir=run, resume=True, steps=303, settings={"run.log_seconds": 0, "league.max_snapshots": 9})
+    changes = {"run.log_seconds": 0, "league.max_snapshots": 9, "learner.decay_share": 0.5}
+    status = train(run_dir=run, resume=True, steps=303, settings=changes)
     after, new_arrays = stored(run)
     assert (status["step"], status["state"]) == (303, "stopped")
     assert after.progress.moves > before.progress.moves
     assert after.progress.elapsed_s > before.progress.elapsed_s
     assert before.roster.frozen.keys() < after.roster.frozen.keys()
-    assert dict(series(run, "optimiser/learning_rate"))[301] == pytest.approx(1e-3 / 20)
+    assert dict(series(run, "optimiser/learning_rate"))[301] == pytest.approx(3e-3 / 20)
     assert (
         new_arrays["main/squares/head.0.weight"] >= 0.97 * arrays["main/squares/head.0.weight"]
     ).all()  # 0.99 a step

@@ -33,7 +33,7 @@ def same(first, second):
 
 def test_at_rate_zero_weights_stand_still_and_ratios_are_one(game):
     learner, policy = learner_for(game, learning_rate=0.0), NetworkPolicy(game.spec, NETWORK)
-    sharp = {name: 3 * array for name, array in learner.network.weights().items()}  # so that the policy is not uniform
+    sharp = {name: 4 * array for name, array in learner.network.weights().items()}  # so that the policy is not uniform
     learner.network.load_weights(sharp)
     policy.load(0, sharp)
     for _ in range(3):
