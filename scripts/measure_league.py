@@ -4,7 +4,6 @@ Runs and figures are kept in FOLDER and are not made again, so this can be stopp
 Keep the machine otherwise idle.
 """
 
-import argparse
 import contextlib
 import json
 import shutil
@@ -19,6 +18,7 @@ import pyspiel
 from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.algorithms.expected_game_score import policy_value
 from open_spiel.python.policy import UniformRandomPolicy
+from trials import run_parts
 
 import league
 
@@ -157,15 +157,5 @@ def size(folder: Path) -> None:
 TABLES = {each.__name__: each for each in (kuhn, goofspiel, resets, go9, exploit, size)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; the default is all")
-    arguments = parser.parse_args()
-    for name in arguments.tables or TABLES:
-        TABLES[name](arguments.folder)
-        print(flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, TABLES)

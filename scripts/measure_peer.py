@@ -60,7 +60,7 @@ def main() -> None:
     match = {"opponents": ["mcts:1000"], "games": games, "simulations": SIMULATIONS}
     results = {
         "OpenSpiel's AlphaZero": kept(folder / "theirs", lambda: score_peer(python, theirs, last["step"], games)),
-        "league": kept(folder / "ours", lambda: league.evaluate(run_dir=ours, **match)["results"][0]),  # type: ignore[arg-type]
+        "league": kept(folder / "ours", lambda: league.evaluate(run_dir=ours, **match)["results"][0]),
     }
     print(f"AlphaZero learned {last['step']} times, from {last['total_states']:,} positions.")
     for name, each in results.items():

@@ -3,14 +3,12 @@
 It needs GNU Go, and Chromium for the dashboard. Games are kept in RUN/measured. Keep the machine otherwise idle.
 """
 
-import argparse
 import contextlib
 import itertools
 import json
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -19,6 +17,7 @@ from statistics import fmean
 
 from playwright.sync_api import sync_playwright
 from sgfmill import sgf, sgf_moves
+from trials import LEAGUE, run_parts
 
 import league
 from league.eval.go.opponent import Engine, find_engine
@@ -27,7 +26,6 @@ from league.games.go.game import Go
 from league.games.go.notation import read_vertex, vertex
 from league.games.protocol import Episode
 
-LEAGUE = [sys.executable, "-m", "league"]
 KOMI, MOST_MOVES = 7.5, 300
 
 
@@ -185,15 +183,5 @@ def dashboard(run: Path) -> None:
 PARTS = {each.__name__: each for each in (search, gtp, komi, endings, blunders, dashboard)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; the default is all")
-    arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.run.absolute())
-        print(flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS)

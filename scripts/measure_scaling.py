@@ -1,6 +1,5 @@
 """Measure a run under strain, and what a move costs: `python scripts/measure_scaling.py FOLDER [PART...]`."""
 
-import argparse
 import contextlib
 import socket
 import threading
@@ -11,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 
 import psutil
-from trials import LEAGUE, advance, family, learned, running, series, status
+from trials import LEAGUE, advance, family, learned, run_parts, running, series, status
 
 
 @contextlib.contextmanager
@@ -133,14 +132,5 @@ def places(folder: Path) -> None:
 PARTS = {each.__name__: each for each in (places, costs, strain, memory)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; the default is all")
-    arguments = parser.parse_args()
-    for name in arguments.parts or PARTS:
-        PARTS[name](arguments.folder)
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, PARTS)

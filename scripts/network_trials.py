@@ -3,7 +3,6 @@
 It needs root, iproute2 and nftables. The namespaces reach nothing but each other.
 """
 
-import argparse
 import contextlib
 import os
 import subprocess
@@ -12,7 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from trials import LEAGUE, advance, family, kill, learned, running, series, status, until
+from trials import LEAGUE, advance, family, kill, learned, run_parts, running, series, status, until
 
 from league.transport.keys import Key
 
@@ -134,14 +133,5 @@ def ranks(folder: Path) -> None:
 TRIALS = {each.__name__: each for each in (remote, ranks)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("trials", nargs="*", help=f"of {', '.join(TRIALS)}; the default is all")
-    arguments = parser.parse_args()
-    for each in arguments.trials or TRIALS:
-        TRIALS[each](arguments.folder.absolute())
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, TRIALS)

@@ -1,11 +1,12 @@
 """What the scripts that put a run on trial share: the real command in the background, and what it leaves behind."""
 
+import argparse
 import contextlib
 import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -77,3 +78,14 @@ def learned(run: Path, game: str | None = None) -> str:
     (result,) = league.evaluate(run_dir=run, game=game, opponents=["first"], games=400)["results"]
     low, high = result["interval"]
     return f"It scores {result['score']:.2f} ({low:.2f} to {high:.2f}, 400 games) against its first checkpoint."
+
+
+def run_parts(description: str | None, parts: Mapping[str, Callable[[Path], None]]) -> None:
+    """A script's command line: a folder, and the names of the parts to run in it."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; the default is all")
+    arguments = parser.parse_args()
+    for name in arguments.parts or parts:
+        parts[name](arguments.folder.absolute())
+        print(flush=True)
