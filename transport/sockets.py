@@ -79,6 +79,20 @@ class Endpoint:
         self.close()
 
 
+def _started_authenticator() -> ThreadAuthenticator:
+    """A process has one at a time, and ZeroMQ frees its address only a moment after the last has stopped."""
+    authenticator, deadline = ThreadAuthenticator(), time.monotonic() + 5
+    while True:
+        try:
+            authenticator.start()
+            return authenticator
+        except zmq.ZMQError as error:
+            if error.errno != zmq.EADDRINUSE or time.monotonic() > deadline:
+                raise
+            authenticator.zap_socket.close()
+            time.sleep(0.01)
+
+
 class Server(Endpoint):
     """A peer is named by bytes that are new for each connection. With a key, only that key's workers are admitted."""
 
@@ -90,8 +104,7 @@ class Server(Endpoint):
         self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that a peer's absence shows
         self._key, self._authenticator = key, None
         if key:
-            self._authenticator = ThreadAuthenticator()
-            self._authenticator.start()
+            self._authenticator = _started_authenticator()
             self._authenticator.configure_curve_callback(credentials_provider=_Only(key.other))
             self.socket.set(zmq.CURVE_SERVER, 1)
             self.socket.set(zmq.MAXMSGSIZE, 2 * MAX_REMOTE_BYTES)  # past which ZeroMQ hangs up without reading it
