@@ -59,9 +59,9 @@ def _operator(symbol: Callable[..., Any], operation: Any) -> None:
     overload(symbol)(lambda own, other: (lambda own, other: operation(own, other)) if isinstance(own, _Set) else None)
 
 
-def _shifted(builder: Any, points: Any) -> list[Any]:
+def _beside(builder: Any, points: Any) -> Any:
     steps = points.type(1), points.type(_STRIDES[points.type.width])
-    return [shift(points, step) for shift in (builder.shl, builder.lshr) for step in steps]
+    return functools.reduce(builder.or_, [go(points, step) for go in (builder.shl, builder.lshr) for step in steps])
 
 
 @intrinsic
@@ -81,7 +81,7 @@ def room(context: Any, like: Any) -> Any:
 
 
 _WORD = ir.IntType(64)
-beside = _unary(lambda b, points: functools.reduce(b.or_, _shifted(b, points)))  # with some that are off the board
+beside = _unary(_beside)  # every neighbour, with some that are off the board
 count = _unary(lambda b, points: b.trunc(b.ctpop(points), _WORD), types.int64)
 first = _unary(lambda b, points: b.and_(points, b.neg(points)))  # as a set
 first_bit = _unary(lambda b, points: b.trunc(b.cttz(points, ir.IntType(1)(0)), _WORD), types.int64)

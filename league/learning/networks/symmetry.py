@@ -13,7 +13,7 @@ import functools
 import torch
 from torch import Tensor
 
-_MIDDLE, _AXIS, _DIAGONAL, _KNIGHT = 12, 7, 6, 1  # points of a 5x5 board, with 1, 4, 4 and 8 images
+_AXIS, _DIAGONAL, _KNIGHT = 7, 6, 1  # points of a 5x5 board, with 4, 4 and 8 images
 _KINDS = _AXIS, _KNIGHT, _DIAGONAL, _AXIS  # in turn, while they fit in their share
 _TURNING_SHARE = 0.625
 
