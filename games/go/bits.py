@@ -1,7 +1,7 @@
 """Sets of points for compiled code, each held in one wide integer, so that a whole chain grows in a few instructions.
 
-Point (row, column) is bit `row * stride + column`, with a spare column between rows. Sets have `&`, `|`, `-`, `==` and
-truth. They are 128 bits wide up to 10x10 and 384 beyond, and code that uses them is compiled for the width it meets.
+A point's bit is its action. Sets have `&`, `|`, `-`, `==` and truth. A set's type knows the size of its board, and code
+that uses them is compiled for each size that it meets.
 """
 
 import functools
@@ -9,34 +9,30 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import alloca_once
 from numba.extending import intrinsic, models, overload, register_model
 
+from league.games.go.rules import STRIDE
+
 Points: TypeAlias = Any
-Words: TypeAlias = tuple[np.uint64, ...]
 
 ROOM = 600
-_STRIDES = {128: 11, 384: 20}  # by width
-
-
-@functools.cache
-def layout(size: int) -> tuple[Words, int]:
-    """All the points of a board, for `from_words`, and its stride."""
-    width, stride = next(each for each in _STRIDES.items() if each[1] > size)
-    board = sum(1 << (row * stride + column) for row in range(size) for column in range(size))
-    return tuple(np.frombuffer(board.to_bytes(width // 8, "little"), "<u8")), stride
+_WORD, _BIT, _BYTE = ir.IntType(64), ir.IntType(1), ir.IntType(8)
 
 
 class _Set(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int) -> None:
-        self.width = width
-        super().__init__(f"Points{width}")
+    def __init__(self, size: int) -> None:
+        self.size, self.bits = size, ir.IntType(64 * -(-size * size // 64))
+        super().__init__(f"Points{size}")
+
+    def where(self, wanted: Callable[[int, int], bool]) -> Any:
+        """A constant, from a test of the row and the column."""
+        return self.bits(sum(wanted(*divmod(bit, self.size)) << bit for bit in range(self.size**2)))
 
 
-register_model(_Set)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(kind.width)))
+register_model(_Set)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.bits))
 
 
 def _unary(build: Callable[..., Any], result: Any = None) -> Any:
@@ -59,19 +55,24 @@ def _operator(symbol: Callable[..., Any], operation: Any) -> None:
     overload(symbol)(lambda own, other: (lambda own, other: operation(own, other)) if isinstance(own, _Set) else None)
 
 
-def _beside(builder: Any, points: Any) -> Any:
-    steps = points.type(1), points.type(_STRIDES[points.type.width])
-    return functools.reduce(builder.or_, [go(points, step) for go in (builder.shl, builder.lshr) for step in steps])
+def _shift(down: int, across: int) -> Any:
+    @intrinsic
+    def shift(context: Any, points: Any) -> Any:
+        def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
+            size, step = points.size, down * points.size + across
+            staying = points.where(lambda row, column: 0 <= row + down < size and 0 <= column + across < size)
+            return (builder.shl if step > 0 else builder.lshr)(builder.and_(values[0], staying), points.bits(abs(step)))
+
+        return points(points), build
+
+    return shift
 
 
 @intrinsic
-def from_words(context: Any, words: Any) -> Any:
-    def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        wide = ir.IntType(64 * len(words))
-        parts = [builder.zext(builder.extract_value(values[0], index), wide) for index in range(len(words))]
-        return functools.reduce(builder.or_, [builder.shl(part, wide(64 * index)) for index, part in enumerate(parts)])
-
-    return _Set(64 * len(words))(words), build
+def whole_board(context: Any, rows: Any) -> Any:
+    """`rows` is any tuple that is as long as the board."""
+    kind = _Set(len(rows))
+    return kind(rows), lambda *_: kind.where(lambda *_: True)
 
 
 @intrinsic
@@ -80,12 +81,53 @@ def room(context: Any, like: Any) -> Any:
     return types.CPointer(like)(like), lambda _, builder, __, values: alloca_once(builder, values[0].type, ROOM)
 
 
-_WORD = ir.IntType(64)
-beside = _unary(_beside)  # every neighbour, with some that are off the board
-count = _unary(lambda b, points: b.trunc(b.ctpop(points), _WORD), types.int64)
+def _bytes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any, count: int) -> Any:
+    start = builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
+    return builder.bitcast(start, ir.VectorType(_BYTE, count).as_pointer())
+
+
+@intrinsic
+def holding(context: Any, like: Any, cells: Any, value: Any) -> Any:
+    """The points whose cells, a byte each, have that value."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        wanted, rows = ir.VectorType(_BYTE, 32)(None), []
+        for index in range(32):
+            wanted = builder.insert_element(wanted, values[2], _WORD(index))
+        for row in range(like.size):
+            line = builder.load(
+                _bytes_at(context, builder, cells, values[1], _WORD((row + 1) * STRIDE + 1), 32), align=1
+            )
+            found = builder.zext(builder.bitcast(builder.icmp_unsigned("==", line, wanted), ir.IntType(32)), like.bits)
+            rows.append(builder.shl(builder.and_(found, like.bits((1 << like.size) - 1)), like.bits(row * like.size)))
+        return functools.reduce(builder.or_, rows)
+
+    return like(like, cells, types.int8), build
+
+
+@intrinsic
+def draw(context: Any, planes: Any, plane: Any, points: Any) -> Any:
+    """Fill that plane of `planes`, [planes, points], with a byte for each point."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        total = points.size**2
+        for start in [*range(0, total - 16, 16), total - 16]:
+            bits = builder.trunc(builder.lshr(values[2], points.bits(start)), ir.IntType(16))
+            line = builder.zext(builder.bitcast(bits, ir.VectorType(_BIT, 16)), ir.VectorType(_BYTE, 16))
+            offset = builder.add(builder.mul(values[1], _WORD(total)), _WORD(start))
+            builder.store(line, _bytes_at(context, builder, planes, values[0], offset, 16), align=1)
+
+    return types.void(planes, types.int64, points), build
+
+
+def _resized(builder: Any, number: Any, kind: Any) -> Any:
+    return builder.trunc(number, kind) if kind.width < number.type.width else builder.zext(number, kind)
+
+
+north, south, east, west = _shift(1, 0), _shift(-1, 0), _shift(0, 1), _shift(0, -1)
+count = _unary(lambda b, points: _resized(b, b.ctpop(points), _WORD), types.int64)
 first = _unary(lambda b, points: b.and_(points, b.neg(points)))  # as a set
-first_bit = _unary(lambda b, points: b.trunc(b.cttz(points, ir.IntType(1)(0)), _WORD), types.int64)
-only = _binary(lambda b, points, bit: b.and_(points, b.shl(points.type(1), b.zext(bit, points.type))))
+first_action = _unary(lambda b, points: _resized(b, b.cttz(points, _BIT(0)), _WORD), types.int64)
 
 _any = _unary(lambda b, points: b.icmp_unsigned("!=", points, points.type(0)), types.boolean)
 overload(bool)(lambda points: (lambda points: _any(points)) if isinstance(points, _Set) else None)

@@ -1,4 +1,9 @@
-"""The planes that a network sees, from the side of the observing colour, and the actions that it may choose."""
+"""The planes that a network sees, from the side of the observing colour, and the actions that it may choose.
+
+The mask is a prior and not a rule: opponents may play any legal move. A policy never fills its own true eye, and passes
+only when all that is left is self-atari that captures nothing. Even random play then ends with the dead stones
+captured, which is what area scoring needs.
+"""
 
 from typing import TypeAlias
 
@@ -6,10 +11,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from league.games.go.bits import Points, Words, beside, count, first, first_bit, from_words, only
-from league.games.go.mask import is_offered, is_true_eye
-from league.games.go.rules import BLACK, Boards
-from league.games.go.tactics import after_move, chain_of, is_caught, ladder_starts
+from league.games.go.bits import Points, count, draw, first, first_action, holding, room, whole_board
+from league.games.go.rules import BLACK, Board, Boards, is_legal
+from league.games.go.tactics import (
+    beside,
+    beside_many,
+    by_liberties_left,
+    chain_of,
+    is_caught,
+    ladder_starts,
+    true_eyes,
+)
 from league.games.protocol import Flags, Integers
 
 # The first plane of each group.
@@ -29,103 +41,85 @@ DESCRIPTION = (
     "The mask is plane 18, and allows a pass only if every move on offer is in plane 19 and not in 22."
 )
 
-Planes: TypeAlias = NDArray[np.uint8]
+Sets: TypeAlias = Points  # one for each plane
 
 
 @njit(cache=True)
 def observe(
-    boards: Boards, games: Integers, colours: Integers, words: Words, stride: int, planes: Planes, masks: Flags
+    boards: Boards, games: Integers, colours: Integers, rows: tuple[int, ...], planes: NDArray[np.uint8], masks: Flags
 ) -> None:
-    """Fill `planes`, [G, PLANES, points], which must start as zeros, and `masks`, [G, points + 1]."""
-    everywhere, size = from_words(words), boards[0].size
-    actions, bits = np.empty(size * stride, np.uint64), np.empty(size * size, np.int64)  # each from the other
-    edge = np.empty(size * size, np.uint8)
-    for action in range(size * size):
-        bits[action] = action // size * stride + action % size
-        actions[bits[action]] = action
-        edge[action] = count(beside(only(everywhere, bits[action])) & everywhere) < 4
+    """Fill `planes`, [G, PLANES, points], and `masks`, [G, points + 1]. `rows` is as long as the board."""
+    everywhere = whole_board(rows)
+    sets, points = room(everywhere), planes.shape[2]
     for row in range(len(games)):
         board, colour, drawn = boards[games[row]], colours[row], planes[row]
-        own = opposing = once_own = everywhere - everywhere
-        for action in range(size * size):
-            cell, point = np.uint64(board.cells[action]), only(everywhere, bits[action])
-            is_own, is_opposing = board.stones[cell] == colour, board.stones[cell] == 1 - colour
-            own, opposing = own | point if is_own else own, opposing | point if is_opposing else opposing
-            once_own = once_own | point if board.ever_held[colour, cell] else once_own
-            drawn[STONES, action], drawn[STONES + 1, action] = is_own, is_opposing
-            drawn[ONES, action], drawn[EDGE, action], drawn[IS_BLACK, action] = 1, edge[action], colour == BLACK
+        for plane in range(PLANES):
+            sets[plane] = everywhere - everywhere
+        own, opposing = holding(everywhere, board.stones, colour), holding(everywhere, board.stones, 1 - colour)
+        sets[STONES], sets[STONES + 1], sets[ONES] = own, opposing, everywhere
+        sets[EDGE] = everywhere - beside_many(everywhere)[3]
+        if colour == BLACK:
+            sets[IS_BLACK] = everywhere
+        _read_chains(sets, 0, own, opposing, everywhere)
+        _read_chains(sets, 1, opposing, own, everywhere)
+        _offer(sets, board, colour)
+        _read_moves(sets)
+
+        for plane in range(PLANES):
+            draw(drawn, plane, sets[plane])
         for age in range(min(2, board.moves)):
             action = board.actions[board.moves - 1 - age]
-            if action < size * size:
+            if action < points:
                 drawn[RECENT + age, action] = 1
-
-        offered = empty = everywhere - own - opposing
-        left = empty - (beside(empty) - once_own)  # elsewhere a move is no eye, suicide or repeat
-        while left:
-            action = actions[first_bit(left)]
-            for side in range(2):
-                drawn[EYES + side, action] = is_true_eye(board, np.int64(board.cells[action]), colour ^ side)
-            if not is_offered(board, np.int64(board.cells[action]), colour):
-                offered -= first(left)
-            left -= first(left)
-
-        own_in_atari = _draw_chains(drawn, actions, 0, own, opposing, everywhere)
-        in_atari = own_in_atari | _draw_chains(drawn, actions, 1, opposing, own, everywhere)
-        masks[row, -1] = not _draw_moves(drawn, actions, offered, own, opposing, in_atari, everywhere)
-        for action in range(size * size):
-            masks[row, action] = drawn[OFFERED, action]
+        draw(masks[row], 0, sets[OFFERED])
+        masks[row, points] = sets[OFFERED] == sets[LEAVES] - sets[CAPTURES]
 
 
 @njit(cache=True)
-def _draw(planes: Planes, plane: int, actions: Integers, points: Points) -> None:
-    while points:
-        planes[plane, actions[first_bit(points)]] = 1
-        points -= first(points)
-
-
-@njit(cache=True)
-def _draw_chains(planes: Planes, actions: Integers, side: int, stones: Points, others: Points, board: Points) -> Points:
-    """Returns the stones that are in atari."""
-    left, empty, in_atari = stones, board - stones - others, board - board
+def _read_chains(sets: Sets, side: int, stones: Points, others: Points, board: Points) -> None:
+    left, empty, nothing = stones, board - stones - others, board - board
     while left:
         chain = chain_of(first(left), stones)
         left -= chain
         liberties = count(beside(chain) & empty)
-        if 1 <= liberties <= 4:
-            _draw(planes, LIBERTIES + (6 if liberties == 4 else 3 * side + liberties - 1), actions, chain)
-        for plane in range(SIZES, SIZES + (count(chain) >= 2) + (count(chain) >= 5)):
-            _draw(planes, plane, actions, chain)
+        sets[LIBERTIES + (6 if liberties >= 4 else 3 * side + liberties - 1)] |= chain if 0 < liberties < 5 else nothing
+        sets[SIZES + 1] |= chain if count(chain) >= 5 else nothing
         if liberties == 1:
-            in_atari |= chain
             if is_caught(chain, stones, others, board):
-                _draw(planes, IN_LADDER + side, actions, chain)
+                sets[IN_LADDER + side] |= chain
         elif liberties == 2:
             starts = ladder_starts(chain, stones, others, board)
-            if starts:
-                _draw(planes, IN_LADDER + side, actions, chain)
-                _draw(planes, STARTS_LADDER + side, actions, starts)
-    return in_atari
+            sets[IN_LADDER + side] |= chain if starts else nothing
+            sets[STARTS_LADDER + side] |= starts
+    sets[SIZES] |= stones & beside(stones)
+    sets[EYES + side] = true_eyes(stones - sets[LIBERTIES + 3 * side], others, empty, board)
 
 
 @njit(cache=True)
-def _draw_moves(
-    planes: Planes, actions: Integers, offered: Points, own: Points, opposing: Points, in_atari: Points, board: Points
-) -> bool:
-    """Returns whether any move on offer is better than a self-atari that captures nothing."""
-    left = empty = board - own - opposing
-    any_useful = False
+def _offer(sets: Sets, board: Board, colour: int) -> None:
+    own, everywhere = sets[STONES], sets[ONES]
+    empty = everywhere - own - sets[STONES + 1]
+    sets[OFFERED] = (empty - sets[EYES]) & beside(empty | (own - sets[LIBERTIES]) | sets[LIBERTIES + 3])
+    left = sets[OFFERED] & holding(everywhere, board.ever_held[colour], 1)  # only these can repeat a position
     while left:
-        action, point = actions[first_bit(left)], first(left)
+        if not is_legal(board, np.int64(board.cells[first_action(left)]), colour):
+            sets[OFFERED] -= first(left)
+        left -= first(left)
+
+
+@njit(cache=True)
+def _read_moves(sets: Sets) -> None:
+    own, opposing, board, offered = sets[STONES], sets[STONES + 1], sets[ONES], sets[OFFERED]
+    empty, own_in_atari, prey = board - own - opposing, sets[LIBERTIES], sets[LIBERTIES + 3]
+    roomy = opposing - prey - sets[LIBERTIES + 4] - sets[LIBERTIES + 5]
+    tight = empty - beside_many(empty)[2]
+    sets[WOULD_LEAVE], sets[WOULD_LEAVE + 1], _ = by_liberties_left(tight, opposing, roomy, own_in_atari, empty)
+    roomy = own - own_in_atari - sets[LIBERTIES + 1] - sets[LIBERTIES + 2] - sets[LIBERTIES + 6]
+    sets[LEAVES], sets[LEAVES + 1], sets[LEAVES + 2] = by_liberties_left(offered, own, roomy, prey, empty)
+    sets[CAPTURES] = offered & beside(prey)
+    left = sets[LEAVES + 1] - sets[CAPTURES]
+    while left:
+        point = first(left)
         left -= point
-        if count(beside(point) & empty) < 3:
-            liberties = after_move(point, opposing, in_atari & own, empty)[1]
-            planes[WOULD_LEAVE, action], planes[WOULD_LEAVE + 1, action] = liberties < 2, liberties == 2
-        if point & offered:
-            chain, liberties, captures = after_move(point, own, in_atari & opposing, empty)
-            planes[OFFERED, action], planes[CAPTURES, action] = 1, captures
-            if liberties <= 3:
-                planes[LEAVES + liberties - 1, action] = 1
-            if liberties == 2 and not captures:
-                planes[ENTERS_LADDER, action] = bool(ladder_starts(chain, own | point, opposing, board))
-            any_useful |= liberties > 1 or captures
-    return any_useful
+        if ladder_starts(chain_of(point, own), own | point, opposing, board):
+            sets[ENTERS_LADDER] |= point

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from league.errors import InputError
-from league.games.go import bits, features, rules
+from league.games.go import features, rules
 from league.games.go.notation import result_of, vertex
 from league.games.go.sgf.writing import write_game
 from league.games.protocol import (
@@ -108,8 +108,8 @@ class GoBatch(GameBatch):
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
         spec = self._game.spec
         masks = np.empty((len(games), spec.actions), np.bool_)
-        planes = np.zeros((len(games), features.PLANES, spec.actions - 1), np.uint8)
-        features.observe(self._boards, games, seats, *bits.layout(self._game.size), planes, masks)
+        planes = np.empty((len(games), features.PLANES, spec.actions - 1), np.uint8)
+        features.observe(self._boards, games, seats, (0,) * self._game.size, planes, masks)
         return planes.reshape(len(games), *spec.observation_shape), masks
 
     def legal(self, games: Integers) -> Flags:

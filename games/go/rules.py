@@ -155,14 +155,16 @@ def is_legal(board: Board, cell: int, colour: int) -> bool:
 def _place(board: Board, cell: int, colour: int) -> None:
     board.stones[cell] = colour
     board.ever_held[colour, cell] = 1
+    start_fill(board, 0)
+    for side in SIDES:
+        if board.stones[cell + side] == 1 - colour and first_visit(board, board.chain[cell + side]):
+            board.liberties[board.chain[cell + side]] -= 1
     captures = False
     for side in SIDES:
-        if board.stones[cell + side] == 1 - colour:
-            stones = _trace_chain(board, cell + side)
-            if liberties_at(board, cell + side) == 0:
-                captures = True
-                for index in range(stones):
-                    board.stones[board.queue[index]] = EMPTY
+        if board.stones[cell + side] == 1 - colour and liberties_at(board, cell + side) == 0:
+            captures = True
+            for index in range(_trace_chain(board, cell + side)):
+                board.stones[board.queue[index]] = EMPTY
     _trace_chain(board, cell)
     if captures:  # any chain of the mover's may have gained liberties
         for action in range(board.size * board.size):

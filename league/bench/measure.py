@@ -7,7 +7,6 @@ from typing import Any
 from league.bench import engines, round_trip, system
 from league.bench.network import BareRates
 from league.games.registry import make_game
-from league.learning.devices import Device
 from league.processes import available_cpus
 from league.run.configuration import merged, validated
 from league.run.recipes import recipe_for
@@ -16,7 +15,7 @@ from league.run.recipes import recipe_for
 def measure(seconds: float) -> dict[str, Any]:
     game, cores, brief = make_game("go9"), available_cpus(), seconds / 10
     settings = validated(merged(recipe_for(game), {"game": "go9", "budget.minutes": 10})).for_game(game.spec, cores)
-    bare = BareRates(game.spec, settings.network, device := Device.of(settings.run))
+    bare = BareRates(game.spec, settings.network)
     bare.sample(brief)
     whole = system.rates(settings, seconds, {})
     bare.sample(brief)
@@ -28,7 +27,6 @@ def measure(seconds: float) -> dict[str, Any]:
     return {
         "cores": cores,
         "network": settings.network.model_dump(include={"width", "blocks"}),
-        "bfloat16": device.bfloat16,
         "engine_moves_per_s": engines.moves_per_second(game, brief),
         "round_trips_per_s": round_trip.round_trips_per_second(game, brief),
         "bare_rows_per_s": rates,

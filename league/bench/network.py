@@ -9,7 +9,7 @@ from torch import Tensor
 
 from league.bench.timing import per_second
 from league.games.protocol import GameSpec
-from league.learning.devices import Device
+from league.learning.devices import CPU
 from league.learning.networks import make_network
 from league.learning.networks.base import Outputs
 from league.run.settings import NetworkSettings
@@ -21,13 +21,13 @@ _SAMPLE_SECONDS = 0.15
 class BareRates:
     """Rows a second, each at whichever batch size is fastest. Speed drifts, so they are a mean of samples."""
 
-    def __init__(self, spec: GameSpec, settings: NetworkSettings, device: Device) -> None:
+    def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         network = make_network(spec, settings)
 
         def outputs(rows: Tensor) -> Outputs:
-            return device.unroll(network, rows, torch.zeros(len(rows), 0), torch.ones(len(rows), dtype=torch.int64))[0]
+            return CPU.unroll(network, rows, torch.zeros(len(rows), 0), torch.ones(len(rows), dtype=torch.int64))[0]
 
         @torch.inference_mode()
         def forward(rows: Tensor) -> int:

@@ -20,9 +20,7 @@ def print_bench(report: Mapping[str, Any]) -> None:
         ("And with one game a request", off["one_game_a_request"], off["batched"]),
     ]
     rows = [(name, f"{rate:,.0f}", f"{ours / rate:.1f} times" if ours else "") for name, rate, ours in rates]
-    network, precision = report["network"], "bfloat16" if report["bfloat16"] else "float32"
-    print(
-        f"go9 on {report['cores']} cores, with {network['width']} channels, {network['blocks']} blocks, in {precision}"
-    )
+    network = report["network"]
+    print(f"go9 on {report['cores']} cores, with {network['width']} channels and {network['blocks']} blocks")
     print(table([("", "A second", "Ours is"), *rows]))
     print(f"Efficiency: {report['efficiency']:.2f} of the machine goes into the network's own arithmetic.")

@@ -20,8 +20,7 @@ class Device:
     def of(cls, settings: RunSettings) -> Self:
         """Under torchrun, each rank of a machine has its own GPU."""
         if settings.device != "cuda":
-            native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-            return cls(torch.device("cpu"), settings.cpu_bfloat16 and native)
+            return cls(torch.device("cpu"))
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
 

@@ -222,7 +222,6 @@ class RunSettings(Section):
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Of the learner and the inference server: `auto`, `cpu` or `cuda`. `--device` sets it."
     )
-    cpu_bfloat16: bool = Field(False, description="Those two compute in bfloat16, on a CPU with AVX-512 BF16.")
 
 
 class Settings(Section):

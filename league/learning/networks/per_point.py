@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from league.games.protocol import GameSpec
 from league.learning.networks.base import Front, Outputs, StagedNetwork, margin
-from league.learning.networks.layers import board_trunk, by_point, quiet
+from league.learning.networks.layers import board_trunk, by_point, pooled, quiet
 from league.learning.networks.symmetry import Ties
 from league.run.settings import NetworkSettings
 
@@ -43,7 +43,7 @@ class PerPointNetwork(StagedNetwork):
         per_point = self.per_point(features)
         ownership = per_point[:, :, 1:].flatten(1).tanh()
         lead, certainty = margin(ownership.detach()), margin(ownership.detach().abs()) / 4
-        summary = [features.mean(1), by_point(planes).mean(1), lead[:, None], certainty[:, None]]
+        summary = [pooled(features), pooled(by_point(planes)), lead[:, None], certainty[:, None]]
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
         return Outputs(logits, values.tanh() if self._bounded else values, ownership)

@@ -23,12 +23,7 @@ class Ties:
 
     def __init__(self, parameter: Tensor, outputs: int, inputs: int) -> None:
         """The first `outputs` and `inputs` are a trunk's channels. Any others are the same from every side."""
-        numbers = torch.arange(parameter.numel()).view(*(*parameter.shape, 1, 1)[:2], -1)
-        sides = parameter.shape[2] if parameter.ndim == 4 else 1
-        moves = _channels(outputs, len(numbers)), _channels(inputs, numbers.shape[1]), _points(sides)
-        images = [numbers[rows][:, columns][:, :, points] for rows, columns, points in zip(*moves, strict=True)]
-        self._firsts = torch.stack(images).amin(0).flatten()
-        self._counts = self._firsts.bincount()[self._firsts]
+        self._firsts, self._counts = _orbits(parameter.shape, outputs, inputs)
 
     def first(self, values: Tensor) -> Tensor:
         """Each replaced by the first of those that it is tied to."""
@@ -39,6 +34,16 @@ class Ties:
         self._firsts, self._counts = self._firsts.to(values.device), self._counts.to(values.device)
         sums = values.new_zeros(values.numel()).index_add_(0, self._firsts, values.flatten())
         return (sums.index_select(0, self._firsts) / self._counts).view(values.shape)
+
+
+@functools.cache
+def _orbits(shape: torch.Size, outputs: int, inputs: int) -> tuple[Tensor, Tensor]:
+    """For each weight, the first that it is tied to, and how many there are."""
+    numbers = torch.arange(shape.numel()).view(*(*shape, 1, 1)[:2], -1)
+    moves = _channels(outputs, len(numbers)), _channels(inputs, numbers.shape[1]), _points((*shape, 1, 1)[2])
+    images = [numbers[rows][:, columns][:, :, points] for rows, columns, points in zip(*moves, strict=True)]
+    firsts = torch.stack(images).amin(0).flatten()
+    return firsts, firsts.bincount()[firsts]
 
 
 def _points(sides: int) -> Tensor:

@@ -1,0 +1,1 @@
+"""A faster 3x3 convolution for small boards on a CPU."""
