@@ -50,7 +50,7 @@ def _names_a_bot(name: str) -> bool:
     return bool(source) and source not in ("mcts", "gnugo", "pretrained") and factory.isidentifier()
 
 
-def opponents_for(game: Game, named: Sequence[str] = ()) -> list[str]:
+def opponents_for(game: Game, named: Sequence[str] = (), pretrained: str | None = None) -> list[str]:
     """By default: random play, an earlier snapshot, and the fixed opponent that says most, if any can play here."""
     if len(game.spec.seats) == 1:
         if set(named) - {NOBODY}:
@@ -60,7 +60,7 @@ def opponents_for(game: Game, named: Sequence[str] = ()) -> list[str]:
         return list(named)
     if not game.spec.zero_sum:
         return ["self", "random"]
-    for yardstick in ("gnugo:1", "mcts:100"):
+    for yardstick in filter(None, ["gnugo:1", pretrained, "mcts:100"]):
         with contextlib.suppress(InputError):
             builtin_opponent(yardstick, game)
             return ["random", "earlier", yardstick]

@@ -38,7 +38,10 @@ class Candidate:
 
 
 class _Node:
-    """A position, which is `open` once its policy is known. One that ends the game never opens."""
+    """A position, which is `open` once its policy is known. One that ends the game never opens.
+
+    Moves are first tried in the order of their priors, so the lists of those that have been are short.
+    """
 
     __slots__ = ("actions", "children", "final", "guess", "open", "priors", "seat", "totals", "visits")
 
@@ -48,20 +51,34 @@ class _Node:
 
     def expand(self, seat: int, policy: Floats, worths: Numbers) -> None:
         self.open, self.seat, self.guess = True, seat, float(worths[seat])
-        self.actions = np.flatnonzero(policy)
-        self.priors = policy[self.actions]
-        self.visits, self.totals = np.zeros((2, len(self.actions)))  # totals are of the worth to `seat`
-        self.children: dict[int, _Node] = {}  # by place among the actions
+        order = np.argsort(-policy, kind="stable")[: np.count_nonzero(policy)]
+        self.actions: list[int] = order.tolist()
+        self.priors: list[float] = policy[order].tolist()
+        self.children: list[_Node] = []
+        self.visits: list[int] = []
+        self.totals: list[float] = []  # of the worth to `seat`
 
     def choose(self) -> int:
-        count, tried = self.visits.sum(), self.visits > 0
-        usual = (self.totals.sum() + self.guess) / (count + 1)
-        untried = usual - _FIRST_PLAY_PENALTY * math.sqrt(self.priors @ tried)
-        means = np.where(tried, self.totals / (self.visits + ~tried), untried)
-        return int((means + _EXPLORATION * math.sqrt(count + 1) * self.priors / (self.visits + 1)).argmax())
+        """A place among the actions, which then has a child."""
+        count, tried = sum(self.visits) + 1, len(self.children)
+        reach = _EXPLORATION * math.sqrt(count)
+        scores = [
+            total / visits + reach * prior / (visits + 1)
+            for total, visits, prior in zip(self.totals, self.visits, self.priors, strict=False)
+        ]
+        if tried < len(self.actions):
+            usual = (sum(self.totals) + self.guess) / count
+            scores.append(
+                usual - _FIRST_PLAY_PENALTY * math.sqrt(sum(self.priors[:tried])) + reach * self.priors[tried]
+            )
+        if (place := scores.index(max(scores))) == tried:
+            self.children.append(_Node())
+            self.visits.append(0)
+            self.totals.append(0.0)
+        return place
 
     def favourite(self) -> int:
-        return int((self.visits + self.priors).argmax())
+        return self.visits.index(max(self.visits))
 
 
 _Path: TypeAlias = list[tuple[_Node, int]]
@@ -89,13 +106,12 @@ class Search:
     def candidates(self) -> list[Candidate]:
         """The moves that were tried, best first."""
         root, found = self._root, []
-        for place in np.flatnonzero(root.visits).tolist():
-            line, node = [int(root.actions[place])], root.children[place]
+        for place, (node, visits) in enumerate(zip(root.children, root.visits, strict=True)):
+            line = [root.actions[place]]
             while node.open and node.children:
-                line.append(int(node.actions[best := node.favourite()]))
+                line.append(node.actions[best := node.favourite()])
                 node = node.children[best]
-            visits = int(root.visits[place])
-            found.append(Candidate(line[0], visits, float(root.priors[place]), self._outcomes[place] / visits, line))
+            found.append(Candidate(line[0], visits, root.priors[place], self._outcomes[place] / visits, line))
         return sorted(found, key=lambda each: (-each.visits, -(self._evaluation.worth @ each.outcome)[root.seat]))
 
     def _descend(self, count: int) -> dict[_Node, _Path]:
@@ -108,7 +124,7 @@ class Search:
             node, path = self._root, []
             while node.open:
                 path.append((node, place := node.choose()))
-                node = node.children.get(place) or node.children.setdefault(place, _Node())
+                node = node.children[place]
             if node.final is not None:
                 self._count(path, node.final)
                 continue
@@ -127,10 +143,8 @@ class Search:
         batch, depths = self._start.copies(0, len(paths)), np.array([len(path) for path in paths])
         outcomes, over = np.zeros((len(paths), *self._outcomes.shape[1:])), np.zeros(len(paths), np.bool_)
         for depth in range(depths.max()):
-            games = np.flatnonzero(depths > depth)
-            step = batch.step(
-                games, np.array([node.actions[place] for node, place in (paths[g][depth] for g in games)])
-            )
+            games, turns = np.flatnonzero(depths > depth), (path[depth] for path in paths if len(path) > depth)
+            step = batch.step(games, np.array([node.actions[place] for node, place in turns]))
             outcomes[games, RETURN] += step.rewards
             over[games] = step.terminated | step.truncated
         if over.any():

@@ -65,7 +65,7 @@ def evaluate(
         for found in lookup.follow(name, run_dir) if watch else [lookup.checkpoint(name, run_dir)]:
             field = field or Field(loading.game_of(found, game), network, temperature, engine_timeout)
             tree = (tree or loading.tree_of(field.game)) if exploitability else None
-            called = name if found.mixture else found.path.stem
+            called = name if found.mixture else found.name
             searcher = field.searcher(called, found, simulations) if simulations else None
             policy = field.policy(found)
             player = searcher or field.entrant(called, policy)

@@ -153,7 +153,8 @@ def _resolve(values: Mapping[str, Any], cpus: int) -> tuple[Settings, Game, bool
     if asked.run.device == "cuda" and not on_gpu:
         raise InputError("torch finds no CUDA GPU here. Give --device auto or --device cpu.")
     for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
-    settings = configuration.validated(configuration.merged(recipe_for(game, on_gpu), for_guests, values))
+    recipe = recipe_for(game, on_gpu, asked.work(game.spec, cpus))
+    settings = configuration.validated(configuration.merged(recipe, for_guests, values))
     if len(game.spec.seats) == 1 and settings.league.mode == "full":
         raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
     return settings.for_game(game.spec, cpus, on_gpu), game, on_gpu

@@ -7,6 +7,7 @@ import json
 from pydantic.fields import FieldInfo
 
 from league.run.configuration import fields
+from league.run.recipes import PER_POINT
 from league.run.settings import Settings
 
 PREFACE = """\
@@ -14,8 +15,8 @@ PREFACE = """\
 
 <!-- Made by scripts/settings_reference.py from league/run/settings.py. -->
 
-The defaults below are those for Go. Other games get [their own](games.md#defaults). To change one,
-use `--set`, or a TOML file with `--config`:
+The defaults below are those for Go, on a short budget. [Longer ones, and other games](games.md#defaults), get their
+own. To change one, use `--set`, or a TOML file with `--config`:
 
 ```sh
 league train --game go9 --set learner.entropy=0.05 --set evaluation.opponents=random,gnugo:3
@@ -41,7 +42,7 @@ BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
 
 def row(key: str, field: FieldInfo) -> str:
     unset = field.is_required() or field.default_factory or field.default is None
-    default = "" if unset else f"`{json.dumps(field.default)}`"
+    default = "" if unset else f"`{json.dumps(PER_POINT.get(key, field.default))}`"
     bounds = [
         f"{word} {getattr(bound, name):,}"
         for bound in field.metadata

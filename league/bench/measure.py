@@ -14,7 +14,9 @@ from league.run.recipes import recipe_for
 
 def measure(seconds: float) -> dict[str, Any]:
     game, cores, brief = make_game("go9"), available_cpus(), seconds / 10
-    settings = validated(merged(recipe_for(game), {"game": "go9", "budget.minutes": 10})).for_game(game.spec, cores)
+    asked = {"game": "go9", "budget.minutes": 10}
+    recipe = recipe_for(game, work=validated(merged(asked)).work(game.spec, cores))
+    settings = validated(merged(recipe, asked)).for_game(game.spec, cores)
     bare = BareRates(game.spec, settings.network)
     bare.sample(brief)
     whole = system.rates(settings, seconds, {})

@@ -21,7 +21,8 @@ ONE_GAME = {"actors.games": 1}
 def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> dict[str, float]:
     """The moves played and the rows trained on, a second. Neither counts padding."""
     alone = {"evaluation.cpu_share": 0.0, "league.rating_share": 0.0, "run.log_seconds": 0.25, "run.device": "cpu"}
-    own = {"network": settings.network.model_dump(), **alone, **changes}
+    sizes = {"learner.batch_size": settings.learner.batch_size, "actors.in_flight": settings.actors.in_flight}
+    own = {"network": settings.network.model_dump(), **sizes, **alone, **changes}
     seen: list[tuple[float, int]] = []
     with tempfile.TemporaryDirectory(prefix="league-bench-") as folder:
         run = RunDirectory(Path(folder))

@@ -113,7 +113,7 @@ def evaluate(
             "--opponent",
             metavar="PLAYER",
             help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, file.py:factory, self or a checkpoint. "
-            "Repeatable. The default is random, an earlier snapshot, and gnugo:1 or else mcts:100.",
+            "Repeatable. The default is random, an earlier snapshot, and gnugo:1, pretrained:go9 or mcts:100.",
         ),
     ] = None,
     simulations: Annotated[int, Option(metavar="N", help="The checkpoint searches this much at each move.")] = 0,

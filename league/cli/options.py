@@ -16,7 +16,12 @@ Trackers = Annotated[
 ]
 Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
 Checkpoint = Annotated[
-    str, Option("--checkpoint", metavar="CHECKPOINT", help="latest, best, nash, a member such as main-1200, or a path.")
+    str,
+    Option(
+        "--checkpoint",
+        metavar="CHECKPOINT",
+        help="latest, best, nash, a member such as main-1200, pretrained:go9, or a path.",
+    ),
 ]
 OtherGame = Annotated[
     str | None, Option("--game", metavar="GAME", help="Your own game, or the checkpoint's with other parameters.")

@@ -10,6 +10,7 @@ from league.eval.match import play_match
 from league.eval.opponents import ENGINE_TIMEOUT, EXAMPLES, builtin_opponent, opponents_for
 from league.eval.players import Entrant, Policy, PolicyPlayer, playing_temperature
 from league.eval.results import Match
+from league.factories import without_parameters
 from league.games.protocol import Game
 from league.inference import loading, lookup
 from league.inference.lookup import Found
@@ -45,12 +46,13 @@ class Field:
         """Those of the checkpoint `found`, each with its step if it is another checkpoint."""
         run_dir = run_dir or (found.run.path if found.run else None)
         sides: dict[str, tuple[Entrant, int | None]] = {}
-        for name in opponents_for(self.game, names):
+        own = f"pretrained:{without_parameters(self.game.spec.name)}"
+        for name in opponents_for(self.game, names, own if own in lookup.pretrained() else None):
             if entrant := builtin_opponent(name, self.game, self.engine_timeout):
                 sides[entrant.name] = entrant, None
             elif name == "self":
                 sides[name] = self.entrant(name, policy), None
-            elif names or found.run:  # a checkpoint that has left its run has no earlier snapshot
+            elif names or found.run or name == own:  # a checkpoint that has left its run has no earlier snapshot
                 other = lookup.checkpoint(name, run_dir, found.checkpoint.step, others=[*EXAMPLES, "self"])
                 sides[name] = self.entrant(name, self.policy(other)), None if other.mixture else other.checkpoint.step
         return list(sides.values())

@@ -1,4 +1,4 @@
-"""From `latest`, `best`, `nash`, a member's name or a path to a checkpoint."""
+"""From `latest`, `best`, `nash`, a member's name, `pretrained:go9` or a path to a checkpoint."""
 
 import contextlib
 import dataclasses
@@ -20,6 +20,7 @@ from league.run.directory import RunDirectory
 _logger = logging.getLogger("league")
 _ALIASES = ("latest", "best", "nash", "first", "earlier")
 _POLL_SECONDS = 0.5
+_PRETRAINED = Path(__file__).parents[1] / "pretrained"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +31,20 @@ class Found:
     mixture: Sequence[tuple[float, "Found"]] = ()  # for `nash`, each part with its weight; the rest is the heaviest's
 
     @property
+    def name(self) -> str:
+        return f"pretrained:{self.path.stem}" if self.path.parent == _PRETRAINED else self.path.stem
+
+    @property
     def run(self) -> RunDirectory | None:
         """The run that it lies in, unless it has been taken out."""
         folder = self.path.absolute().parent
         run = RunDirectory(folder.parent)
         return run if run.checkpoints == folder and run.manifest.is_file() else None
+
+
+def pretrained() -> dict[str, Path]:
+    """The checkpoints that come with the package, by name."""
+    return {f"pretrained:{path.stem}": path for path in sorted(_PRETRAINED.glob(f"*{checkpoints.SUFFIX}"))}
 
 
 def standings(run: RunDirectory) -> Standings:
@@ -64,14 +74,14 @@ def checkpoint(
     """A run's directory stands for its `latest`. `others` is what else the user might have meant."""
     if name in _ALIASES or is_member(name):
         return _snapshot(name, RunDirectory.existing(run_dir), earlier_than)
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
+    path = pretrained().get(name) or Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
         return _snapshot("latest", RunDirectory.existing(path))
     if os.path.isfile(path):  # noqa: PTH113
         return Found(path, *checkpoints.load(Checkpoint, path))
     if "/" in name or name.endswith(checkpoints.SUFFIX):
         raise InputError(f"There is no checkpoint at {name}.")
-    known = [*others, *_ALIASES]
+    known = [*others, *_ALIASES, *pretrained()]
     hint = suggestion(name, known) or f" Give {', '.join(known)}, a member's name or a checkpoint's path."
     if name.replace(",", "").isdecimal():
         hint = f" Did you mean {MAIN}-{name.replace(',', '')}?"

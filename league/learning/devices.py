@@ -1,6 +1,8 @@
 """Where a network's arithmetic is done. Its inputs and outputs, and so the loss, stay on the CPU in float32."""
 
+import functools
 import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,17 +12,20 @@ from torch import Tensor
 from league.learning.networks.base import Front, Network, Outputs, StagedNetwork, padded
 from league.run.settings import RunSettings
 
+_THREAD_ROWS = 32  # at least
+
 
 @dataclass(frozen=True, slots=True)
 class Device:
     place: torch.device
     bfloat16: bool = False
+    threads: int = 1  # that share the rows of a forward pass which needs no gradient
 
     @classmethod
-    def of(cls, settings: RunSettings) -> Self:
+    def of(cls, settings: RunSettings, threads: int = 1) -> Self:
         """Under torchrun, each rank of a machine has its own GPU."""
         if settings.device != "cuda":
-            return cls(torch.device("cpu"))
+            return cls(torch.device("cpu"), threads=threads)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
 
@@ -32,6 +37,14 @@ class Device:
         self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
     ) -> tuple[Outputs, Tensor]:
         """A memory would gather rounding errors, so a recurrent network stays in float32."""
+        if (shards := min(self.threads, len(observations) // _THREAD_ROWS)) > 1 and not (front or memories.numel()):
+
+            def forward(rows: Tensor) -> Outputs:
+                with torch.inference_mode():
+                    return network.unroll(rows, memories, lengths)[0]
+
+            parts = thread_pool(self.threads).map(forward, observations.chunk(shards))
+            return Outputs(*map(torch.cat, zip(*parts, strict=True))), memories
         arguments = self._there(observations), self._there(memories), lengths
         with torch.autocast(self.place.type, torch.bfloat16, self.bfloat16 and not memories.numel()):
             if front:
@@ -44,6 +57,11 @@ class Device:
     def _there(self, tensor: Tensor) -> Tensor:
         is_sent = self.place.type == "cuda" and tensor.numel()
         return (tensor.pin_memory() if is_sent else tensor).to(self.place, non_blocking=True)
+
+
+@functools.cache
+def thread_pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=lambda: torch.set_flush_denormal(True))
 
 
 CPU = Device(torch.device("cpu"))

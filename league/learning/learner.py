@@ -3,7 +3,6 @@
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias
 
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from league.games.protocol import GameSpec
 from league.learning.batches import Batch
-from league.learning.devices import CPU, Device
+from league.learning.devices import CPU, Device, thread_pool
 from league.learning.losses import Loss
 from league.learning.networks import make_network
 from league.learning.networks.base import Network, Outputs
@@ -41,7 +40,7 @@ class Learner:
         self._shard_rows = math.inf if spec.layout == "flat" or device.place.type != "cpu" else _SHARD_ROWS
         self.loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
-        self._threads = ThreadPoolExecutor(settings.threads or 1, initializer=lambda: torch.set_flush_denormal(True))
+        self._threads = thread_pool(settings.threads or 1)
 
     def update(
         self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0, average: Average = list

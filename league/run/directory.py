@@ -88,7 +88,8 @@ class RunDirectory:
         run = cls.newest() if path is None else cls(Path(path).expanduser())
         if run is None:
             raise InputError(
-                "There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir."
+                "There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir. "
+                "`--checkpoint pretrained:go9` is a Go player that needs no run."
             )
         if not run.manifest.is_file():
             near = [*sorted(run.path.glob("*/run.json"))[-1:], *run.path.parent.glob("run.json")]

@@ -11,7 +11,8 @@ _RECORDER_BYTES = 400e6
 _FEW_ACTIONS = 16
 _LARGE = 20_000  # observed values and actions together
 
-# Short unrolls mix many games into a batch, and reach the learner long before their game ends.
+# Short unrolls mix many games into a batch, and reach the learner long before their game ends. The value and
+# the ownership are noisy targets, and with more weight they crowd the policy out of the trunk.
 PER_POINT: Recipe = {
     "actors.in_flight": 160,
     "actors.batches_ahead": 3,
@@ -19,10 +20,17 @@ PER_POINT: Recipe = {
     "learner.learning_rate": 0.003,
     "learner.muon_rate_ratio": 4.0,
     "learner.weight_decay": 0.05,
-    "learner.ownership_weight": 10.0,
+    "learner.entropy": 0.06,
+    "learner.final_entropy": 0.75,
+    "learner.value_lambda": 0.97,
+    "learner.advantage_lambda": 0.7,
+    "learner.value_weight": 0.1,
+    "learner.ownership_weight": 3.0,
     "learner.batch_size": 448,
     "learner.decay_share": 0.85,
 }
+# The work from which a larger batch pays, and how many times larger it is then.
+_PER_POINT_GROWTH = {0: 1, 10e6: 2, 60e6: 4}
 # On those boards the network is the whole cost. Elsewhere it is cheaper, so more games share each message, and batches
 # are larger.
 GENERAL: Recipe = {
@@ -83,10 +91,13 @@ ALONE: Recipe = {
 CONVOLUTIONS_ON_A_GPU: Recipe = {"actors.per_cpu": 0.5, "actors.in_flight": 512, "learner.batch_size": 2048}
 
 
-def recipe_for(game: Game, on_gpu: bool = False) -> Recipe:
+def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
+    """`work` is the budget, as `Settings.work` counts it."""
     spec = game.spec
     if spec.per_point_actions:
-        return PER_POINT | CONVOLUTIONS_ON_A_GPU if on_gpu else PER_POINT
+        times = max(times for least, times in _PER_POINT_GROWTH.items() if work >= least)
+        grown = {key: PER_POINT[key] * times for key in ("actors.in_flight", "learner.batch_size")}
+        return PER_POINT | (CONVOLUTIONS_ON_A_GPU if on_gpu else grown)
     small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
     many = len(spec.seats) > 1
     layers = [

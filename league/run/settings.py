@@ -11,6 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from league.games.protocol import GameSpec
 
 DEFAULT_MINUTES = 30.0
+# Width and blocks, for work up to each limit. Shared weights need more channels, and learn them sooner.
+_SIZES = {1.5e6: (16, 2), 8e6: (24, 2), math.inf: (32, 3)}
+_SHARED_SIZES = {1.5e6: (32, 2), 10e6: (48, 3), 60e6: (48, 5), math.inf: (64, 6)}
+_THREAD_ROWS = 96  # at least, for a learner's thread to pay its way
 _REMOTE_ACTORS = 4  # a guess, where there are none here
 
 
@@ -143,7 +147,9 @@ class LearnerSettings(Section):
     average_rate: float = Field(
         0.01, gt=0, le=1, description="Slowest rate of the moving average that checkpoints play. 1 turns it off."
     )
-    threads: int = Field(0, ge=0, le=1024, description="Threads that share a batch. 0 is one a CPU, up to 4.")
+    threads: int = Field(
+        0, ge=0, le=1024, description="Threads that share a batch. 0 is one a CPU, or one for 96 rows."
+    )
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_validate(self.model_dump() | dict(changes))
@@ -204,7 +210,7 @@ class EvaluationSettings(Section):
     opponents: list[str] = Field(
         [],
         description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL`, `gtp:COMMAND` and "
-        "`file.py:factory`. Empty means those of `league eval`.",
+        "`file.py:factory`. Empty means those of `league eval`, but for a pretrained one.",
     )
     game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
     games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
@@ -257,16 +263,18 @@ class Settings(Section):
                 raise ValueError(f"in league.mains, {first['loc'][0]}: {cause}") from None
         return self
 
+    def work(self, spec: GameSpec, cpus: int) -> float:
+        """The budget, in moves on a 9x9 board. A core plays and trains on about 200,000 of those a minute."""
+        budget = self.budget
+        minutes = budget.minutes or DEFAULT_MINUTES
+        moves = budget.moves or (budget.steps or 0) * self.learner.batch_size or minutes * cpus * 200_000
+        return moves * 81 / math.prod(spec.observation_shape[1:]) if spec.layout == "board" else moves
+
     def for_game(self, spec: GameSpec, cpus: int, on_gpu: bool = False) -> Self:
         """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
         budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
-        # The best size grows with the budget. A core plays and trains on about 200,000 moves of 9x9 Go a minute.
-        moves = budget.moves or (budget.steps or 0) * self.learner.batch_size or (budget.minutes or 0) * cpus * 200_000
-        if spec.layout == "board":
-            moves *= 81 / math.prod(spec.observation_shape[1:])
-        width, blocks = (16, 2) if moves < 1.5e6 else (24, 2) if moves < 8e6 else (32, 3)
-        if spec.symmetric and self.network.symmetric:  # shared weights need more channels, and learn them sooner
-            width, blocks = (32, 2) if moves < 8e6 else (32, 4) if moves < 40e6 else (48, 4)
+        choices = _SHARED_SIZES if spec.symmetric and self.network.symmetric else _SIZES
+        width, blocks = next(size for limit, size in choices.items() if self.work(spec, cpus) < limit)
         width, blocks = (64, 4) if on_gpu else (width, blocks)
         blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
         sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
@@ -279,7 +287,8 @@ class Settings(Section):
         games = self.actors.games or max(
             min(8, self.actors.in_flight), self.actors.in_flight // (count or _REMOTE_ACTORS)
         )
-        share, threads = self.evaluation.cpu_share, 1 if on_gpu else min(cpus, 4)
+        share = self.evaluation.cpu_share
+        threads = 1 if on_gpu else min(cpus, math.ceil(self.learner.batch_size / _THREAD_ROWS))
         evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0
         update = {
             "actors": self.actors.model_copy(update={"count": count, "games": games}),

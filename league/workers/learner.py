@@ -3,8 +3,10 @@
 import os
 import time
 from collections import deque
+from collections.abc import Sequence
 
 import torch
+from torch import Tensor
 
 from league.learning.devices import Device
 from league.learning.learners import Learners
@@ -30,9 +32,9 @@ class Station:
         weights = Weights(name, self.learners.by_name[name].version, self.learners.by_name[name].network.weights())
         self._subscribers = [peer for peer in self._subscribers if self.server.send(peer, weights)]
 
-    def take_in(self, seconds: float | None, keep: bool = True) -> None:
-        """One message."""
-        match self.server.poll(seconds):
+    def take_in(self, seconds: float | None, keep: bool = True) -> bool:
+        """One message. Returns whether there was one."""
+        match arrived := self.server.poll(seconds):
             case peer, Delivery(arrays):
                 trajectories = Trajectories(**arrays)
                 if keep:
@@ -42,6 +44,18 @@ class Station:
                 self._subscribers.append(peer)
                 for name in self.learners.by_name:
                     self.publish(name)
+        return arrived is not None
+
+    def update(self, name: str, rate_scale: float, entropy_scale: float, ranks: Ranks) -> tuple[int, dict[str, float]]:
+        def between(gradients: Sequence[Tensor]) -> list[Tensor]:
+            """The optimiser's step takes one core. Taking rows in first gives the actors the rest."""
+            while not self.learners.ready() and self.take_in(0):
+                pass
+            return ranks.average(gradients)
+
+        updated = self.learners.update(name, rate_scale, entropy_scale, between)
+        self.publish(name)
+        return updated
 
 
 def lead(station: Station, coordinator: Client, ranks: Ranks, assignment: Assignment) -> None:
@@ -83,8 +97,7 @@ def lead(station: Station, coordinator: Client, ranks: Ranks, assignment: Assign
             case _ if orders:
                 step, waited, factors = step + 1, time.monotonic() - updated_at, orders.popleft().scales[member]
                 ranks.order(Task.UPDATE, list(learners.by_name).index(member), *factors)
-                rows, metrics = learners.update(member, factors[0], factors[1], ranks.average)
-                station.publish(member)
+                rows, metrics = station.update(member, factors[0], factors[1], ranks)
                 metrics |= gaps | {"throughput/learner_wait_s": waited}
                 coordinator.send(Updated(step, member, rows * ranks.size, metrics))
                 updated_at, gaps = time.monotonic(), {}
@@ -99,14 +112,13 @@ def follow(station: Station, ranks: Ranks) -> None:
         task, number, rate_scale, entropy_scale = order
         if task == Task.SHARE:
             ranks.share(learners)
-            changed = list(learners.by_name)
+            for name in learners.by_name:
+                station.publish(name)
         else:
-            changed = [member := list(learners.by_name)[number]]
+            member = list(learners.by_name)[number]
             while not learners.ready(member):
                 station.take_in(None)
-            learners.update(member, rate_scale, entropy_scale, ranks.average)
-        for name in changed:
-            station.publish(name)
+            station.update(member, rate_scale, entropy_scale, ranks)
 
 
 def learn(assignment: Assignment) -> None:

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import torch
@@ -27,3 +29,16 @@ def test_bfloat16_follows_float32_and_the_state_moves_between_devices(place, nam
     assert (found != expected) == (core == "none") or place == "cuda"
     plain.restore(other.state())
     np.testing.assert_equal(plain.state(), other.state())
+
+
+@pytest.mark.parametrize("name", ["go5", "connect_four"])
+def test_threads_that_share_a_forward_pass_give_the_same_answers(name):
+    spec, network = make_game(name).spec, NetworkSettings(width=16, blocks=1)
+    alone, shared = (NetworkPolicy(spec, network, Device(CPU.place, threads=threads)) for threads in (1, 3))
+    shared.load(0, alone.network.weights())
+    seen, passes = np.random.default_rng(0).integers(2, size=(101, *spec.observation_shape), dtype=np.uint8), []
+    shared.network.head.register_forward_hook(lambda _, __, out: passes.append(len(out)))
+    asked = seen, np.ones((101, spec.actions), bool), np.zeros((101, 0), np.float32)
+    for one, other in zip(*(astuple(each.judge(*asked)) for each in (alone, shared)), strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-6)
+    assert passes == [34] * 3

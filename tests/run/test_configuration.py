@@ -13,6 +13,7 @@ from league.run.configuration import (
     read_toml,
     validated,
 )
+from league.run.recipes import recipe_for
 
 ROOT = Path(__file__).parents[2]
 TOML = 'game = "go9"  # 碁\n\n[learner]\nentropy = 0.05\n'
@@ -90,8 +91,17 @@ def test_defaults_follow_the_budget_and_the_machine():
         return validated({"game": "go9", **values}).for_game(make_game("go9").spec, cpus).for_machine(cpus, [])
 
     assert resolved(2).budget.minutes == 30
-    assert [resolved(2, **{"budget.minutes": each}).network.blocks for each in (1, 10, 60)] == [2, 2, 4]
-    assert [(each.actors.count, each.learner.threads) for each in map(resolved, (1, 32))] == [(1, 1), (4, 4)]
+    assert [resolved(2, **{"budget.minutes": each}).network.blocks for each in (1, 10, 60)] == [2, 3, 5]
+    machines = [resolved(cpus, **{"learner.batch_size": 960}) for cpus in (1, 8, 32)]
+    assert [(each.actors.count, each.learner.threads) for each in machines] == [(1, 1), (1, 8), (4, 10)]
+
+
+def test_gos_batch_grows_with_the_minutes_and_the_cpus():
+    def batch_size(cpus, minutes):
+        work = validated({"game": "go9", "budget.minutes": minutes}).work((go := make_game("go9")).spec, cpus)
+        return recipe_for(go, work=work)["learner.batch_size"]
+
+    assert [batch_size(*each) for each in ((2, 10), (2, 60), (12, 10), (12, 60))] == [448, 896, 896, 1792]
 
 
 def test_a_resumed_run_keeps_its_network():

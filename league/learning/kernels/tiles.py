@@ -25,10 +25,10 @@ def tile_count(boards: Floats) -> int:
 
 
 @_compiled
-def zero_points(tiles: int, channels: int) -> Floats:
+def empty_points(tiles: int, channels: int) -> Floats:
     """They start on a line of the cache, and a spare tile keeps the 25 points out of each other's way there."""
     shape = 25, tiles + 1, -(-channels // LANES) * LANES
-    room = np.zeros(25 * shape[1] * shape[2] + LANES, np.float32)
+    room = np.empty(25 * shape[1] * shape[2] + LANES, np.float32)
     start = -np.int64(room.ctypes.data) // 4 % LANES
     return room[start : start + len(room) - LANES].reshape(shape).transpose(1, 0, 2)
 

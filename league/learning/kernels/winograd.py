@@ -15,7 +15,7 @@ from numba import njit
 
 from league.games.protocol import Floats
 from league.learning.kernels.lanes import LANES, ROWS, VECTORS, load, multiply_block, prefetch, store
-from league.learning.kernels.tiles import QUARTER_SUM, from_surrounds, from_tiles, tile_count, to_tiles, zero_points
+from league.learning.kernels.tiles import QUARTER_SUM, empty_points, from_surrounds, from_tiles, tile_count, to_tiles
 
 Span: TypeAlias = tuple[int, int]  # an address, and a number of bytes
 
@@ -53,7 +53,7 @@ def _multiply(
 def _span(boards: Floats, first: int) -> Span:
     """Roughly where a batch of tiles lies."""
     each = boards.nbytes // max(1, tile_count(boards))
-    return np.int64(boards.ctypes.data) + first * each, _TILES * each
+    return int(np.int64(boards.ctypes.data)) + first * each, _TILES * each
 
 
 @_on_import(f"void({_BOARDS}, {_BOARDS}, f4[::1], {_BOARDS}, {_BOARDS}, b1, {_BOARDS})")
@@ -63,8 +63,8 @@ def convolve(
     """Fill `out` with the convolution, finished as `to_tiles` says."""
     inputs, outputs, tiles = boards.shape[3], out.shape[3], tile_count(boards)
     assert filters.shape == (inputs, 3, 3, outputs) and min(inputs, outputs) >= LANES
-    weights = zero_points(inputs, outputs)
-    spread, products = zero_points(_TILES, inputs), zero_points(_TILES, outputs)
+    weights = empty_points(inputs, outputs)
+    spread, products = empty_points(_TILES, inputs), empty_points(_TILES, outputs)
     from_tiles(filters, 0, inputs, weights)
     for first in range(0, tiles, _TILES):
         count = min(_TILES, tiles - first)
@@ -78,8 +78,9 @@ def convolve(
 def weight_slopes(boards: Floats, slopes: Floats, filters: Floats, bias: Floats) -> None:
     """Fill `filters` and `bias` with their gradients, given that of the convolution of `boards`."""
     inputs, outputs, tiles = boards.shape[3], slopes.shape[3], tile_count(boards)
-    spread, weights = zero_points(_TILES, inputs), zero_points(_TILES, outputs)
-    sums, totals = zero_points(spread.shape[2], outputs), np.zeros(weights.shape[2], np.float32)
+    spread, weights = empty_points(_TILES, inputs), empty_points(_TILES, outputs)
+    sums, totals = empty_points(spread.shape[2], outputs), np.zeros(weights.shape[2], np.float32)
+    sums.transpose(1, 0, 2)[:] = 0
     for first in range(0, tiles, _TILES):
         count = min(_TILES, tiles - first)
         from_surrounds(boards, first, count, spread)

@@ -46,7 +46,8 @@ class PerPointNetwork(StagedNetwork):
         summary = [pooled(features), pooled(by_point(planes)), lead[:, None], certainty[:, None]]
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
-        return Outputs(logits, values.tanh() if self._bounded else values, ownership)
+        sureness = 0.7 / (1.1 - certainty)  # the same lead is safer on a settled board
+        return Outputs(logits, (values * sureness).tanh() if self._bounded else values, ownership)
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients
