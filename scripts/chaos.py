@@ -15,17 +15,11 @@ from trials import LEAGUE, advance, family, is_gone, kill, learned, running, sta
 from league.inference import lookup
 from league.run.directory import RunDirectory
 
-GAME: tuple[object, ...] = (
-    "--game",
-    "go5",
-    "--league",
-    "full",
-    "--minutes",
-    600,
-    "--set",
-    "evaluation.opponents=random,first",
+GAME = (
+    *("--game", "go5", "--league", "full", "--minutes", "600", "--set", "evaluation.opponents=random,first"),
+    *("--set", "network.width=16", "--set", "network.blocks=2"),  # such a budget would choose larger ones
+    *("--set", "learner.batch_size=448", "--set", "actors.in_flight=160"),
 )
-GAME += ("--set", "network.width=16", "--set", "network.blocks=2")  # such a budget would choose a large one
 
 
 def workers(run: Path, faults: int, chance: random.Random) -> None:

@@ -7,15 +7,19 @@ import argparse
 import dataclasses
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 from measure_league import estimate, kept, trained
 
 import league
+from league.bench.network import BareRates
 from league.games.go import features
 from league.games.go.game import Go, GoBatch
 from league.games.protocol import Flags, Integers, Observations
 from league.inference import lookup
+from league.learning.kernels import convolution
 from league.run import checkpoints
+from league.run.settings import NetworkSettings
 
 BLANKS = {
     "ladders": list(range(features.IN_LADDER, features.PLANES)),
@@ -33,6 +37,8 @@ LACKING: dict[str, dict[str, Any]] = {
     "The other planes that count: 3, 13 to 17, 21, 23 and 24": {"blank": "shapes"},
     "Short unrolls": {"learner.unroll_length": 128, "actors.in_flight": 80, "actors.batches_ahead": 1},
     "Leaving settled games": {"learner.settled": 1.0},
+    "The lighter critic: weights of 1 and 10": {"learner.value_weight": 1.0, "learner.ownership_weight": 10.0},
+    "Half of the time": {"share": 0.5},
     "The larger steps: Adam's 0.001 and Muon's 0.0075": {"learner.learning_rate": 1e-3, "learner.muon_rate_ratio": 7.5},
 }
 
@@ -56,10 +62,10 @@ class Blind(Go):
         return batch
 
 
-def player(run: Path, minutes: float, seed: int, blank: str = "", **settings: Any) -> Path:
+def player(run: Path, minutes: float, seed: int, blank: str = "", share: float = 1, **settings: Any) -> Path:
     """A blind run's weights on those planes are zeroed, so that it can play go9 itself."""
     game = f"{__file__}:Blind(blank={blank})" if blank else "go9"
-    trained(run, game, minutes=minutes, seed=seed, settings=settings | {"evaluation.cpu_share": 0.0})
+    trained(run, game, minutes=share * minutes, seed=seed, settings=settings | {"evaluation.cpu_share": 0.0})
     found, path = lookup.checkpoint("latest", run), run.with_suffix(checkpoints.SUFFIX)
     found.weights["trunk.0.weight"][:, BLANKS.get(blank, [])] = 0
     spec = dataclasses.replace(found.checkpoint.game, name="go9")
@@ -67,11 +73,26 @@ def player(run: Path, minutes: float, seed: int, blank: str = "", **settings: An
     return path
 
 
+def kernel_speeds() -> str:
+    """Bare rates with our convolution over those with torch's, sampled in turn."""
+    plain = mock.patch.object(convolution, "applies", lambda *_: False)
+    sizes = Go(9).spec, NetworkSettings(width=48, blocks=3)
+    ours = BareRates(*sizes)
+    with plain:
+        torchs = BareRates(*sizes)
+    for _ in range(10):
+        ours.sample()
+        with plain:
+            torchs.sample()
+    return ", ".join(f"{name} {rate / torchs.means()[name]:.1f} times as fast" for name, rate in ours.means().items())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--minutes", type=float, default=1.5)
     arguments = parser.parse_args()
+    print(f"Winograd's convolution: {kernel_speeds()}.")
     whole = player(arguments.folder / "whole", arguments.minutes, seed=0)
     print("| Without | Score |\n|---|---|")
     for seed, (idea, changes) in enumerate(LACKING.items(), 1):

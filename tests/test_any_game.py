@@ -35,13 +35,13 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     assert "passed" in league("games", "check", "nim.py:Nim", cwd=examples).stdout
     own = ("--game", "nim:Nim(stones=12)", "--network", "net.py:Net(units=128)")
     trained = league(
-        *("train", *own, "--steps", 300, "--seed", 0, "--run-dir", "run"),
+        *("train", *own, "--steps", 800, "--seed", 0, "--run-dir", "run"),
         *("--set", "learner.learning_rate=0.01", "--set", "learner.batch_size=256"),
         cwd=examples,
     )
     assert "eval --run-dir run --game 'nim:Nim(stones=12)' --network 'net.py:Net(units=128)'" in trained.stdout
     report = json.loads(league("eval", "--run-dir", "run", *own, "--opponent", "random", "--json", cwd=examples).stdout)
-    assert report["results"][0]["score"] > 0.7  # untrained, it scores a half
+    assert report["results"][0]["score"] > 0.85  # untrained, it scores a half
 
     (examples / "net.py").write_text("open('imported', 'w')")
     refusals = {("eval",): own[0], ("eval", *own[:2]): own[2], ("train", "--resume", *own[:2]): own[2]}
