@@ -46,7 +46,7 @@ def test_neptune_holds_every_metric_the_settings_and_sample_games(go_run):
     assert keys >= {"loss/policy", "loss/value", "throughput/moves_per_s", "policy/lag"}
     for key in keys:
         assert logged(log[key]) == series(go_run.path, key)
-    assert [log[f"settings/{key}"][0]["value"] for key in ("game", "seed", "learner/entropy")] == ["go5", 1, 0.07]
+    assert [log[f"settings/{key}"][0]["value"] for key in ("game", "seed", "learner/entropy")] == ["go5", 1, 0.06]
     uploads = [path.read_bytes() for path in go_run.path.glob("neptune/offline/*/upload_path/*")]
     assert len(uploads) == sum(key.startswith("games/") for key in log) > 0
     assert {sgf.Sgf_game.from_bytes(each).get_size() for each in uploads if each.startswith(b"(")} == {5}
