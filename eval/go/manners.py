@@ -35,6 +35,10 @@ class Count:
     owners: Numbers  # [points], 1 for black, -1 for white, and 0 for nobody
     played_out: Numbers  # [playouts, points], the owners once nothing is left to play
 
+    @property
+    def is_settled(self) -> bool:
+        return bool((self.owners == 0).mean() <= _OPEN_SHARE)
+
     def black_lead(self, komi: float) -> float:
         return float(self.owners.sum()) - komi
 
@@ -57,22 +61,29 @@ class GoPlayer:
         nearly_over = np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_
         if self.plays_out or not (nearly_over or position.last == pass_) or time.monotonic() > deadline:
             return action
-        count, sign = self.count(position.after(colour, pass_)), 1 - 2 * colour
-        is_settled = (count.owners == 0).mean() <= _OPEN_SHARE
+        sign, win_rate = 1 - 2 * colour, (1 + advice.outcome[RETURN, colour]) / 2
+        is_hopeless = win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_
+        guess = self._counted(position, sign * advice.ownership[None].astype(np.float64))
+        is_in_territory = guess.is_settled and action != pass_ and guess.owners[action] != 0
+        if not (position.last == pass_ or is_hopeless or is_in_territory):  # playouts cost more than a search
+            return action
+        count = self.count(position.after(colour, pass_))
         # Even after a pass, these points stay whose they are.
         needless = np.append(count.owners * count.played_out.mean(0) > _SURE, False)
-        win_rate = (1 + advice.outcome[RETURN, colour]) / 2
-        if position.last == pass_ and is_settled:
+        if position.last == pass_ and count.is_settled:
             return pass_ if sign * count.black_lead(self.komi) > 0 or win_rate < 0.5 or needless[action] else action
         best_playout = (sign * (count.played_out.sum(1) - self.komi)).max()
-        if win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_ and best_playout < 0:
+        if is_hopeless and best_playout < 0:
             return RESIGN
-        if not (is_settled and needless[action]):
+        if not (count.is_settled and needless[action]):
             return action
         return next((each for each in advice.ranked() if not needless[each]), pass_)
 
     def count(self, position: Position) -> Count:
-        played_out, stones = self._play_out(position), position.stones
+        return self._counted(position, self._play_out(position))
+
+    def _counted(self, position: Position, played_out: Numbers) -> Count:
+        stones = position.stones
         expected, dead = played_out.mean(0), np.zeros(len(stones), np.bool_)
         for colour, sign in ((BLACK, 1), (WHITE, -1)):
             chains, number = ndimage.label((stones == colour).reshape(position.size, -1))

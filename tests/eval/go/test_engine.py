@@ -6,8 +6,10 @@ import subprocess
 import pytest
 
 from league import evaluate
+from league.eval.go import manners
 from league.eval.go.clock import Clock
 from league.eval.go.engine import Engine
+from league.eval.go.manners import GoPlayer
 from league.eval.go.protocol import serve
 from tests.commands import LEAGUE, league
 from tests.fakes import GO5
@@ -140,3 +142,12 @@ def test_a_clock_with_no_time_cuts_the_search_short(ask):
     assert Clock(0, 1, 0).allowance(81) == float("inf")
     reply = ask("time_settings 60 0 0", "time_left b 0 0", "lz-genmove_analyze b", simulations=5000)[-1]
     assert 0 < sum(map(int, re.findall(r"visits (\d+)", reply))) <= 8
+
+
+@pytest.mark.parametrize(("stones", "plays_out"), [([], False), (SETTLED, True)])
+def test_a_move_pays_for_playouts_only_where_it_might_be_needless(ask, monkeypatch, stones, plays_out):
+    counted, count = [], GoPlayer.count
+    monkeypatch.setattr(manners, "_NEARLY_OVER", 0.0)
+    monkeypatch.setattr(GoPlayer, "count", lambda *given: counted.append(given) or count(*given))
+    ask("komi 0.5", *stones, "genmove b")
+    assert bool(counted) == plays_out
