@@ -22,6 +22,7 @@ from league.games.protocol import Flags, Numbers
 _PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
 _TEMPERATURE = 0.2
 _NEARLY_OVER = 0.5  # the mean certainty of the network's ownership, from which playouts are worth their time
+_UNDER_WAY = 1 / 3  # of the board, in stones. Until then it plays on, however lost a handicap makes the game look
 _SURE = 0.75  # the mean ownership of a point that needs no move
 _OPEN_SHARE = 0.2  # of the board: with more that is nobody's, the game is not over whoever passes
 _HOPELESS, _HOPELESS_SHARE = 0.03, 0.2  # a win rate, and a deficit as a share of the board
@@ -58,11 +59,12 @@ class GoPlayer:
     def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
         """An action or RESIGN. With no time left for playouts, it plays the advice."""
         action, pass_, colour = advice.draw(_TEMPERATURE, random), position.size**2, position.to_move
-        nearly_over = np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_
+        is_under_way = (position.stones != EMPTY).mean() >= _UNDER_WAY
+        nearly_over = is_under_way and np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_
         if self.plays_out or not (nearly_over or position.last == pass_) or time.monotonic() > deadline:
             return action
         sign, win_rate = 1 - 2 * colour, (1 + advice.outcome[RETURN, colour]) / 2
-        is_hopeless = win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_
+        is_hopeless = is_under_way and win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_
         guess = self._counted(position, sign * advice.ownership[None].astype(np.float64))
         is_in_territory = guess.is_settled and action != pass_ and guess.owners[action] != 0
         if not (position.last == pass_ or is_hopeless or is_in_territory):  # playouts cost more than a search

@@ -148,6 +148,7 @@ def test_a_clock_with_no_time_cuts_the_search_short(ask):
 def test_a_move_pays_for_playouts_only_where_it_might_be_needless(ask, monkeypatch, stones, plays_out):
     counted, count = [], GoPlayer.count
     monkeypatch.setattr(manners, "_NEARLY_OVER", 0.0)
+    monkeypatch.setattr(manners, "_UNDER_WAY", 0.0)
     monkeypatch.setattr(GoPlayer, "count", lambda *given: counted.append(given) or count(*given))
     ask("komi 0.5", *stones, "genmove b")
     assert bool(counted) == plays_out
