@@ -1,12 +1,11 @@
 import re
-import subprocess
 
 import pytest
 
 from league import InputError, evaluate
 from league.eval.go import opponent as gtp
 from league.inference import lookup
-from tests.commands import LEAGUE, league
+from tests.commands import league
 
 NAME = "pretrained:go9"
 
@@ -36,9 +35,10 @@ def test_a_wrong_name_gets_the_right_one(name):
         evaluate(name)
 
 
-def test_it_gives_a_game_at_any_handicap():
+def test_it_gives_a_game_at_any_handicap(tmp_path):
     cases = [(komi, stones) for komi in (0.5, 7.5) for stones in (5, 6, 9)]
     lines = "".join(f"clear_board\nkomi {komi}\nfixed_handicap {stones}\ngenmove w\n" for komi, stones in cases)
-    command = [*LEAGUE, "gtp", "--checkpoint", "pretrained:go9", "--simulations", "50", "--seed", "0"]
-    replies = subprocess.run(command, input=lines, capture_output=True, text=True, check=True).stdout.split("\n\n")
+    done = league("gtp", "--checkpoint", NAME, "--simulations", 50, "--seed", 0, cwd=tmp_path, typed=lines)
+    assert done.returncode == 0, done.stderr
+    replies = done.stdout.split("\n\n")
     assert [bool(re.fullmatch(r"= [A-J][1-9]", each)) for each in replies[3::4]] == [True] * len(cases)
