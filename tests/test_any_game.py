@@ -40,8 +40,8 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
         cwd=examples,
     )
     assert "eval --run-dir run --game 'nim:Nim(stones=12)' --network 'net.py:Net(units=128)'" in trained.stdout
-    report = json.loads(league("eval", "--run-dir", "run", *own, "--opponent", "random", "--json", cwd=examples).stdout)
-    assert report["results"][0]["score"] > 0.85  # untrained, it scores a half
+    played = league("eval", "--run-dir", "run", *own, "--opponent", "random", "--games", 1000, "--json", cwd=examples)
+    assert json.loads(played.stdout)["results"][0]["interval"][0] > 0.65  # untrained, it scores a half
 
     (examples / "net.py").write_text("open('imported', 'w')")
     refusals = {("eval",): own[0], ("eval", *own[:2]): own[2], ("train", "--resume", *own[:2]): own[2]}

@@ -38,7 +38,7 @@ class Count:
 
     @property
     def is_settled(self) -> bool:
-        return bool((self.owners == 0).mean() <= _OPEN_SHARE)
+        return _is_settled(self.owners)
 
     def black_lead(self, komi: float) -> float:
         return float(self.owners.sum()) - komi
@@ -58,41 +58,36 @@ class GoPlayer:
 
     def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
         """An action or RESIGN. With no time left for playouts, it plays the advice."""
-        action, pass_, colour = advice.draw(_TEMPERATURE, random), position.size**2, position.to_move
-        is_under_way = (position.stones != EMPTY).mean() >= _UNDER_WAY
-        nearly_over = is_under_way and np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_
-        if self.plays_out or not (nearly_over or position.last == pass_) or time.monotonic() > deadline:
+        action = advice.draw(_TEMPERATURE, random)
+        if self.plays_out or time.monotonic() > deadline or not self._may_end(position, advice, action):
             return action
-        sign, win_rate = 1 - 2 * colour, (1 + advice.outcome[RETURN, colour]) / 2
-        is_hopeless = is_under_way and win_rate < _HOPELESS and advice.outcome[LEAD, colour] < -_HOPELESS_SHARE * pass_
-        guess = self._counted(position, sign * advice.ownership[None].astype(np.float64))
-        is_in_territory = guess.is_settled and action != pass_ and guess.owners[action] != 0
-        if not (position.last == pass_ or is_hopeless or is_in_territory):  # playouts cost more than a search
-            return action
-        count = self.count(position.after(colour, pass_))
+        pass_, colour = position.size**2, position.to_move
+        sign, count = 1 - 2 * colour, self.count(position.after(colour, pass_))
         # Even after a pass, these points stay whose they are.
         needless = np.append(count.owners * count.played_out.mean(0) > _SURE, False)
         if position.last == pass_ and count.is_settled:
-            return pass_ if sign * count.black_lead(self.komi) > 0 or win_rate < 0.5 or needless[action] else action
-        best_playout = (sign * (count.played_out.sum(1) - self.komi)).max()
-        if is_hopeless and best_playout < 0:
+            is_content = sign * count.black_lead(self.komi) > 0 or advice.outcome[RETURN, colour] < 0
+            return pass_ if is_content or needless[action] else action
+        if _is_hopeless(position, advice) and (sign * (count.played_out.sum(1) - self.komi)).max() < 0:
             return RESIGN
         if not (count.is_settled and needless[action]):
             return action
         return next((each for each in advice.ranked() if not needless[each]), pass_)
 
     def count(self, position: Position) -> Count:
-        return self._counted(position, self._play_out(position))
+        played_out = self._play_out(position)
+        dead = _dead(position, played_out.mean(0))
+        return Count(dead, _owners(position, dead), played_out)
 
-    def _counted(self, position: Position, played_out: Numbers) -> Count:
-        stones = position.stones
-        expected, dead = played_out.mean(0), np.zeros(len(stones), np.bool_)
-        for colour, sign in ((BLACK, 1), (WHITE, -1)):
-            chains, number = ndimage.label((stones == colour).reshape(position.size, -1))
-            lost = np.flatnonzero(sign * np.asarray(ndimage.mean(expected, chains.ravel(), range(1, number + 1))) < 0)
-            dead |= np.isin(chains.ravel(), lost + 1)
-        cleared = position.with_stones(dict.fromkeys(np.flatnonzero(dead).tolist(), EMPTY))
-        return Count(dead, cleared.batch(self.komi).ownership(0, BLACK).astype(np.float64), played_out)
+    def _may_end(self, position: Position, advice: Advice, action: int) -> bool:
+        """Whether a pass or a resignation is in question. Playouts cost more than a search, so the network guesses."""
+        pass_ = position.size**2
+        if position.last == pass_:
+            return True
+        if not (_is_under_way(position) and np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_):
+            return False
+        owners = _owners(position, _dead(position, (1 - 2 * position.to_move) * advice.ownership.astype(np.float64)))
+        return _is_hopeless(position, advice) or bool(_is_settled(owners) and action != pass_ and owners[action])
 
     def _play_out(self, position: Position) -> Numbers:
         """Seeded, so that the same position always counts the same."""
@@ -103,3 +98,31 @@ class GoPlayer:
             step = batch.step(live, (weights / random.exponential(size=weights.shape)).argmax(1))
             live = live[~step.terminated]
         return np.array([batch.ownership(game, BLACK) for game in range(_PLAYOUTS)], np.float64)
+
+
+def _is_under_way(position: Position) -> bool:
+    return bool((position.stones != EMPTY).mean() >= _UNDER_WAY)
+
+
+def _is_settled(owners: Numbers) -> bool:
+    return bool((owners == 0).mean() <= _OPEN_SHARE)
+
+
+def _is_hopeless(position: Position, advice: Advice) -> bool:
+    win_rate, lead = (1 + advice.outcome[RETURN, position.to_move]) / 2, advice.outcome[LEAD, position.to_move]
+    return _is_under_way(position) and bool(win_rate < _HOPELESS and lead < -_HOPELESS_SHARE * position.size**2)
+
+
+def _dead(position: Position, expected: Numbers) -> Flags:
+    """The chains whose points are expected to end as the other side's. `expected` is 1 for black."""
+    dead = np.zeros(len(position.stones), np.bool_)
+    for colour, sign in ((BLACK, 1), (WHITE, -1)):
+        chains, number = ndimage.label((position.stones == colour).reshape(position.size, -1))
+        lost = np.flatnonzero(sign * np.asarray(ndimage.mean(expected, chains.ravel(), range(1, number + 1))) < 0)
+        dead |= np.isin(chains.ravel(), lost + 1)
+    return dead
+
+
+def _owners(position: Position, dead: Flags) -> Numbers:
+    cleared = position.with_stones(dict.fromkeys(np.flatnonzero(dead).tolist(), EMPTY))
+    return cleared.batch(komi=0).ownership(0, BLACK).astype(np.float64)

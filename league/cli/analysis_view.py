@@ -1,5 +1,6 @@
 """What `league analyze` and `league export` show."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -37,5 +38,5 @@ def print_export(report: Mapping[str, Any]) -> None:
         for kind in ("inputs", "outputs")
         for name, each in report[kind].items()
     ]
-    print(f"{table(rows, 4)}\n\n{report['observation']}\n")
+    print(f"{table(rows, 4)}\n\n{textwrap.fill(report['observation'], 100)}\n")
     print(f"onnxruntime and torch differ by {report['largest_difference']:.1g} at most.")

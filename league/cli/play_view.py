@@ -2,16 +2,18 @@
 
 import textwrap
 
-from league.errors import InputError
+from league.errors import InputError, suggestion
 from league.eval.players import RESIGN
 from league.eval.table import Table
 
-_HELP = "Type a move, or hint, undo, moves, resign or quit."
+_WORDS = "hint", "undo", "moves", "resign", "quit"
+_HELP = f"Type a move, or {', '.join(_WORDS[:-1])} or {_WORDS[-1]}."
 _FEW_MOVES = 12  # are listed unasked
 
 
-def play(table: Table) -> None:
-    print(f"You play {' and '.join(table.spec.seats[seat] for seat in table.own_seats)}. {_HELP}")
+def play(table: Table, opponent: str) -> None:
+    seats = " and ".join(table.spec.seats[seat] for seat in table.own_seats)
+    print(f"You play {seats} in {table.spec.name}, against {opponent}. {_HELP}")
     while True:
         table.reply()
         print("", *(f"{each}." for each in table.news()), table.text(), sep="\n")
@@ -44,7 +46,7 @@ def _take_turn(table: Table) -> Table | None:
                     table.play(RESIGN if word == "resign" else table.read(typed))
                     return table
         except InputError as error:
-            print(f"{error} Type moves for a list, or help.")
+            print(f"{error}{suggestion(typed, _WORDS)} Type moves for a list, or help.")
         except (EOFError, KeyboardInterrupt):
             print()
             return None

@@ -81,7 +81,7 @@ def play(
         raise InputError(f"{rules.spec.name} has no seat '{seat}'. Choose from {', '.join(rules.spec.seats)}.")
     advisor = loading.advisors_of(found, rules, network, simulations).draw(seed)
     with loading.one_thread_each():
-        play_view.play(table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed))
+        play_view.play(table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed), found.name)
 
 
 @app.command()

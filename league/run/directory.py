@@ -89,7 +89,7 @@ class RunDirectory:
         if run is None:
             raise InputError(
                 "There is no run under ./runs. Start one with `league train --game go9`, or give --run-dir. "
-                "`--checkpoint pretrained:go9` is a Go player that needs no run."
+                "`league play --checkpoint pretrained:go9` needs no run."
             )
         if not run.manifest.is_file():
             near = [*sorted(run.path.glob("*/run.json"))[-1:], *run.path.parent.glob("run.json")]

@@ -12,11 +12,13 @@ from tests.fakes import flat_advisor, save_untrained
 
 
 def test_a_person_plays_in_the_terminal_with_slips_a_hint_and_an_undo(tic_tac_toe_run):
-    typed = "\n".join(["x(1,7)", "undo", "hint", "X(1, 1)", "4", "undo", *"012345678"])
+    typed = "\n".join(["x(1,7)", "undo", "hnit", "hint", "X(1, 1)", "4", "undo", *"012345678"])
     done = league("play", "--run-dir", "run", "--seed", 0, cwd=tic_tac_toe_run.path.parent, typed=typed)
     assert (done.returncode, done.stderr) == (0, "")
     for expected in (
         "'x(1,7)' is not a legal move here. Did you mean x(1,",
+        "You play x in openspiel:tic_tac_toe, against main-300.",
+        "Did you mean hint?",
         "no move to take back",
         "To move, x scores",
     ):
