@@ -36,6 +36,7 @@ LACKING: dict[str, dict[str, Any]] = {
     "The ladder planes": {"blank": "ladders"},
     "The other planes that count: 3, 13 to 17, 21, 23 and 24": {"blank": "shapes"},
     "Short unrolls": {"learner.unroll_length": 128, "actors.in_flight": 80, "actors.batches_ahead": 1},
+    "Whitening, with the best step without it": {"learner.whitening": 0.0, "learner.muon_rate_ratio": 4.0},
     "Leaving settled games": {"learner.settled": 1.0},
     "The lighter critic: weights of 1 and 10": {"learner.value_weight": 1.0, "learner.ownership_weight": 10.0},
     "Half of the time": {"share": 0.5},

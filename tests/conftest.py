@@ -11,7 +11,11 @@ from tests.fakes import GO5
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a trained run go to the same process, so that it is trained once."""
+    """Tests that share a trained run go to the same process, so that it is trained once.
+
+    The long ones, at the top of the folder, go first, so that no core idles at the end.
+    """
+    items.sort(key=lambda item: item.path.parent.name != "tests")
     for item in items:
         shares = {"go_run", "tic_tac_toe_run"}.intersection([*item.fixturenames, item.name.partition("[")[2][:-1]])
         item.add_marker(pytest.mark.xdist_group("runs" if shares else item.path.stem))

@@ -15,7 +15,7 @@ from league.learning.devices import CPU, Device, thread_pool
 from league.learning.losses import Loss
 from league.learning.networks import make_network
 from league.learning.networks.base import Network, Outputs
-from league.learning.optimiser import Optimiser
+from league.learning.optimiser import WHITENING, Optimiser
 from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings
 
@@ -131,7 +131,7 @@ class Learner:
         """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
         self.step = self.version = int(state["step"][0])
         for name, tensor in self._tensors().items():
-            if name in state or name not in self.loss.state:
+            if name in state or not (name in self.loss.state or name.startswith(WHITENING)):
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
                 tensor.copy_(torch.from_numpy(stored).view_as(tensor))
 

@@ -136,6 +136,9 @@ class LearnerSettings(Section):
     )
     learning_rate: float = Field(1e-3, ge=0, description="Adam's rate. Muon's follows it, so 0 freezes every weight.")
     muon_rate_ratio: float = Field(7.5, ge=0, description="Muon's step as a multiple of `learning_rate`.")
+    whitening: float = Field(
+        0.0, ge=0, le=0.5, description="Muon's step is scaled by its inputs' covariance to minus this power. 0 is off."
+    )
     weight_decay: float = Field(0.02, ge=0, description="Decoupled decay of the weights that Muon trains.")
     gradient_clip: float = Field(2.0, gt=0, description="Largest gradient norm.")
     schedule: Literal["linear", "cosine", "constant"] = Field(

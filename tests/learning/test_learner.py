@@ -90,6 +90,19 @@ def test_a_restored_learner_carries_on_exactly(game, optimiser):
     assert same(original.state(), restored.state())
 
 
+def test_whitening_is_restored_exactly_and_can_be_taken_up_by_a_run_without_it(game):
+    batch, plain = games_of(game, uniformly(0)), learner_for(game)
+    original, restored = (learner_for(game, seed=seed, whitening=0.25) for seed in (1, 2))
+    plain.update(batch, 1.0)
+    original.restore(plain.state())
+    for _ in range(10):
+        original.update(batch, 1.0)
+    restored.restore(original.state())
+    assert original.update(batch, 0.5) == restored.update(batch, 0.5)
+    assert same(original.state(), restored.state())
+    assert any(array.any() for name, array in restored.state().items() if name.startswith("whitener/"))
+
+
 def test_a_loss_that_is_not_finite_raises_and_spares_the_weights(game):
     learner, batch = learner_for(game), games_of(game, uniformly(0))
     before = learner.network.weights()

@@ -87,7 +87,7 @@ def test_learning_does_not_depend_on_the_units_of_reward(clip, factor):
 @pytest.mark.parametrize(("width", "symmetric"), [(32, True), (7, True), (32, False)])
 def test_a_trained_network_answers_a_turned_board_with_turned_answers(width, symmetric):
     game, network = make_game("go5"), NetworkSettings(width=width, blocks=2, symmetric=symmetric)
-    learner = Learner(game.spec, network, LearnerSettings(learning_rate=0.01, warmup_steps=0), 0)
+    learner = Learner(game.spec, network, LearnerSettings(learning_rate=0.01, warmup_steps=0, whitening=0.25), 0)
     played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=2))
     losses = [learner.update(played, 1.0)["loss/ownership"] for _ in range(12)]
     assert losses[-1] < losses[0]
