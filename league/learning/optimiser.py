@@ -83,7 +83,7 @@ def _orthogonalised_after(whitener: Tensor, matrix: Tensor) -> Tensor:
     """Muon's step for whitened inputs, carried back to the real ones, and as long as it was before."""
     direction = _orthogonalised(matrix @ whitener)
     back = direction @ whitener
-    return back * (direction.norm() / (back.norm() + 1e-9))
+    return back.mul(direction.norm() / (back.norm() + 1e-9))
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
