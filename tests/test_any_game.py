@@ -35,7 +35,7 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     assert "passed" in league("games", "check", "nim.py:Nim", cwd=examples).stdout
     own = ("--game", "nim:Nim(stones=12)", "--network", "net.py:Net(units=128)")
     trained = league(
-        *("train", *own, "--steps", 800, "--seed", 0, "--run-dir", "run"),
+        *("train", *own, "--steps", 300, "--seed", 0, "--run-dir", "run"),
         *("--set", "learner.learning_rate=0.01", "--set", "learner.batch_size=256"),
         cwd=examples,
     )

@@ -46,7 +46,7 @@ class Optimiser:
     def apply(self, gradients: Sequence[Tensor], step: int, rate_scale: float) -> None:
         """Make update number `step`, counted from 1."""
         rate = self._settings.learning_rate * rate_scale
-        muon_rate = rate * self._settings.muon_rate_ratio
+        muon_rate, changes = rate * self._settings.muon_rate_ratio, []
         for (name, parameter), gradient in zip(self._parameters.items(), gradients, strict=True):
             momentum = self.state[f"momentum/{name}"].lerp_(gradient, 1 - _MOMENTUM)
             if name in self._muon:
@@ -54,15 +54,15 @@ class Optimiser:
                 whitener = self._whitener(name, gradient.flatten(1), step) if name in self._whitened else None
                 direction = _orthogonalised(ahead) if whitener is None else _orthogonalised_after(whitener, ahead)
                 parameter.mul_(1 - muon_rate * self._settings.weight_decay)
-                parameter.sub_(direction.view(parameter.shape), alpha=muon_rate)
+                changes.append(direction.view(parameter.shape) * muon_rate)
             else:
                 squares = self.state[f"squares/{name}"].lerp_(gradient.square(), 1 - _SQUARES_DECAY)
                 scale = (squares / (1 - _SQUARES_DECAY**step)).sqrt_().add_(1e-8)
-                parameter.addcdiv_(momentum, scale, value=-rate / (1 - _MOMENTUM**step))
-        if self._whitened:  # a whitener's rounding errors would part the weights that are to stay equal
-            parameters = list(self._parameters.values())
-            for parameter, tied in zip(parameters, self._tied(parameters), strict=True):
-                parameter.copy_(tied)
+                changes.append(momentum / scale * (rate / (1 - _MOMENTUM**step)))
+        # A whitener's rounding errors would part the weights that are to stay equal.
+        tied = self._tied(changes) if self._whitened else changes
+        for parameter, change in zip(self._parameters.values(), tied, strict=True):
+            parameter.sub_(change)
 
     def _whitener(self, name: str, gradient: Tensor, step: int) -> Tensor | None:
         """A negative power of the covariance of a layer's inputs, as its gradients show it. None until it is made."""
