@@ -14,11 +14,11 @@ from numba import types
 from numba.core.cgutils import alloca_once
 from numba.extending import intrinsic, models, overload, register_model
 
-from league.games.go.rules import STRIDE
+from league.games.go.rules import CELLS, STRIDE
 
 Points: TypeAlias = Any
 
-ROOM = 600
+ROOM = 3 * CELLS
 _WORD, _BIT, _BYTE = ir.IntType(64), ir.IntType(1), ir.IntType(8)
 
 
@@ -111,11 +111,12 @@ def draw(context: Any, planes: Any, plane: Any, points: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
         total = points.size**2
-        for start in [*range(0, total - 16, 16), total - 16]:
-            bits = builder.trunc(builder.lshr(values[2], points.bits(start)), ir.IntType(16))
-            line = builder.zext(builder.bitcast(bits, ir.VectorType(_BIT, 16)), ir.VectorType(_BYTE, 16))
+        width = 32 if total >= 32 else 16
+        for start in [*range(0, total - width, width), total - width]:
+            bits = builder.trunc(builder.lshr(values[2], points.bits(start)), ir.IntType(width))
+            line = builder.zext(builder.bitcast(bits, ir.VectorType(_BIT, width)), ir.VectorType(_BYTE, width))
             offset = builder.add(builder.mul(values[1], _WORD(total)), _WORD(start))
-            builder.store(line, _bytes_at(context, builder, planes, values[0], offset, 16), align=1)
+            builder.store(line, _bytes_at(context, builder, planes, values[0], offset, width), align=1)
 
     return types.void(planes, types.int64, points), build
 
@@ -127,6 +128,8 @@ def _resized(builder: Any, number: Any, kind: Any) -> Any:
 north, south, east, west = _shift(1, 0), _shift(-1, 0), _shift(0, 1), _shift(0, -1)
 count = _unary(lambda b, points: _resized(b, b.ctpop(points), _WORD), types.int64)
 first = _unary(lambda b, points: b.and_(points, b.neg(points)))  # as a set
+rest = _unary(lambda b, points: b.and_(points, b.sub(points, points.type(1))))  # all but the first
+only_if = _binary(lambda b, points, wanted: b.and_(points, b.sext(wanted, points.type)))  # with no branch to guess
 first_action = _unary(lambda b, points: _resized(b, b.cttz(points, _BIT(0)), _WORD), types.int64)
 
 _any = _unary(lambda b, points: b.icmp_unsigned("!=", points, points.type(0)), types.boolean)

@@ -11,15 +11,18 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from league.games.go.bits import Points, count, draw, first, first_action, holding, room, whole_board
+from league.games.go.bits import Points, count, draw, first, first_action, holding, only_if, rest, room, whole_board
 from league.games.go.rules import BLACK, Board, Boards, is_legal
 from league.games.go.tactics import (
+    Reaches,
     beside,
     beside_many,
     by_liberties_left,
-    chain_of,
+    enter_chains,
+    enter_points,
     is_caught,
     ladder_starts,
+    reach_at,
     true_eyes,
 )
 from league.games.protocol import Flags, Integers
@@ -50,7 +53,7 @@ def observe(
 ) -> None:
     """Fill `planes`, [G, PLANES, points], and `masks`, [G, points + 1]. `rows` is as long as the board."""
     everywhere = whole_board(rows)
-    sets, points = room(everywhere), planes.shape[2]
+    sets, reaches, points = room(everywhere), room(everywhere), planes.shape[2]
     for row in range(len(games)):
         board, colour, drawn = boards[games[row]], colours[row], planes[row]
         for plane in range(PLANES):
@@ -60,10 +63,15 @@ def observe(
         sets[EDGE] = everywhere - beside_many(everywhere)[3]
         if colour == BLACK:
             sets[IS_BLACK] = everywhere
-        _read_chains(sets, 0, own, opposing, everywhere)
-        _read_chains(sets, 1, opposing, own, everywhere)
+        if row == 0:
+            enter_points(board, reaches, everywhere)
+        enter_chains(board, reaches, colour, own)
+        enter_chains(board, reaches, 1 - colour, opposing)
+        for side in range(2):
+            _read_chains(sets, board, reaches, colour ^ side, side)
+            _read_ladders(sets, board, reaches, colour ^ side, side)
         _offer(sets, board, colour)
-        _read_moves(sets)
+        _read_moves(sets, board, reaches, colour)
 
         for plane in range(PLANES):
             draw(drawn, plane, sets[plane])
@@ -76,23 +84,43 @@ def observe(
 
 
 @njit(cache=True)
-def _read_chains(sets: Sets, side: int, stones: Points, others: Points, board: Points) -> None:
-    left, empty, nothing = stones, board - stones - others, board - board
+def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
+    """Lone stones are read all at once."""
+    stones, others, everywhere = sets[STONES + side], sets[STONES + 1 - side], sets[ONES]
+    left, empty = stones & beside(stones), everywhere - stones - others
+    one, two, three, four = beside_many(empty)
+    for liberties, points in enumerate((one - two, two - three, three - four, four), 1):
+        sets[_liberty_plane(side, liberties)] |= points & stones - left
+    sets[SIZES] |= left
     while left:
-        chain = chain_of(first(left), stones)
+        reach = reach_at(board, reaches, colour, left)
+        chain, liberties = reach & stones, count(reach & empty)
         left -= chain
-        liberties = count(beside(chain) & empty)
-        sets[LIBERTIES + (6 if liberties >= 4 else 3 * side + liberties - 1)] |= chain if 0 < liberties < 5 else nothing
-        sets[SIZES + 1] |= chain if count(chain) >= 5 else nothing
-        if liberties == 1:
-            if is_caught(chain, stones, others, board):
-                sets[IN_LADDER + side] |= chain
-        elif liberties == 2:
-            starts = ladder_starts(chain, stones, others, board)
-            sets[IN_LADDER + side] |= chain if starts else nothing
+        sets[_liberty_plane(side, liberties)] |= only_if(chain, 0 < liberties < 5)
+        sets[SIZES + 1] |= only_if(chain, count(chain) >= 5)
+    sets[EYES + side] = true_eyes(stones - sets[_liberty_plane(side, 1)], others, empty, everywhere)
+
+
+@njit(cache=True)
+def _liberty_plane(side: int, liberties: int) -> int:
+    return LIBERTIES + (6 if liberties >= 4 else 3 * side + liberties - 1)
+
+
+@njit(cache=True)
+def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
+    stones, others = sets[STONES + side], sets[STONES + 1 - side]
+    left, empty = sets[_liberty_plane(side, 1)] | sets[_liberty_plane(side, 2)], sets[ONES] - stones - others
+    while left:
+        reach = reach_at(board, reaches, colour, left)
+        chain = first(left) | (reach & stones)
+        left -= chain
+        if count(reach & empty) == 1:
+            caught = is_caught(board, reaches, colour, reach, others, empty - empty, empty)
+        else:
+            starts = ladder_starts(board, reaches, colour, reach, others, empty, True)
             sets[STARTS_LADDER + side] |= starts
-    sets[SIZES] |= stones & beside(stones)
-    sets[EYES + side] = true_eyes(stones - sets[LIBERTIES + 3 * side], others, empty, board)
+            caught = bool(starts)
+        sets[IN_LADDER + side] |= only_if(chain, caught)
 
 
 @njit(cache=True)
@@ -104,22 +132,25 @@ def _offer(sets: Sets, board: Board, colour: int) -> None:
     while left:
         if not is_legal(board, np.int64(board.cells[first_action(left)]), colour):
             sets[OFFERED] -= first(left)
-        left -= first(left)
+        left = rest(left)
 
 
 @njit(cache=True)
-def _read_moves(sets: Sets) -> None:
-    own, opposing, board, offered = sets[STONES], sets[STONES + 1], sets[ONES], sets[OFFERED]
-    empty, own_in_atari, prey = board - own - opposing, sets[LIBERTIES], sets[LIBERTIES + 3]
+def _read_moves(sets: Sets, board: Board, reaches: Reaches, colour: int) -> None:
+    """A move beside a roomy chain is sure to leave more liberties than any plane counts."""
+    own, opposing, offered = sets[STONES], sets[STONES + 1], sets[OFFERED]
+    empty, own_in_atari, prey = sets[ONES] - own - opposing, sets[LIBERTIES], sets[LIBERTIES + 3]
     roomy = opposing - prey - sets[LIBERTIES + 4] - sets[LIBERTIES + 5]
-    tight = empty - beside_many(empty)[2]
-    sets[WOULD_LEAVE], sets[WOULD_LEAVE + 1], _ = by_liberties_left(tight, opposing, roomy, own_in_atari, empty)
+    tight = empty - beside_many(empty)[2] - beside(roomy)
+    theirs = by_liberties_left(board, reaches, 1 - colour, tight, opposing, own_in_atari, empty)
+    sets[WOULD_LEAVE], sets[WOULD_LEAVE + 1], _ = theirs
     roomy = own - own_in_atari - sets[LIBERTIES + 1] - sets[LIBERTIES + 2] - sets[LIBERTIES + 6]
-    sets[LEAVES], sets[LEAVES + 1], sets[LEAVES + 2] = by_liberties_left(offered, own, roomy, prey, empty)
+    ours = by_liberties_left(board, reaches, colour, offered - beside(roomy), own, prey, empty)
+    sets[LEAVES], sets[LEAVES + 1], sets[LEAVES + 2] = ours
     sets[CAPTURES] = offered & beside(prey)
     left = sets[LEAVES + 1] - sets[CAPTURES]
     while left:
-        point = first(left)
-        left -= point
-        if ladder_starts(chain_of(point, own), own | point, opposing, board):
+        point, left = first(left), rest(left)
+        reach = reach_at(board, reaches, colour, point)
+        if ladder_starts(board, reaches, colour, reach, opposing, empty - point, False):
             sets[ENTERS_LADDER] |= point

@@ -123,10 +123,10 @@ class GoBatch(GameBatch):
         if illegal >= 0:
             raise ValueError(f"action {actions[illegal]} is illegal in game {games[illegal]}")
         rewards = np.zeros((len(games), 2), np.float32)
-        for row in np.flatnonzero(over):
+        for row in over.nonzero()[0]:
             black_reward = np.sign(self.black_lead(games[row]))
             rewards[row] = black_reward, -black_reward
-        return Step(rewards, terminated=over, truncated=np.zeros_like(over))
+        return Step(rewards, terminated=over, truncated=np.zeros(len(games), np.bool_))
 
     def ownership(self, game: int, seat: int) -> Floats:
         owners = np.zeros(self._game.size**2, np.float32)

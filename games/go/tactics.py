@@ -1,10 +1,21 @@
-"""Chains, liberties and ladders, read on sets of points."""
+"""Chains, liberties and ladders, read on sets of points.
 
+A chain's *reach* is the points beside its stones. Reaches are tabled once for a position, so that following a move
+costs a few lookups, and seldom a flood fill.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
 from numba import njit
 
-from league.games.go.bits import ROOM, Points, count, east, first, north, room, south, west
+from league.games.go.bits import Points, count, east, first, first_action, north, only_if, rest, room, south, west
+from league.games.go.rules import CELLS, SIDES, STRIDE, Board
 
-_LONGEST_READING = ROOM // 3 - 1  # in ataris
+Reaches: TypeAlias = Points  # [3, CELLS]: of a black chain at that cell, of a white one, and of that point alone
+
+_ALONE = 2 * CELLS
+_LONGEST_READING = 199  # in ataris, whose positions must fit in one `room`
 
 
 @njit(cache=True)
@@ -44,68 +55,109 @@ def chain_of(seed: Points, stones: Points) -> Points:
 
 
 @njit(cache=True)
-def _can_capture(chain: Points, attackers: Points, empty: Points) -> bool:
-    near = beside(chain) & attackers - beside_many(empty)[1]
-    while near:
-        other = chain_of(first(near), attackers)
-        if count(beside(other) & empty) < 2:
-            return True
-        near -= other
-    return False
+def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
+    left = everywhere
+    for action in range(board.size * board.size):
+        reaches[_ALONE + board.cells[action]], left = beside(first(left)), rest(left)
 
 
 @njit(cache=True)
-def is_caught(chain: Points, defenders: Points, attackers: Points, board: Points) -> bool:
+def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) -> None:
+    start, left = colour * CELLS, stones
+    for cell in range((board.size + 2) * STRIDE):
+        reaches[start + cell] = stones - stones
+    while left:
+        cell, left = _cell(board, left), rest(left)
+        reaches[start + board.chain[cell]] |= reaches[_ALONE + cell]
+    while stones:
+        cell, stones = _cell(board, stones), rest(stones)
+        reaches[start + cell] = reaches[start + board.chain[cell]]
+
+
+@njit(cache=True)
+def _cell(board: Board, points: Points) -> np.uint16:
+    return np.uint16(board.cells[first_action(points)])  # unsigned, which spares numba's test for a negative index
+
+
+@njit(cache=True)
+def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Points:
+    """That of a stone on the first of these points, with the chains that it joins. It may be there already."""
+    cell = _cell(board, points)
+    reach = reaches[_ALONE + cell]
+    for side in SIDES:
+        reach |= reaches[colour * CELLS + cell + side]
+    return reach
+
+
+@njit(cache=True)
+def _has_atari(
+    board: Board, reaches: Reaches, colour: int, among: Points, stones: Points, added: Points, empty: Points
+) -> bool:
+    """Whether any of `among` has under two liberties. The table knows `stones`, and not those `added` to them."""
+    while among:
+        stone, among = first(among), rest(among)
+        reach = reach_at(board, reaches, colour, stone)
+        if count(reach & empty) < 2 and reach & added - stone:
+            reach = beside(chain_of(stone, stones | added))
+        if count(reach & empty) < 2:
+            return True
+    return False
+
+
+@njit(cache=True, forceinline=True)
+def is_caught(
+    board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, ataris: Points, empty: Points
+) -> bool:
     """Whether a chain in atari, with its side to move, dies in a ladder.
 
     It escapes if it reaches three liberties, or if a chain beside it ever has fewer than two. So no stone is lifted.
+    After the first move, `reach` is only that of the last one, since nothing further away has changed.
     """
-    stack, top = room(board), 0  # numba cannot cache a function that calls itself
+    stack, top = room(empty), 0  # numba cannot cache a function that calls itself
     for _ in range(_LONGEST_READING):
-        empty = board - defenders - attackers
-        way_out = beside(chain) & empty
-        longer = chain_of(chain | way_out, defenders)
-        liberties = beside(longer) & (empty - way_out)
-        if count(liberties) < 3 and not _can_capture(chain, attackers, empty):
+        way_out, near = reach & empty, reach & (attackers | ataris)
+        reach = reach_at(board, reaches, colour, way_out)
+        liberties = reach & (empty - way_out)
+        if count(liberties) < 3 and not _has_atari(board, reaches, 1 - colour, near, attackers, ataris, empty):
             if count(liberties) < 2:
                 return True
-            for atari in (first(liberties), liberties - first(liberties)):
-                stack[top], stack[top + 1], stack[top + 2] = longer, defenders | way_out, attackers | atari
+            for atari in (first(liberties), rest(liberties)):
+                stack[top], stack[top + 1], stack[top + 2] = reach, ataris | atari, empty - way_out - atari
                 top += 3
         if top == 0:
             break
         top -= 3
-        chain, defenders, attackers = stack[top], stack[top + 1], stack[top + 2]
+        reach, ataris, empty = stack[top], stack[top + 1], stack[top + 2]
     return False
 
 
 @njit(cache=True)
-def ladder_starts(chain: Points, defenders: Points, attackers: Points, board: Points) -> Points:
-    """Those of a chain's two liberties from which an atari catches it."""
-    starts = liberties = beside(chain) & (board - defenders - attackers)
-    for atari in (first(liberties), liberties - first(liberties)):
-        if not is_caught(chain, defenders, attackers | atari, board):
-            starts -= atari
+def ladder_starts(
+    board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, empty: Points, every: bool
+) -> Points:
+    """Those of a chain's two liberties from which an atari catches it: `every` one, or only the first."""
+    left, starts = reach & empty, empty - empty
+    while left and (every or not starts):
+        atari, left = first(left), rest(left)
+        starts |= only_if(atari, is_caught(board, reaches, colour, reach, attackers, atari, empty - atari))
     return starts
 
 
 @njit(cache=True)
 def by_liberties_left(
-    moves: Points, own: Points, roomy: Points, prey: Points, empty: Points
+    board: Board, reaches: Reaches, colour: int, moves: Points, own: Points, prey: Points, empty: Points
 ) -> tuple[Points, Points, Points]:
-    """The moves that leave their chain under two liberties, two, and three. Those beside `roomy` stones are left out.
-
-    `prey` is the other side's stones that are in atari.
-    """
+    """The moves that leave their chain under two liberties, two, and three. `prey` is the opposing stones in atari."""
     _, two, three, four = beside_many(empty)
-    left = (moves - beside(roomy)) & beside(own | prey)
-    alone = moves - beside(own | prey)
-    fewer, two, three = alone - two, alone & two - three, alone & three - four
+    left, captures = moves & beside(own | prey), beside(prey)
+    alone = moves - left
+    found = room(empty)  # by liberties
+    found[1], found[2], found[3], found[4] = alone - two, alone & two - three, alone & three - four, alone & four
     while left:
-        point = first(left)
-        left -= point
-        liberties = count(beside(chain_of(point, own)) & ((empty - point) | chain_of(beside(point) & prey, prey)))
-        fewer = fewer | point if liberties < 2 else fewer
-        two = two | point if liberties == 2 else two
-        three = three | point if liberties == 3 else three
-    return fewer, two, three
+        point, left = first(left), rest(left)
+        free = empty - point
+        if point & captures:
+            free |= chain_of(beside(point) & prey, prey)
+        liberties = count(reach_at(board, reaches, colour, point) & free)
+        found[min(max(1, liberties), 4)] |= point
+    return found[1], found[2], found[3]
