@@ -109,7 +109,8 @@ class Coordinator:
         if not self._has_actors:
             self._health.check_progress(math.inf, "no actor has joined")
         else:
-            cause = "the workers are alive, but slow or stuck" if self._playing else "the workers are still starting"
+            starting = "the workers are still starting, which for a board game takes longest the first time"
+            cause = "the workers are alive, but slow or stuck" if self._playing else starting
             self._health.check_progress(self._settings.run.stall_seconds, cause)
 
     def _count_hosts(self, hosts: set[bytes]) -> None:
