@@ -184,6 +184,14 @@ def test_a_go_agent_plays_openspiels_go(go_run):
     assert (sum(probabilities.values()), 12 in probabilities, probabilities[25]) == (pytest.approx(1), False, 0)
 
 
+@pytest.mark.parametrize("other", ["go", "go(board_size=4)", "hex(board_size=5)"])
+def test_a_go_agent_refuses_a_state_of_another_game(other):
+    agent, state = load("pretrained:go9"), pyspiel.load_game(other).new_initial_state()
+    for ask in (agent.act, agent.as_openspiel_policy().action_probabilities):
+        with pytest.raises(InputError, match=r"go\(board_size=9\) with no handicap"):
+            ask(state)
+
+
 def test_games_lists_each_library(tmp_path):
     listed = json.loads(league("games", "--json", cwd=tmp_path).stdout)
     names = {name for library in listed.values() for name in library}

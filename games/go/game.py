@@ -85,6 +85,10 @@ class Go(Game):
         """Takes our own planes, or an OpenSpiel state."""
         if not hasattr(observation, "history"):
             return super().translate(observation, mask, seat)
+        other = observation.get_game()
+        name, given = other.get_type().short_name, other.get_parameters()
+        if name != "go" or given["board_size"] != self.size or given["handicap"] > 1:
+            raise InputError(f"Expected a state of go(board_size={self.size}) with no handicap, not one of {other}.")
         planes, offered = self._after(observation.history()).observe(np.array([0]), np.array([seat]))
         return planes[0], offered[0]
 

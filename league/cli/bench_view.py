@@ -16,7 +16,8 @@ def print_bench(report: Mapping[str, Any]) -> None:
         ("The bare network on one core, rows forward", bare["forward"], None),
         ("Forward and backward", bare["train"], None),
         ("Training, moves", report["moves_per_s"], None),
-        ("With the learner off", off["batched"], None),
+        ("Rows trained on", report["trained_per_s"], None),
+        ("With the learner off, moves", off["batched"], None),
         ("And with one game a request", off["one_game_a_request"], off["batched"]),
     ]
     rows = [(name, f"{rate:,.0f}", f"{ours / rate:.1f} times" if ours else "") for name, rate, ours in rates]

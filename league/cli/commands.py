@@ -278,7 +278,9 @@ def games(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command()
 def bench(
-    seconds: Annotated[float, Option(metavar="S", help="Of training. The other parts take about twice that.")] = 20,
+    seconds: Annotated[
+        float, Option(metavar="S", help="How long to train, from 1 to 300. The other parts add about a minute.")
+    ] = 20,
     as_json: AsJson = False,
 ) -> None:
     """Measure this machine's CPUs: the Go engine, the sockets, the bare network and the whole system."""

@@ -213,7 +213,7 @@ class EvaluationSettings(Section):
     opponents: list[str] = Field(
         [],
         description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL`, `gtp:COMMAND` and "
-        "`file.py:factory`. Empty means those of `league eval`, but for a pretrained one.",
+        "`file.py:factory`. Empty means those of `league eval`, without `pretrained:go9`.",
     )
     game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
     games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")

@@ -1,10 +1,12 @@
 """The planes and the move mask, against a slow version on sgfmill's board."""
 
 import numpy as np
+import pyspiel
 import pytest
 from sgfmill.boards import Board
 from sgfmill.common import opponent_of
 
+from league.errors import InputError
 from league.games.go.game import Go
 from tests.fakes import play
 
@@ -123,3 +125,8 @@ def test_a_ladder_is_read_across_the_largest_board(breaker, caught):
     play(batch, [2 * 19 + 3, 3 * 19 + 3, 3 * 19 + 2, breaker, 4 * 19 + 2, 361, 2 * 19 + 4, 361])
     planes = batch.observe(ONLY, ONLY)[0][0]
     assert planes[26, 3, 3] == caught
+
+
+def test_a_state_whose_history_lacks_its_handicap_stones_is_refused():
+    with pytest.raises(InputError, match="no handicap"):
+        Go(19).translate(pyspiel.load_game("go(handicap=2)").new_initial_state(), None, 1)
