@@ -1,11 +1,14 @@
 """Three engines of 9x9 Go replay the same random games. Each move makes an observation and the legal moves."""
 
+from statistics import fmean
+
 import numpy as np
 
 from league.bench.timing import per_second
 from league.games.protocol import Game, Integers
 
 _GAMES, _MOVES = 40, 70  # an actor's half-batch, and fewer than any game has
+_TURNS = 10  # so that all three meet the same drift in the machine's speed
 
 
 def moves_per_second(game: Game, seconds: float) -> dict[str, float]:
@@ -41,7 +44,8 @@ def moves_per_second(game: Game, seconds: float) -> dict[str, float]:
         return len(actions)
 
     works = {"league": ours, "openspiel": openspiel, "pettingzoo": pettingzoo_}
-    return {name: per_second(work, seconds) for name, work in works.items()}
+    turns = [{name: per_second(work, seconds / _TURNS) for name, work in works.items()} for _ in range(_TURNS)]
+    return {name: fmean(turn[name] for turn in turns) for name in works}
 
 
 def _random_moves(game: Game) -> Integers:
