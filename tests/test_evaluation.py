@@ -57,7 +57,6 @@ def test_watch_plays_new_checkpoints_until_the_run_stops(start, tmp_path):
     training.until((run / "run.json").exists)
     watching = start("eval", "--watch", "--run-dir", run, "--opponent", "random", "--json", "--tracker", "neptune")
     watching.until(lambda: watching.stdout.count("\n") >= 3)
-    watching.until(lambda: any(map(neptune_log, (run / "evaluations").iterdir())))  # its client is slow to start
     training.process.terminate()
     assert (training.process.wait(), watching.process.wait()) == (0, 0)
     reports = [json.loads(line) for line in watching.stdout.splitlines()]

@@ -152,7 +152,12 @@ def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run
         rows = {(row["group"][-3:], row["measure"]): row for row in csv.DictReader(file)}
     assert {row["seeds"] for row in rows.values()} == {"2"}
     assert float(rows["0.0", "elo"]["mean"]) == pytest.approx(-float(rows["1.0", "elo"]["mean"]))
-    assert float(rows["0.0", "elo"]["low"]) < float(rows["0.0", "elo"]["mean"]) > 100
+    with (tmp_path / "out/runs.csv").open() as file:
+        first, second, *_ = [float(row["elo"]) for row in csv.DictReader(file)]
+    mean, spread = (first + second) / 2, 12.7062 * abs(first - second) / 2  # Student's t, for two seeds
+    interval = [float(rows["0.0", "elo"][key]) for key in ("low", "mean", "high")]
+    assert interval == pytest.approx([mean - spread, mean, mean + spread], abs=0.01)
+    assert mean > 100
     assert float(rows["0.0", "score against random"]["mean"]) > 0.8 > float(rows["1.0", "score against random"]["mean"])
     assert Image.open(tmp_path / "out/plot.png").width > 500
     assert (tmp_path / "out/table.md").read_text().count("\n") == 4

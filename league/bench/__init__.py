@@ -25,4 +25,4 @@ def bench(seconds: float) -> dict[str, Any]:
         group.close()
     if process.returncode:
         raise LeagueError("The benchmark failed, as shown above.")
-    return {"machine": platform.machine(), **json.loads(output.splitlines()[-1])}
+    return {"machine": platform.machine(), "seconds": seconds, **json.loads(output.splitlines()[-1])}

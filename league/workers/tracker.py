@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import subprocess
-import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -16,7 +15,8 @@ from league.transport.sockets import Client, Lost, Server, private_addresses
 from league.workers.supervisor import Supervisor, Worker
 
 _logger = logging.getLogger("league")
-_FINISH_SECONDS = 5.0
+_IDLE_SECONDS, _BUSY_SECONDS = 5.0, 60.0  # how long a tracker may take to finish
+_BUSY_SHARE = 0.02  # of a CPU
 
 
 class TrackerAssignment(BaseModel):
@@ -68,17 +68,25 @@ class Trackers:
                 _logger.warning(f"The {worker.name} tracker has died; metrics.jsonl goes on. See {worker.log}.")
 
     def _finish(self) -> None:
-        deadline = time.monotonic() + _FINISH_SECONDS
         for client in self._links.values():
             client.offer(Finish())
         for worker in self._links:
-            try:
-                worker.process.wait(max(0.0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
+            if not _ends(worker):
                 _logger.warning(
                     f"The {worker.name} tracker did not finish in time, so it may lack some of metrics.jsonl."
                 )
         self.check()
+
+
+def _ends(worker: Worker) -> bool:
+    """One that is busy, with its imports or a backlog, is given longer than one that waits on a server."""
+    for _ in range(round(_BUSY_SECONDS / _IDLE_SECONDS)):
+        before = worker.cpu_seconds()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            worker.process.wait(_IDLE_SECONDS)
+        if worker.cpu_seconds() - before < _BUSY_SHARE * _IDLE_SECONDS:
+            break
+    return worker.process.poll() is not None
 
 
 def track(assignment: TrackerAssignment) -> None:

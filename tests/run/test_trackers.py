@@ -135,3 +135,10 @@ def test_a_tracker_that_raises_or_is_frozen_costs_only_a_notice(tmp_path, caplog
             trackers.log(step, {"loss": 0.5}, {})
         process.kill()
     assert "far behind" in caplog.text
+
+
+def test_a_tracker_that_is_still_starting_is_waited_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("league.workers.tracker._IDLE_SECONDS", 1.0)  # less than Neptune's client takes to load
+    with Trackers.running(["neptune"], Subject(id="id", name="name", folder=tmp_path, details={})) as trackers:
+        trackers.log(1, {"loss": 0.5}, {})
+    assert logged(neptune_log(tmp_path)["loss"]) == [(1, 0.5)]
