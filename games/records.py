@@ -53,8 +53,9 @@ def _rendered(game: Game, episode: Episode) -> dict[int, Any]:
 
 
 def _picture(pixels: Any) -> Any:
+    """Pillow's default filter and palette take several times as long."""
     from PIL import Image
 
     picture = Image.fromarray(np.asarray(pixels, np.uint8))
-    picture.thumbnail((_MAX_SIDE, _MAX_SIDE))
-    return picture
+    picture.thumbnail((_MAX_SIDE, _MAX_SIDE), Image.Resampling.BOX)
+    return picture.quantize(method=Image.Quantize.FASTOCTREE)

@@ -19,6 +19,7 @@ from tests.commands import league, series
 from tests.games.test_conformance import OWN
 
 ROOT = Path(__file__).parents[1]
+ONLY_TRAINING = {"evaluation.cpu_share": 0, "league.rating_share": 0}
 QUICK = {"learner.batch_size": 64, "actors.in_flight": 4, "evaluation.cpu_share": 0}
 
 
@@ -37,6 +38,7 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     trained = league(
         *("train", *own, "--steps", 300, "--seed", 0, "--run-dir", "run"),
         *("--set", "learner.learning_rate=0.01", "--set", "learner.batch_size=256"),
+        *(f"--set={key}={value}" for key, value in ONLY_TRAINING.items()),
         cwd=examples,
     )
     assert "eval --run-dir run --game 'nim:Nim(stones=12)' --network 'net.py:Net(units=128)'" in trained.stdout
@@ -53,7 +55,7 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
 
 def test_the_manuals_batched_game_learns(examples):
     game = f"{examples}/higher.py:Higher"
-    train(game, run_dir=examples / "run", steps=150, seed=0)
+    train(game, run_dir=examples / "run", steps=150, seed=0, settings=ONLY_TRAINING)
     assert load(run_dir=examples / "run", game=game, temperature=0).act([-1]) == 9
 
 
@@ -87,7 +89,7 @@ def test_the_manuals_python_example_runs(tmp_path):
 
 def test_a_recurrent_core_solves_a_game_of_memory(tmp_path):
     game = f"{ROOT}/scripts/recall.py:Recall(delay=3)"
-    train(game, run_dir=tmp_path, steps=250, seed=0, settings={"network.core": "gru"})
+    train(game, run_dir=tmp_path, steps=250, seed=0, settings=ONLY_TRAINING | {"network.core": "gru"})
     (result,) = evaluate(run_dir=tmp_path, game=game, games=200)["results"]
     assert (result["opponent"], result["score"], result["wins"]) == ("none", None, None)
     assert result["return_interval"][0] > 0.9

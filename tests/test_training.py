@@ -105,7 +105,7 @@ def test_a_signal_saves_the_run_and_leaves_no_process(start, tmp_path, number):
 
 
 def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_run(start, tmp_path, gnugo):
-    run, arguments = tmp_path / "run", ("train", "--game", "go7", "--run-dir", "run", "--resume")
+    run, arguments = tmp_path / "run", ("train", "--game", "go5", "--run-dir", "run", "--resume")
     flags = ("--set", "evaluation.opponents=gnugo:10", "--set", "evaluation.cpu_share=1", "--set", "run.log_seconds=0")
     command = start(*arguments, *flags, "--set", "run.checkpoint_seconds=1", "--minutes", 30)
     family = command.until(lambda: "gnugo" in str(family := command.descendants()) and family)

@@ -31,6 +31,8 @@ def act(session: Session) -> None:
         slots, memories = tables.slots[games, seats].tolist(), tables.recorder.memories[games, seats]
         inference.send(Observed(request, slots, observations, masks, memories, temperature=None))
 
+    tables.batch.reset(first := np.arange(1), first)
+    checks.next_turns(session.spec, tables.batch, first)  # a game that compiles does so while the learner starts
     tables.begin(np.arange(size))
     for half in np.array_split(np.arange(size), min(2, size)):  # one is stepped while one is answered
         ask(half)

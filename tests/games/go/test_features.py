@@ -98,7 +98,7 @@ def slowly(board, own, legal, history):
 
 
 @pytest.mark.parametrize(
-    ("size", "games", "every"), [(6, 10, 1), (10, 1, 7), (11, 1, 7)]
+    ("size", "games", "every"), [(5, 15, 1), (10, 1, 7), (11, 1, 7)]
 )  # the last has wider sets of points
 def test_planes_and_mask_match_a_slow_version(size, games, every):
     random, used = np.random.default_rng(0), np.zeros(30, bool)

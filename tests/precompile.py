@@ -1,0 +1,13 @@
+"""Fills numba's cache on a fresh checkout, where several of the tests' processes would each compile the same code."""
+
+import importlib
+
+import numpy as np
+
+from league.games.go.game import Go
+
+importlib.import_module("league.learning.kernels.winograd")
+for size in (5, 9, 10, 11, 19):
+    batch, only = Go(size).batch(1), np.zeros(1, np.int64)
+    batch.observe(only, only)
+    batch.step(only, only)
