@@ -60,15 +60,6 @@ def stop_signals() -> Iterator[Callable[[], bool]]:
             signal.signal(number, handler)
 
 
-def orders_from_parent() -> bytes:
-    """A worker's standard input. From here on it outlasts SIGTERM, so that it can help its parent to save.
-
-    Slurm and systemd send that to every process at once. It is handled, since children would inherit an ignored one.
-    """
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    return sys.stdin.buffer.read()
-
-
 def has_gpu() -> bool:
     """torch takes seconds to ask, so it is asked only where NVIDIA's driver is."""
     if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):

@@ -76,7 +76,7 @@ def go_run(tmp_path_factory, no_outside_trackers):
             "tensorboard",
         ),
         *("--set", "evaluation.opponents=random,first", "--set", "evaluation.cpu_share=0.5"),
-        *("--set", "league.max_snapshots=6", "--set", "run.log_seconds=1"),
+        *("--set", "league.max_snapshots=6", "--set", "league.rating_share=0.1", "--set", "run.log_seconds=1"),
         *("--set", "network.width=16", "--set", "learner.batch_size=192"),
         cwd=folder,
     )

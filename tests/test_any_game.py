@@ -89,7 +89,8 @@ def test_the_manuals_python_example_runs(tmp_path):
 
 def test_a_recurrent_core_solves_a_game_of_memory(tmp_path):
     game = f"{ROOT}/scripts/recall.py:Recall(delay=3)"
-    train(game, run_dir=tmp_path, steps=250, seed=0, settings=ONLY_TRAINING | {"network.core": "gru"})
+    settings = ONLY_TRAINING | {"network.core": "gru", "learner.batch_size": 256}
+    train(game, run_dir=tmp_path, steps=150, seed=0, settings=settings)
     (result,) = evaluate(run_dir=tmp_path, game=game, games=200)["results"]
     assert (result["opponent"], result["score"], result["wins"]) == ("none", None, None)
     assert result["return_interval"][0] > 0.9

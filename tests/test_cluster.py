@@ -64,6 +64,7 @@ def test_torchruns_ranks_keep_the_same_weights_through_resets_with_the_network_i
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     flags = "-m league train --game go5 --run-dir run --steps 30 --league full --inference local"
     flags += " --set evaluation.cpu_share=0 --set league.exploiter_period=0.2 --set run.log_seconds=0"
+    flags += " --set network.width=16 --set learner.batch_size=128"
     port = place_to_listen("127.0.0.1:0", None).port
     command = [*torchrun, f"--master-port={port}", *flags.split()]
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}

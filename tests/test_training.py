@@ -65,6 +65,11 @@ def test_a_run_records_itself_within_bounds(go_run):
     assert no_step_is_logged_twice(go_run.path)
 
 
+def test_the_last_rating_games_do_not_seem_to_take_more_cores_than_there_are(go_run):
+    *_, last = [line for line in read_metrics(go_run.path) if "cpu/actor" in line]
+    assert 0 < sum(value for key, value in last.items() if key.startswith("cpu/")) < 1.1 * psutil.cpu_count()
+
+
 def test_at_rate_zero_ratios_are_one_across_the_processes_and_a_seed_fixes_the_weights(go_run, tmp_path):
     """A script with no __main__ guard, beside files that would shadow ours."""
     (tmp_path / "script.py").write_text(

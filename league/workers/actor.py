@@ -60,5 +60,5 @@ def _inference(session: Session) -> "Client | OwnSlots":
     return OwnSlots(session)
 
 
-if __name__ == "__main__":
-    keep_working(Assignment.read(), act)
+def main(orders: bytes) -> None:
+    keep_working(Assignment.model_validate_json(orders), act)

@@ -6,13 +6,11 @@ import itertools
 import sys
 import time
 from collections.abc import Callable
-from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
 from league.games.protocol import GameSpec
-from league.processes import orders_from_parent
 from league.run.settings import Settings
 from league.transport.keys import Key
 from league.transport.messages import Join, Welcome
@@ -49,10 +47,6 @@ class Assignment(BaseModel):
     door: Door | None = None
     remote: tuple[str, ...] = ()  # the servers that are behind that door
     ranked: bool = False  # whether the learner is one of torchrun's
-
-    @classmethod
-    def read(cls) -> Self:
-        return cls.model_validate_json(orders_from_parent())
 
 
 class Session(contextlib.ExitStack):

@@ -103,11 +103,8 @@ def _tree_if_small(game: Game) -> "Tree | None":
         return None
 
 
-def main(assignment: Assignment) -> None:
+def main(orders: bytes) -> None:
+    assignment = Assignment.model_validate_json(orders)
     settings = assignment.settings.evaluation
     allowance = Allowance(settings.cpu_share * assignment.cpus / settings.count)
     keep_working(assignment, lambda session: evaluate(session, allowance))
-
-
-if __name__ == "__main__":
-    main(Assignment.read())

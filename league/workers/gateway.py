@@ -134,5 +134,5 @@ def relay(assignment: Assignment) -> None:
         gateway.turn()
 
 
-if __name__ == "__main__":
-    relay(Assignment.read())
+def main(orders: bytes) -> None:
+    relay(Assignment.model_validate_json(orders))

@@ -52,5 +52,5 @@ def host(session: Session) -> None:
             live = np.setdiff1d(live, over)
 
 
-if __name__ == "__main__":
-    keep_working(Assignment.read(), host)
+def main(orders: bytes) -> None:
+    keep_working(Assignment.model_validate_json(orders), host)

@@ -66,5 +66,5 @@ def _answer(requests: list[tuple[bytes, Observed]], slots: Slots, players: Serve
                 _answer([each], slots, players, stages)
 
 
-if __name__ == "__main__":
-    keep_working(Assignment.read(), serve)
+def main(orders: bytes) -> None:
+    keep_working(Assignment.model_validate_json(orders), serve)

@@ -134,5 +134,5 @@ def learn(assignment: Assignment) -> None:
         lead(station, session.connect("coordinator"), ranks, assignment)
 
 
-if __name__ == "__main__":
-    learn(Assignment.read())
+def main(orders: bytes) -> None:
+    learn(Assignment.model_validate_json(orders))

@@ -44,7 +44,7 @@ class Reporter:
         self._file, self._averages = MetricsFile(run.metrics), Averages()
         self._at_start = self._at_last_line = progress.model_copy()
         self._rows_trained, self._guests = 0, {guest_name(source) for source in settings.league.guests}
-        self._status_due, self._cpu_seconds = 0.0, dict[str, float]()
+        self._status_due, self._cpu_seconds, self._cpu_read_at = 0.0, dict[str, float](), 0.0
         self._workers: Sequence[Worker] = ()
         self._complaint_due = 0.0
 
@@ -113,17 +113,21 @@ class Reporter:
         now, before = self._progress, self._at_last_line
         metrics = self._averages.take() | {"progress/moves": now.moves, "progress/games": now.games}
         metrics["workers/restarts"] = sum(worker.restarts for worker in self._workers)
-        cpu_before, self._cpu_seconds = self._cpu_seconds, defaultdict(float, coordinator=time.process_time())
-        for worker in self._workers:
-            self._cpu_seconds[worker.role] += worker.cpu_seconds()
+        metrics |= self._cores_used()
         if seconds := now.elapsed_s - before.elapsed_s:
-            metrics |= {
-                f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in cpu_before.items()
-            }
             metrics["throughput/moves_per_s"] = (now.moves - before.moves) / seconds
             metrics["throughput/trained_per_s"] = self._rows_trained / seconds
         self._at_last_line, self._rows_trained = now.model_copy(), 0
         self._log(now.step, metrics, {})
+
+    def _cores_used(self) -> dict[str, float]:
+        """By the wall's clock, since the workers go on while the budget's is stopped."""
+        before, self._cpu_seconds = self._cpu_seconds, defaultdict(float, coordinator=time.process_time())
+        for worker in self._workers:
+            self._cpu_seconds[worker.role] += worker.cpu_seconds()
+        then, self._cpu_read_at = self._cpu_read_at, time.monotonic()
+        seconds = self._cpu_read_at - then
+        return {f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in before.items()}
 
     def _log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> bool:
         if new := self._file.append(step, self._progress.elapsed_s, metrics):

@@ -59,12 +59,12 @@ class Supervisor:
         self.workers: list[Worker] = []
 
     def start(self, role: str, name: str, assignment: BaseModel, restarts: int = 0) -> Worker:
-        """Run `league.workers.<role>`. With -P, a user's own `eval.py` or `games/` cannot shadow a module."""
+        """Run `league.workers.<role>.main`. With -P, a user's own `eval.py` or `games/` cannot shadow a module."""
         log = self._logs / f"{name}.log"
         with log.open("ab") as output:
             log_start = output.tell()
             process = self._group.start(
-                [sys.executable, "-P", "-X", "faulthandler", "-m", f"league.workers.{role}"],
+                [sys.executable, "-P", "-X", "faulthandler", "-m", "league.workers", role],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,

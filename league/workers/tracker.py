@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from league.processes import orders_from_parent
 from league.run.trackers import Subject, open_tracker
 from league.transport.messages import Finish, Hello, Log, Notice
 from league.transport.sockets import Client, Lost, Server, private_addresses
@@ -109,5 +108,5 @@ def track(assignment: TrackerAssignment) -> None:
     tracker.close()
 
 
-if __name__ == "__main__":
-    track(TrackerAssignment.model_validate_json(orders_from_parent()))
+def main(orders: bytes) -> None:
+    track(TrackerAssignment.model_validate_json(orders))
