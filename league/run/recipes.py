@@ -8,7 +8,7 @@ from league.games.protocol import Game
 Recipe = dict[str, Any]
 
 _RECORDER_BYTES = 400e6
-_FEW_ACTIONS = 16
+_FEW_ACTIONS = _FEW_VALUES = 16
 _LARGE = 20_000  # observed values and actions together
 
 # Short unrolls mix many games into a batch, and reach the learner long before their game ends. The value and
@@ -61,17 +61,20 @@ SMALL: Recipe = {"learner.entropy": 1.1, "learner.final_entropy": 1.0}
 NOT_ZERO_SUM: Recipe = {"learner.entropy": 0.02, "learner.final_entropy": 0.2, "learner.advantage_lambda": 0.9}
 UNBOUNDED: Recipe = {"learner.discount": 0.99}
 HIDDEN_INFORMATION: Recipe = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
-# A best response goes looking for the lines that are rarely played, and the barrier keeps those trained.
+# A best response goes looking for the lines that are rarely played, and the barrier keeps those trained. Under
+# about 0.025 it no longer does, and Leduc poker's exploitability can double at the end of a run.
 BLUFFING: Recipe = {
     "learner.entropy": 0.0,
     "learner.barrier": 0.06,
-    "learner.final_entropy": 0.3,
+    "learner.final_entropy": 0.5,
     "learner.value_lambda": 0.7,
     "learner.advantage_lambda": 0.35,
     "learner.value_weight": 10.0,
     "learner.learning_rate": 0.005,
     "learner.muon_rate_ratio": 2.0,
 }
+# A game as small as Kuhn poker has no rare lines, and a lower barrier leaves it nearer its equilibrium.
+TINY_AND_HIDDEN: Recipe = {"learner.final_entropy": 0.3}
 # Near an equilibrium the advantages are mostly luck, so what counts is the number of hands played.
 SMALL_AND_HIDDEN: Recipe = {"actors.in_flight": 1024, "learner.batch_size": 4096}
 # Here a side that meets only its own rivals learns habits that are ruinous beside anyone else.
@@ -101,7 +104,8 @@ def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
         grown = {key: PER_POINT[key] * times for key in ("actors.in_flight", "learner.batch_size")}
         return PER_POINT | (CONVOLUTIONS_ON_A_GPU if on_gpu else grown)
     small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
-    many = len(spec.seats) > 1
+    many, values = len(spec.seats) > 1, math.prod(spec.observation_shape)
+    bluffing = spec.hidden_information and spec.zero_sum
     layers = [
         (GENERAL, True),
         (FLAT, spec.layout == "flat"),
@@ -110,8 +114,9 @@ def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
         (OPEN_BOARD, spec.layout == "board" and spec.zero_sum and not spec.hidden_information),
         (UNBOUNDED, spec.return_bound is None),
         (HIDDEN_INFORMATION, spec.hidden_information),
-        (BLUFFING, spec.hidden_information and spec.zero_sum),
-        (SMALL_AND_HIDDEN, small and spec.hidden_information and spec.zero_sum),
+        (BLUFFING, bluffing),
+        (TINY_AND_HIDDEN, small and bluffing and values <= _FEW_VALUES),
+        (SMALL_AND_HIDDEN, small and bluffing),
         (NOT_ZERO_SUM, not spec.zero_sum),
         (MIXED_MOTIVES, not spec.zero_sum and many and spec.return_bound is None),
         (MANY_AGENTS_IN_PYTHON, game.stepped_in_python and many and spec.layout == "flat"),
@@ -120,7 +125,6 @@ def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
         (CONVOLUTIONS_ON_A_GPU, on_gpu and spec.layout != "flat"),
     ]
     recipe = {key: value for layer, applies in layers if applies for key, value in layer.items()}
-    values = math.prod(spec.observation_shape)
     if spec.layout == "flat" and values + spec.actions > _LARGE:  # weights cross a socket after every update
         recipe |= {"network.width": 32, "learner.batch_size": 256}
     row_bytes = values * (1 if spec.observation_dtype == "uint8" else 4) + spec.actions
