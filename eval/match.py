@@ -83,7 +83,7 @@ def _play_tables(
     spec, size = game.spec, len(own_seats)
     batch, live = game.batch(size), np.arange(size)
     batch.reset(live, seeds)
-    own = np.array([[seat in spec.side_of(own_seat) for seat in range(len(spec.seats))] for own_seat in own_seats])
+    own = np.array([[seat in spec.team_of(own_seat) for seat in range(len(spec.seats))] for own_seat in own_seats])
     histories: list[list[int]] = [[] for _ in live]
     returns, checksums = np.zeros(own.shape), [0] * size
     resigned: dict[int, int] = {}

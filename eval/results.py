@@ -132,7 +132,7 @@ class Match:
             if saved[each.seat] < per_seat:
                 saved[each.seat] += 1
                 names = [
-                    self.player if seat in spec.side_of(each.seat) else self.opponent for seat in range(len(spec.seats))
+                    self.player if seat in spec.team_of(each.seat) else self.opponent for seat in range(len(spec.seats))
                 ]
                 file = record(self.game, Episode(each.actions, names, each.seed, each.returns, each.resigned))
                 per_seat = min(per_seat, _PICTURES_PER_SEAT) if file.suffix == ".gif" else per_seat

@@ -32,7 +32,7 @@ class Table:
         self.advisor, self.spec, self.seed = advisor, advisor.game.spec, seed
         self.is_over = False
         self._start()
-        self.own_seats, self.turns = self.spec.side_of(self.to_move if seat is None else seat), list[Turn]()
+        self.own_seats, self.turns = self.spec.team_of(self.to_move if seat is None else seat), list[Turn]()
         for action in actions:
             self.play(action)
 

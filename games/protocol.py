@@ -30,6 +30,7 @@ class GameSpec:
     return_bound: float | None = None  # no return is further from zero, if that is known
     seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
     sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
+    teams: tuple[int, ...] = ()  # by seat: one player takes all the seats of a team. If empty, each side is a team
     per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
     symmetric: bool = False  # with per-point actions: a square board plays alike when it is turned or reflected
     ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
@@ -37,14 +38,20 @@ class GameSpec:
     frames: int = 1  # how many of a library's observations are stacked into one
     name: str = ""  # canonical: the registry makes the same game from it
     version: int = 1  # raised when the rules or the observations change
+    inferred: tuple[str, ...] = ()  # what league guessed and the game did not declare, such as "zero_sum" and "teams"
 
     def fits(self, other: "GameSpec") -> bool:
         """Whether a network for this game can play the other."""
         keys = ("observation_shape", "observation_dtype", "layout", "actions", "sides")
         return all(getattr(self, key) == getattr(other, key) for key in keys)
 
-    def side_of(self, seat: int) -> list[int]:
+    def team_of(self, seat: int) -> list[int]:
         """The seats that a player takes along with this one."""
+        teams = self.teams or self.sides
+        return [other for other, team in enumerate(teams) if team == teams[seat]] or [seat]
+
+    def side_of(self, seat: int) -> list[int]:
+        """The seats that share this one's network, where there are several networks."""
         return [other for other, side in enumerate(self.sides) if side == self.sides[seat]] or [seat]
 
 

@@ -8,13 +8,14 @@ from typing import Any
 from league.errors import InputError, suggestion
 from league.factories import blaming, join_parameters, load_factory, split_parameters, without_parameters
 from league.games.checks import check_spec
-from league.games.protocol import Game
+from league.games.protocol import Game, GameSpec
 
 _ENVIRONMENT_LIBRARIES = ("pettingzoo", "gym")
 _GO_PARAMETERS = {"komi": (int, float), "max_moves": (int,)}
 
 
-def make_game(name: str) -> Game:
+def make_game(name: str, stored: GameSpec | None = None) -> Game:
+    """`stored` is the spec of a run or a checkpoint, whose networks need the game read as it was read for them."""
     if not isinstance(name, str):
         raise InputError(f"A game is given by its name, such as 'go9' or 'my_game.py:MyGame', and not as {name!r}.")
     game = _make(name.strip())

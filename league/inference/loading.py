@@ -26,7 +26,7 @@ def game_of(found: Found, named: str | None) -> Game:
     stored = found.checkpoint.game.name
     if named is None and is_users_own(stored):
         raise ask_to_name(found.path, "--game", stored)
-    game = make_game(named or stored)
+    game = make_game(named or stored, found.checkpoint.game)
     found.checkpoint.check_plays(game.spec, str(found.path))
     return game
 

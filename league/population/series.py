@@ -41,4 +41,4 @@ class Series:
 
 def teams_of(spec: GameSpec) -> list[list[int]]:
     """The seats that one player takes together."""
-    return [spec.side_of(seat) for seat in range(len(spec.seats)) if spec.side_of(seat)[0] == seat]
+    return [spec.team_of(seat) for seat in range(len(spec.seats)) if spec.team_of(seat)[0] == seat]

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from league.errors import Damaged, InputError
 
-FORMAT = 1  # of a run directory and every file in it, checkpoints included
+FORMAT = 2  # of a run directory and every file in it, checkpoints included
 PARTIAL = ".partial"
 
 

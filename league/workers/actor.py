@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def act(session: Session) -> None:
     size, inference = session.settings.actors.games, _inference(session)
-    tables = Tables(session, make_game(session.settings.game), size, ACTORS)
+    tables = Tables(session, make_game(session.settings.game, session.spec), size, ACTORS)
     asked: dict[int, tuple[Integers, Integers, Observations, Flags]] = {}  # by request
     requests = itertools.count()
 

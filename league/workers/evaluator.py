@@ -66,7 +66,7 @@ class SlotPolicy:
 
 def evaluate(session: Session, allowance: Allowance) -> None:
     settings, memory = session.settings.evaluation, session.settings.network.memory
-    game, seeds = make_game(settings.game or session.settings.game), session.seeds
+    game, seeds = make_game(settings.game or session.settings.game, session.spec), session.seeds
     coordinator, inference = session.connect("coordinator"), session.connect("inference")
     temperature, tree = playing_temperature(game.spec), _tree_if_small(game)
 

@@ -14,7 +14,8 @@ from league.workers.tables import Tables
 
 
 def host(session: Session) -> None:
-    source, game = session.settings.league.guests[session.assignment.index], make_game(session.settings.game)
+    source = session.settings.league.guests[session.assignment.index]
+    game = make_game(session.settings.game, session.spec)
     entrant, name, spec = builtin_opponent(source, game), guest_name(source), session.spec
     assert entrant, "the guests were checked before the run began"
     player, inference = entrant.make_player(), session.connect("inference")

@@ -129,7 +129,7 @@ class Host:
             used.add("network.factory")
         configuration.check_code_is_named(theirs, self.given, f"The run at {address}", used)
         own: dict[str, Any] = {key: each for key, each in self.given.items() if key in used}
-        game = make_game(own.get("game", theirs.game))
+        game = make_game(own.get("game", theirs.game), spec)
         own["game"] = game.spec.name
         configuration.check_same_code(theirs, own, f"The run at {address}")
         for field in dataclasses.fields(spec):
