@@ -1,6 +1,5 @@
 """The commands and their flags. Heavy imports wait until a command runs, so that `--help` is instant."""
 
-import dataclasses
 import functools
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ import typer
 from typer import Option
 
 import league
-from league.cli import cluster_commands, study_commands
+from league.cli import cluster_commands, games_commands, study_commands
 from league.cli.options import (
     AsJson,
     Assignments,
@@ -33,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.add_typer(games_app := typer.Typer(rich_markup_mode=None), name="games")
+app.add_typer(games_commands.app, name="games")
 app.add_typer(study_commands.app)
 app.add_typer(cluster_commands.app)
 
@@ -266,16 +265,6 @@ def exploit(
     (print_json if as_json else league_view.print_exploit)(report)
 
 
-@games_app.callback(invoke_without_command=True)
-def games(context: typer.Context, as_json: AsJson = False) -> None:
-    """List the games that are installed, or check one."""
-    if context.invoked_subcommand is None:
-        from league.cli import games_view
-        from league.games.registry import installed_games
-
-        (print_json if as_json else games_view.print_games)(installed_games())
-
-
 @app.command()
 def bench(
     seconds: Annotated[
@@ -288,16 +277,3 @@ def bench(
     from league.cli.bench_view import print_bench
 
     (print_json if as_json else print_bench)(bench(seconds))
-
-
-@games_app.command()
-def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson = False) -> None:
-    """Play a game at random, and name whatever would spoil training."""
-    from league.cli import games_view
-    from league.games.conformance import check_game
-    from league.games.registry import make_game
-
-    reserve_stdout(as_json)
-    rules = make_game(game)
-    report = {"spec": dataclasses.asdict(rules.spec), **dataclasses.asdict(check_game(rules))}
-    (print_json if as_json else games_view.print_check)(report)

@@ -28,6 +28,7 @@ class Checkpoint(Stored):
     network: NetworkSettings
     step: int
     return_scale: float = Field(1.0, gt=0, allow_inf_nan=False)  # what a value of 1 stands for
+    discount: float = Field(1.0, ge=0, le=1)  # that its values were trained with, at each of a seat's own decisions
 
     def check_plays(self, spec: GameSpec, name: str) -> None:
         """A game's parameters, such as komi, may differ from those in training if its shapes do not."""

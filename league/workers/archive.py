@@ -9,7 +9,15 @@ from league.games.protocol import GameSpec
 from league.inference import lookup
 from league.inference.newcomers import Newcomers
 from league.population.league import State
-from league.population.members import Frozen, guest_name, is_snapshot, live_members, snapshot_name, snapshot_steps
+from league.population.members import (
+    Frozen,
+    guest_name,
+    is_snapshot,
+    learner_settings,
+    live_members,
+    snapshot_name,
+    snapshot_steps,
+)
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 from league.population.series import teams_of
@@ -78,7 +86,13 @@ class Archive:
         return now.step > saved.step and now.elapsed_s - saved.elapsed_s >= seconds
 
     def store_checkpoint(self, member: str, step: int, weights: Arrays, return_scale: float) -> None:
-        checkpoint = Checkpoint(game=self.spec, network=self._settings.network, step=step, return_scale=return_scale)
+        checkpoint = Checkpoint(
+            game=self.spec,
+            network=self._settings.network,
+            step=step,
+            return_scale=return_scale,
+            discount=learner_settings(self._settings)[member].discount,
+        )
         checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
 
     def store_state(self, in_play: Collection[str]) -> None:
