@@ -107,6 +107,9 @@ class GameBatch(ABC):
     def step(self, games: Integers, actions: Integers) -> Step:
         """Play one action in each game."""
 
+    def close(self) -> None:  # noqa: B027
+        """Release what the games hold, such as a simulator's process. The batch is not used again."""
+
     def legal(self, games: Integers) -> Flags:
         """What the rules let the seat to move do, [G, actions]. This may be more than a policy is offered."""
         return self.observe(games, self.to_move(games))[1]
