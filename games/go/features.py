@@ -8,9 +8,9 @@ captured, which is what area scoring needs.
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from league.compiling import compiled
 from league.games.go.bits import Points, count, draw, first, first_action, holding, only_if, rest, room, whole_board
 from league.games.go.rules import BLACK, Board, Boards, is_legal
 from league.games.go.tactics import (
@@ -47,7 +47,7 @@ DESCRIPTION = (
 Sets: TypeAlias = Points  # one for each plane
 
 
-@njit(cache=True)
+@compiled()
 def observe(
     boards: Boards, games: Integers, colours: Integers, rows: tuple[int, ...], planes: NDArray[np.uint8], masks: Flags
 ) -> None:
@@ -83,7 +83,7 @@ def observe(
         masks[row, points] = sets[OFFERED] == sets[LEAVES] - sets[CAPTURES]
 
 
-@njit(cache=True)
+@compiled()
 def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
     """Lone stones are read all at once."""
     stones, others, everywhere = sets[STONES + side], sets[STONES + 1 - side], sets[ONES]
@@ -101,12 +101,12 @@ def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: 
     sets[EYES + side] = true_eyes(stones - sets[_liberty_plane(side, 1)], others, empty, everywhere)
 
 
-@njit(cache=True)
+@compiled()
 def _liberty_plane(side: int, liberties: int) -> int:
     return LIBERTIES + (6 if liberties >= 4 else 3 * side + liberties - 1)
 
 
-@njit(cache=True)
+@compiled()
 def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
     stones, others = sets[STONES + side], sets[STONES + 1 - side]
     left, empty = sets[_liberty_plane(side, 1)] | sets[_liberty_plane(side, 2)], sets[ONES] - stones - others
@@ -123,7 +123,7 @@ def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side:
         sets[IN_LADDER + side] |= only_if(chain, caught)
 
 
-@njit(cache=True)
+@compiled()
 def _offer(sets: Sets, board: Board, colour: int) -> None:
     own, everywhere = sets[STONES], sets[ONES]
     empty = everywhere - own - sets[STONES + 1]
@@ -135,7 +135,7 @@ def _offer(sets: Sets, board: Board, colour: int) -> None:
         left = rest(left)
 
 
-@njit(cache=True)
+@compiled()
 def _read_moves(sets: Sets, board: Board, reaches: Reaches, colour: int) -> None:
     """A move beside a roomy chain is sure to leave more liberties than any plane counts."""
     own, opposing, offered = sets[STONES], sets[STONES + 1], sets[OFFERED]

@@ -9,9 +9,9 @@ import functools
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from league.compiling import compiled
 from league.games.protocol import Flags, Floats, Integers
 
 MIN_SIZE, MAX_SIZE = 5, 19
@@ -68,14 +68,14 @@ def copies(boards: Boards, game: int, count: int) -> Boards:
     return np.tile(boards[game : game + 1].view(np.uint8), count).view(BOARD)
 
 
-@njit(cache=True)
+@compiled()
 def start_fill(board: Board, cell: int) -> None:
     board.stamp += 1
     board.marks[cell] = board.stamp
     board.queue[0] = cell
 
 
-@njit(cache=True)
+@compiled()
 def first_visit(board: Board, cell: int) -> bool:
     if board.marks[cell] == board.stamp:
         return False
@@ -83,7 +83,7 @@ def first_visit(board: Board, cell: int) -> bool:
     return True
 
 
-@njit(cache=True)
+@compiled()
 def _trace_chain(board: Board, root: int) -> int:
     """Name the chain at `root`, and count its liberties. Returns how many stones it has; they are left in the queue."""
     colour = board.stones[root]
@@ -106,12 +106,12 @@ def _trace_chain(board: Board, root: int) -> int:
     return found
 
 
-@njit(cache=True)
+@compiled()
 def liberties_at(board: Board, cell: int) -> int:
     return board.liberties[board.chain[cell]]
 
 
-@njit(cache=True)
+@compiled()
 def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
     """Whether `colour`, playing at `cell`, captures whatever is at the cell `stone`."""
     if board.stones[stone] != 1 - colour or liberties_at(board, stone) != 1:
@@ -122,7 +122,7 @@ def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
     return False
 
 
-@njit(cache=True)
+@compiled()
 def _hash_after(board: Board, cell: int, colour: int) -> np.uint64:
     key = board.hashes[board.moves] ^ _KEYS[colour, cell]
     start_fill(board, 0)
@@ -132,7 +132,7 @@ def _hash_after(board: Board, cell: int, colour: int) -> np.uint64:
     return key
 
 
-@njit(cache=True)
+@compiled()
 def is_legal(board: Board, cell: int, colour: int) -> bool:
     if board.stones[cell] != EMPTY:
         return False
@@ -151,7 +151,7 @@ def is_legal(board: Board, cell: int, colour: int) -> bool:
     return breathes
 
 
-@njit(cache=True)
+@compiled()
 def _place(board: Board, cell: int, colour: int) -> None:
     board.stones[cell] = colour
     board.ever_held[colour, cell] = 1
@@ -173,7 +173,7 @@ def _place(board: Board, cell: int, colour: int) -> None:
                 _trace_chain(board, root)
 
 
-@njit(cache=True)
+@compiled()
 def set_up(boards: Boards, stones: Integers) -> None:
     """Make `stones`, [points], the position of a batch's one board at its present move, whatever the rules say."""
     board, key = boards[0], np.uint64(0)
@@ -188,7 +188,7 @@ def set_up(boards: Boards, stones: Integers) -> None:
     board.hashes[board.moves] = key
 
 
-@njit(cache=True)
+@compiled()
 def legal_actions(boards: Boards, games: Integers, legal: Flags) -> None:
     """Fill `legal`, [G, points + 1], for the colour to move."""
     for row in range(len(games)):
@@ -198,7 +198,7 @@ def legal_actions(boards: Boards, games: Integers, legal: Flags) -> None:
         legal[row, -1] = True
 
 
-@njit(cache=True)
+@compiled()
 def play(boards: Boards, games: Integers, actions: Integers, max_moves: int, over: Flags) -> int:
     """Play one action in each game and fill `over`. If one is illegal, play none and return its row; else -1."""
     for row in range(len(games)):
@@ -225,7 +225,7 @@ def play(boards: Boards, games: Integers, actions: Integers, max_moves: int, ove
     return -1
 
 
-@njit(cache=True)
+@compiled()
 def area(boards: Boards, game: int, owners: Floats) -> None:
     """Add to `owners`, [points], 1 where only black's stones stand or reach, and -1 where only white's do."""
     board = boards[game]

@@ -7,8 +7,8 @@ costs a few lookups, and seldom a flood fill.
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 
+from league.compiling import compiled
 from league.games.go.bits import Points, count, east, first, first_action, north, only_if, rest, room, south, west
 from league.games.go.rules import CELLS, SIDES, STRIDE, Board
 
@@ -18,12 +18,12 @@ _ALONE = 2 * CELLS
 _LONGEST_READING = 199  # in ataris, whose positions must fit in one `room`
 
 
-@njit(cache=True)
+@compiled()
 def beside(points: Points) -> Points:
     return north(points) | south(points) | east(points) | west(points)
 
 
-@njit(cache=True)
+@compiled()
 def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, Points, Points]:
     """The points that are in at least one of these, two, three and four."""
     either, both = (a | b, c | d), (a & b, c & d)
@@ -31,13 +31,13 @@ def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, P
     return either[0] | either[1], two, (both[0] & either[1]) | (both[1] & either[0]), both[0] & both[1]
 
 
-@njit(cache=True)
+@compiled()
 def beside_many(points: Points) -> tuple[Points, Points, Points, Points]:
     """The points that are beside at least one of these, two, three and four."""
     return tally(north(points), south(points), east(points), west(points))
 
 
-@njit(cache=True)
+@compiled()
 def true_eyes(sound: Points, others: Points, empty: Points, board: Points) -> Points:
     """Every neighbour is own and not in atari, and opposing diagonals, plus one at an edge, total under two."""
     above, below, inner = north(others), south(others), beside_many(board)[3]
@@ -45,7 +45,7 @@ def true_eyes(sound: Points, others: Points, empty: Points, board: Points) -> Po
     return empty - beside(board - sound) - two_flaws - (one_flaw - inner)
 
 
-@njit(cache=True)
+@compiled()
 def chain_of(seed: Points, stones: Points) -> Points:
     while True:
         grown = seed | (beside(seed) & stones)
@@ -54,14 +54,14 @@ def chain_of(seed: Points, stones: Points) -> Points:
         seed = grown
 
 
-@njit(cache=True)
+@compiled()
 def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
     left = everywhere
     for action in range(board.size * board.size):
         reaches[_ALONE + board.cells[action]], left = beside(first(left)), rest(left)
 
 
-@njit(cache=True)
+@compiled()
 def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) -> None:
     start, left = colour * CELLS, stones
     for cell in range((board.size + 2) * STRIDE):
@@ -74,12 +74,12 @@ def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) ->
         reaches[start + cell] = reaches[start + board.chain[cell]]
 
 
-@njit(cache=True)
+@compiled()
 def _cell(board: Board, points: Points) -> np.uint16:
     return np.uint16(board.cells[first_action(points)])  # unsigned, which spares numba's test for a negative index
 
 
-@njit(cache=True)
+@compiled()
 def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Points:
     """That of a stone on the first of these points, with the chains that it joins. It may be there already."""
     cell = _cell(board, points)
@@ -89,7 +89,7 @@ def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Poi
     return reach
 
 
-@njit(cache=True)
+@compiled()
 def _has_atari(
     board: Board, reaches: Reaches, colour: int, among: Points, stones: Points, added: Points, empty: Points
 ) -> bool:
@@ -104,7 +104,7 @@ def _has_atari(
     return False
 
 
-@njit(cache=True, forceinline=True)
+@compiled(forceinline=True)
 def is_caught(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, ataris: Points, empty: Points
 ) -> bool:
@@ -131,7 +131,7 @@ def is_caught(
     return False
 
 
-@njit(cache=True)
+@compiled()
 def ladder_starts(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, empty: Points, every: bool
 ) -> Points:
@@ -143,7 +143,7 @@ def ladder_starts(
     return starts
 
 
-@njit(cache=True)
+@compiled()
 def by_liberties_left(
     board: Board, reaches: Reaches, colour: int, moves: Points, own: Points, prey: Points, empty: Points
 ) -> tuple[Points, Points, Points]:

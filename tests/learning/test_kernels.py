@@ -46,8 +46,8 @@ def test_a_nan_is_not_rectified_away():
     assert ResidualBlock.apply(torch.full((1, 16, 3, 3), torch.nan), *weights).isnan().all()
 
 
-def test_it_is_right_on_a_cpu_with_no_wide_vectors(tmp_path):
-    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+def test_it_is_right_on_a_cpu_with_no_wide_vectors():
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
     tests = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "float64"]
     done = subprocess.run(tests, env=os.environ | generic, capture_output=True, text=True)
     assert f"{2 * len(SHAPES)} passed" in done.stdout, done.stdout

@@ -9,13 +9,14 @@ from typing import TypeAlias
 import numpy as np
 from numba import njit
 
+from league.compiling import compiled
 from league.games.protocol import Floats
 from league.learning.kernels.lanes import LANES, Lanes, filled, gated, load, store
 
 Line: TypeAlias = tuple[Lanes, ...]
 
 QUARTER_SUM = 6  # the point at which `from_tiles` gives a quarter of the tile's sum
-_compiled = njit(cache=True, error_model="numpy")
+_compiled = compiled(error_model="numpy")
 _inlined = njit(forceinline=True, error_model="numpy")
 
 

@@ -13,6 +13,7 @@ from typing import TypeAlias
 import numpy as np
 from numba import njit
 
+from league.compiling import compiled
 from league.games.protocol import Floats
 from league.learning.kernels.lanes import LANES, ROWS, VECTORS, load, multiply_block, prefetch, store
 from league.learning.kernels.tiles import QUARTER_SUM, empty_points, from_surrounds, from_tiles, tile_count, to_tiles
@@ -22,10 +23,10 @@ Span: TypeAlias = tuple[int, int]  # an address, and a number of bytes
 _TILES = 32  # at a time, so that their points stay in the cache
 _LINE_BYTES = 64
 _BOARDS = "f4[:, :, :, ::1]"
-_on_import = functools.partial(njit, cache=True, nogil=True, error_model="numpy")  # so that no budget pays for it
+_on_import = functools.partial(compiled, nogil=True, error_model="numpy")  # so that no budget pays for it
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _multiply(
     left: Floats, right: Floats, out: Floats, rows: int, depth: int, adds: bool, soon: tuple[Span, ...]
 ) -> None:
