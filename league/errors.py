@@ -16,6 +16,10 @@ class Damaged(InputError):
     """A stored file is not as it was written."""
 
 
+class Missing(Damaged):
+    """A stored file is not there. A file that only could not be read this time is neither missing nor damaged."""
+
+
 class GameError(LeagueError):
     """A game did something that it may not, such as pay a NaN."""
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from league.errors import check_number
-from league.processes import available_cpus, stop_signals
+from league.processes import available_cpus
 from league.run import configuration
+from league.signals import stop_signals
 from league.transport.keys import Key
 from league.workers.assignment import Door
 from league.workers.doors import read_place

@@ -1,14 +1,11 @@
-"""Child processes that cannot outlive their parent, the signals that stop a run, and the hardware that it has."""
+"""Child processes that cannot outlive their parent, and the hardware that it has."""
 
-import contextlib
 import math
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,23 +40,6 @@ class ProcessGroup:
             child.wait()
 
 
-@contextlib.contextmanager
-def stop_signals() -> Iterator[Callable[[], bool]]:
-    """Turn Ctrl-C, SIGTERM and a closed terminal into a request that is read between two messages."""
-    received: list[int] = []
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
-        numbers.append(signal.SIGHUP)
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    before = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
-    try:
-        yield lambda: bool(received)
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
 def has_gpu() -> bool:
     """torch takes seconds to ask, so it is asked only where NVIDIA's driver is."""
     if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
@@ -74,21 +54,30 @@ def available_cpus(root: Path = Path("/")) -> int:
     return max(1, min([allowed, *(math.ceil(quota) for quota in _cgroup_quotas(root))]))
 
 
+def available_memory(root: Path = Path("/")) -> int:
+    """The bytes that this process's machine has, cut down to any cgroup limit, as in a container or a Slurm job."""
+    files = (folder / name for folder in _cgroups(root, "memory") for name in ("memory.max", "memory.limit_in_bytes"))
+    limits = [int(word) for file in files for word in _words(file) if word.isdigit()]
+    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
+
+
 def _cgroup_quotas(root: Path) -> Iterator[float]:
-    """The quotas, in CPUs, of this process's cgroup and of its ancestors, for cgroups v2 and v1."""
+    """In CPUs."""
+    for folder in _cgroups(root, "cpu"):
+        version_1 = _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+        limit = _words(folder / "cpu.max") or version_1
+        if len(limit) == 2 and limit[0].isdigit():
+            yield int(limit[0]) / int(limit[1])
+
+
+def _cgroups(root: Path, controller: str) -> Iterator[Path]:
+    """The folders of this process's cgroup and of its ancestors, for cgroups v2 and v1."""
     for line in _words(root / "proc/self/cgroup"):
         _, _, controllers_and_path = line.partition(":")
         controllers, _, path = controllers_and_path.partition(":")
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        group = Path(path.lstrip("/"))
-        for ancestor in (group, *group.parents):
-            folder = root / "sys/fs/cgroup" / controllers / ancestor
-            limit = _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
-                folder / "cpu.cfs_period_us"
-            )
-            if len(limit) == 2 and limit[0].isdigit():
-                yield int(limit[0]) / int(limit[1])
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            yield from (root / "sys/fs/cgroup" / controllers / ancestor for ancestor in (group, *group.parents))
 
 
 def _words(path: Path) -> list[str]:

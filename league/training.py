@@ -9,22 +9,16 @@ from typing import Any
 
 from league.dashboard.page import write_report
 from league.errors import InputError, LeagueError
-from league.games.protocol import Game
-from league.games.registry import make_game
-from league.inference import loading, lookup
-from league.inference.newcomers import newcomers
-from league.population.members import live_members
-from league.processes import available_cpus, has_gpu, stop_signals
+from league.preparation import Plan, prepare
+from league.processes import available_cpus
 from league.run import configuration
 from league.run.directory import RunDirectory
-from league.run.recipes import recipe_for
-from league.run.settings import Settings
-from league.run.trackers import check_installed
+from league.run.status import Outcome, Status
+from league.signals import StopRequest, stop_signals
 from league.workers.archive import Archive
 from league.workers.doors import announce, open_door, place_to_listen
 from league.workers.host import Host
 from league.workers.launch import launch
-from league.workers.rounds import checked_opponents
 from league.workers.torchrun import Invitation, Job
 
 _logger = logging.getLogger("league")
@@ -54,143 +48,121 @@ def train(
     trackers: Sequence[str] = (),
     on_status: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
-    """Train by self-play until the budget is spent, or Ctrl-C or SIGTERM arrives. The run is saved either way.
+    """Train by self-play until the budget is spent, and return what `league status --json` prints.
 
-    The arguments are the flags of `league train`, with `trackers` for `--tracker` and `settings` for `--set`. Returns
-    what `league status --json` prints, and calls `on_status` with the same about twice a second. Under torchrun, the
-    ranks after the first return an empty dict.
+    The arguments are the flags of `league train`, with `trackers` for `--tracker` and `settings` for `--set`.
+    `on_status` gets the status about twice a second, and last of all with the run's outcome. Under torchrun, the ranks
+    after the first return an empty dict.
 
-    Raises InputError before anything starts, and LeagueError if a worker keeps failing or the run stalls.
+    Ctrl-C, SIGTERM, a closed terminal and an exception from `on_status` first save the run, and then act as they
+    usually do: Ctrl-C raises KeyboardInterrupt. Raises InputError before anything starts, and LeagueError if a worker
+    keeps failing or the run stalls.
     """
-    with stop_signals() as stop_requested:
-        flags = {
-            "game": game,
-            "seed": seed,
-            "trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None,
-            "league": {"mode": league},
-            "init": init and str(init),
-            "network": {"factory": network},
-            "budget": {"minutes": minutes, "moves": moves, "steps": steps},
-            "actors": {"count": actors, "games": games_per_actor, "inference": inference},
-            "run": {"device": device},
-        }
-        from_file = configuration.read_toml(Path(config).expanduser()) if config else {}
-        given, cpus = configuration.merged(from_file, settings or {}, flags), available_cpus()
-        invitation = Invitation(job) if (job := Job.find()) and job.size > 1 else None
-        if job:
-            cpus, resume = max(1, cpus // job.neighbours), resume or run_dir is not None or job.restarts > 0
-        if job and job.rank and invitation:
-            Host("rank", given, cpus, stop_requested).follow(invitation, _RANK_PATIENCE_SECONDS)
-            return {}
+    flags = {
+        "game": game,
+        "seed": seed,
+        "trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None,
+        "league": {"mode": league},
+        "init": init and str(init),
+        "network": {"factory": network},
+        "budget": {"minutes": minutes, "moves": moves, "steps": steps},
+        "actors": {"count": actors, "games": games_per_actor, "inference": inference},
+        "run": {"device": device},
+    }
+    from_file = configuration.read_toml(Path(config).expanduser()) if config else {}
+    given, cpus = configuration.merged(from_file, settings or {}, flags), available_cpus()
+    invitation = Invitation(job) if (job := Job.find()) and job.size > 1 else None
+    if job:
+        cpus, resume = max(1, cpus // job.neighbours), resume or run_dir is not None or job.restarts > 0
+    if job and job.rank and invitation:
+        with stop_signals() as stop:
+            Host("rank", given, cpus, stop).follow(invitation, _RANK_PATIENCE_SECONDS)
+        stop.let_act()
+        return {}
 
-        run = _find_run(run_dir, resume, given)
-        stored = run.read_manifest().settings if run and resume and run.manifest.exists() else None
-        if run and stored:
-            configuration.check_code_is_named(stored, given, run.path)
-            given.pop("init", None)  # a requeued job repeats it
-        before = stored.model_dump() if stored else _from_init(given)
-        resolved, rules, on_gpu = _resolve(configuration.merged(before, given), cpus * (job.size if job else 1))
-        if stored:
-            configuration.check_resumable(stored, resolved)
-            _check_same_members(stored, resolved)
-        arriving = newcomers(resolved, rules, run if stored else None)
-        for_machine = resolved.for_machine(cpus, _check_parts(resolved, rules), on_gpu)
-        place = place_to_listen(listen, job)
-        if resolved.actors.count == 0 and (invitation or not listen):
-            raise InputError("With no actors here, nobody would play. Give --actors 1 or more, or else --listen.")
+    plan = prepare(given, run_dir, resume, cpus, job.size if job else 1)  # a signal here has nothing to wait for
+    place = place_to_listen(listen, job)
+    if plan.settings.actors.count == 0 and (invitation or not listen):
+        raise InputError("With no actors here, nobody would play. Give --actors 1 or more, or else --listen.")
 
-        run = run or RunDirectory.create(resolved.game)
-        with run.locked():
-            if not stored:
-                run.check_unused()
-            archive = Archive(run, resolved, rules.spec, arriving)
-            if archive.state.progress.share_used >= 1:
-                used = f"{run.path} has used its budget, which is a total: {archive.state.progress.describe()}."
-                _logger.warning(f"{used} To extend it, give a larger one.")
-                if invitation:
-                    invitation.send(None)
-            else:
-                if resume:
-                    _logger.info(f"Resuming at step {archive.step:,}." if stored else _NOTHING_TO_RESUME)
-                manifest = run.record_start(resolved, for_machine, archive.step, cpus)
+    with stop_signals() as stop, (run := plan.run or RunDirectory.create(plan.settings.game)).locked():
+
+        def show(status: Status) -> None:
+            if on_status:
+                with stop.holding_errors():
+                    on_status(status.model_dump())
+
+        if not plan.is_resumed:
+            run.check_unused()
+        archive = Archive(run, plan.settings, plan.spec, plan.newcomers)
+        if archive.state.progress.share_used >= 1:
+            _tell_that_it_is_spent(run, archive)
+            if invitation:
+                invitation.send(None)
+        else:
+            _tell_of_the_start(plan, archive, resume)
+            manifest = run.record_start(plan.settings, plan.for_machine, archive.step, cpus)
+            with _recording_the_outcome(run, archive, stop, show):
                 archive.open()
                 inside, outside = open_door(run if listen else None, place, job) if place else (None, None)
                 if listen and outside:
-                    announce(outside, run, resolved)
+                    announce(outside, run, plan.settings)
                 if invitation:
                     invitation.send(outside)
-                show = (lambda status: on_status(status.model_dump())) if on_status else lambda _: None
-                with _telling_of_a_full_disk(archive):
-                    launch(run, manifest, archive, stop_requested, show, inside, ranked=bool(invitation))
-                    write_report(run)
-        return run.read_status().model_dump()
+                launch(run, manifest, archive, plan.pace, stop, show, inside, ranked=bool(invitation))
+    stop.let_act()
+    return run.read_status().model_dump()
 
 
-def _find_run(run_dir: Path | str | None, resume: bool, given: Mapping[str, Any]) -> RunDirectory | None:
-    """None stands for a new folder."""
-    if resume and "game" not in given:
-        return RunDirectory.existing(run_dir)
-    if run_dir is not None:
-        return RunDirectory(Path(run_dir).expanduser())
-    return RunDirectory.newest(make_game(configuration.validated(given).game).spec.name) if resume else None
+def _tell_that_it_is_spent(run: RunDirectory, archive: Archive) -> None:
+    used = f"{run.path} has used its budget, which is a total: {archive.state.progress.describe()}."
+    _logger.warning(f"{used} To extend it, give a larger one.")
+    if run.written_status().state == "running":  # it was killed after its last save
+        _conclude(run, archive, "finished", None)
 
 
-def _from_init(given: dict[str, Any]) -> dict[str, Any]:
-    """The settings that follow from `--init`, whose name in `given` becomes a path, as `latest` would soon move on."""
-    if not (given.get("init") and isinstance(given["init"], str)):
-        return {}
-    found = lookup.checkpoint(given["init"], None)
-    if not found.mixture:
-        given["init"] = str(found.path.absolute())
-    game = given.get("game") or loading.game_of(found, None).spec.name
-    return {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}
-
-
-def _resolve(values: Mapping[str, Any], cpus: int) -> tuple[Settings, Game, bool]:
-    """The settings, the game, and whether a GPU is to be used."""
-    game = make_game((asked := configuration.validated(values)).game)
-    on_gpu = asked.run.device != "cpu" and has_gpu()
-    if asked.run.device == "cuda" and not on_gpu:
-        raise InputError("torch finds no CUDA GPU here. Give --device auto or --device cpu.")
-    for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
-    recipe = recipe_for(game, on_gpu, asked.work(game.spec, cpus))
-    settings = configuration.validated(configuration.merged(recipe, for_guests, values))
-    if len(game.spec.seats) == 1 and settings.league.mode == "full":
-        raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
-    return settings.for_game(game.spec, cpus, on_gpu), game, on_gpu
-
-
-def _check_same_members(stored: Settings, new: Settings) -> None:
-    before, after = (", ".join(each.name for each in live_members(settings)) for settings in (stored, new))
-    if before != after:
-        raise InputError(f"This run trains {before}, which cannot change to {after}. Start a new one with --init.")
-
-
-def _check_parts(settings: Settings, game: Game) -> list[str]:
-    """Try what the workers will need, so that a fault is found before they start. Returns the evaluators' opponents."""
-    check_installed(settings.trackers)
-    evaluated = make_game(settings.evaluation.game) if settings.evaluation.game else game
-    if not game.spec.fits(evaluated.spec):
-        raise InputError(f"evaluation.game must have the observations and actions of {game.spec.name}, and does not.")
-    if settings.actors.stages and (settings.network.factory or game.spec.sides):
-        raise InputError("Your own network cannot be split, nor one for each side. Give --inference central or local.")
-    if settings.actors.stages > (stages := settings.network.blocks + 1):
-        raise InputError(f"This network has {stages} stages, so --inference goes up to split:{stages}.")
-    if settings.network.factory:
-        from league.learning.networks import make_network
-
-        make_network(game.spec, settings.network)
-    return checked_opponents(settings.evaluation.opponents, evaluated)
+def _tell_of_the_start(plan: Plan, archive: Archive, resume: bool) -> None:
+    if resume:
+        _logger.info(f"Resuming at step {archive.step:,}." if plan.is_resumed else _NOTHING_TO_RESUME)
+    for notice in plan.notices:
+        _logger.info(notice)
+    for warning in filter(None, [plan.pace.warning()]):
+        _logger.warning(warning)
 
 
 @contextlib.contextmanager
-def _telling_of_a_full_disk(archive: Archive) -> Iterator[None]:
+def _recording_the_outcome(
+    run: RunDirectory, archive: Archive, stop: StopRequest, show: Callable[[Status], None]
+) -> Iterator[None]:
+    """However this start ends, short of a kill, the run's status says how, and it has a report."""
     try:
+        run.write_status(run.written_status().model_copy(update={"state": "running", "outcome": "running"}))
         yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+    except Exception as error:
+        failure = _explained(error, archive)
+        cause = str(failure) if isinstance(failure, LeagueError) else f"{type(failure).__name__}: {failure}"
+        with contextlib.suppress(OSError):  # the disk may be the cause
+            _conclude(run, archive, "failed", cause)
+        if failure is error:
             raise
-        raise LeagueError(
-            f"The disk is full, so {error.filename or 'a file'} was not written. The run is whole as of step "
-            f"{archive.step:,}. Make room, and carry on with --resume."
-        ) from None
+        raise failure from None
+    if archive.state.progress.share_used >= 1:
+        show(_conclude(run, archive, "finished", None))
+    else:
+        show(_conclude(run, archive, "interrupted", stop.cause))
+
+
+def _conclude(run: RunDirectory, archive: Archive, outcome: Outcome, cause: str | None) -> Status:
+    ending = {"state": "stopped", "outcome": outcome, "cause": cause, "workers": [], "saved_step": archive.step}
+    run.write_status(status := run.written_status().model_copy(update=ending))
+    write_report(run)
+    return status
+
+
+def _explained(error: Exception, archive: Archive) -> Exception:
+    if not (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
+        return error
+    return LeagueError(
+        f"The disk is full, so {error.filename or 'a file'} was not written. The run is whole as of step "
+        f"{archive.step:,}. Make room, and carry on with --resume."
+    )

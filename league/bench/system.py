@@ -1,7 +1,7 @@
 """Real runs, with no evaluators and no rating games."""
 
+import contextlib
 import json
-import signal
 import tempfile
 from collections.abc import Mapping
 from itertools import pairwise
@@ -18,6 +18,10 @@ _LEAST_STEPS = 6
 LEARNER_OFF = {"learner.batch_size": 1 << 20}
 MAX_SECONDS_OFF = 12.0
 ONE_GAME = {"actors.games": 1}
+
+
+class _Enough(Exception):
+    """Ends a run that has been timed for long enough."""
 
 
 def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> dict[str, float]:
@@ -38,14 +42,13 @@ def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> dic
         if status["elapsed_s"] >= _WARM_UP_SECONDS and status["step"] >= warm_up_steps and not is_enough():
             seen.append(status)
             if is_enough():
-                signal.raise_signal(signal.SIGTERM)  # which the run takes as a request to stop
+                raise _Enough
 
     with tempfile.TemporaryDirectory(prefix="league-bench-") as folder:
         run = RunDirectory(Path(folder))
-        train(settings.game, run_dir=run.path, minutes=10 + seconds / 60, settings=own, on_status=watch)
-        lines = [json.loads(line) for line in run.metrics.read_text().splitlines()] if is_enough() else None
-    if lines is None:
-        raise KeyboardInterrupt
+        with contextlib.suppress(_Enough):
+            train(settings.game, run_dir=run.path, minutes=10 + seconds / 60, settings=own, on_status=watch)
+        lines = [json.loads(line) for line in run.metrics.read_text().splitlines()]
     began, ended = seen[0]["elapsed_s"], seen[-1]["elapsed_s"]
     lines = [line for line in lines if "throughput/trained_per_s" in line and began <= line["time"] <= ended]
     spans = [(line["time"] - earlier["time"], line["throughput/trained_per_s"]) for earlier, line in pairwise(lines)]

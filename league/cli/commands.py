@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import league
-from league.cli import cluster_commands, games_commands, study_commands
+from league.cli import cluster_commands, games_commands, interrupts, study_commands
 from league.cli.options import (
     AsJson,
     Assignments,
@@ -75,30 +75,31 @@ def train(
     from league.cli import training_view
     from league.run.configuration import parse_assignment
 
-    with training_view.following() as show:
-        last = league.train(
-            game,
-            run_dir=run_dir,
-            minutes=minutes,
-            moves=moves,
-            steps=steps,
-            seed=seed,
-            resume=resume,
-            config=config,
-            settings=dict(map(parse_assignment, assignments or [])),
-            league=mode,
-            init=init,
-            actors=actors,
-            games_per_actor=games_per_actor,
-            inference=inference,
-            device=device,
-            listen=listen,
-            network=network,
-            trackers=trackers or [],
-            on_status=show,
-        )
-    if last:
-        training_view.print_next_steps(last)
+    with interrupts.ending_well_once_saved():
+        with training_view.following() as show:
+            last = league.train(
+                game,
+                run_dir=run_dir,
+                minutes=minutes,
+                moves=moves,
+                steps=steps,
+                seed=seed,
+                resume=resume,
+                config=config,
+                settings=dict(map(parse_assignment, assignments or [])),
+                league=mode,
+                init=init,
+                actors=actors,
+                games_per_actor=games_per_actor,
+                inference=inference,
+                device=device,
+                listen=listen,
+                network=network,
+                trackers=trackers or [],
+                on_status=show,
+            )
+        if last:
+            training_view.print_next_steps(last)
 
 
 @app.command("eval")

@@ -1,10 +1,11 @@
 """The `league` command's entry: notices go to stderr, and errors become a line and an exit status."""
 
+import contextlib
 import logging
-import signal
 import sys
 from typing import NoReturn
 
+from league.cli import interrupts
 from league.cli.commands import app
 from league.errors import InputError, LeagueError
 
@@ -20,7 +21,7 @@ def main() -> None:
     logger = logging.getLogger("league")
     logger.addHandler(_Notices())
     logger.setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    interrupts.end_promptly()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -38,5 +39,6 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    print(f"Error: {message}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # nobody may be reading any more
+        print(f"Error: {message}", file=sys.stderr)
     sys.exit(status)

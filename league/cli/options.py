@@ -1,6 +1,7 @@
 """The flags that several commands take, and what `--json` does."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,11 +40,17 @@ def one_run(run: Path | None, run_dir: Path | None) -> Path | None:
     return run or run_dir
 
 
+_json_output = sys.stdout
+
+
 def reserve_stdout(as_json: bool) -> None:
-    """Whatever a game prints goes to stderr."""
+    """Send whatever a game prints to stderr, even from compiled code or from a child process."""
+    global _json_output
     if as_json:
+        _json_output = os.fdopen(os.dup(1), "w")
+        os.dup2(2, 1)
         sys.stdout = sys.stderr
 
 
 def print_json(value: dict[str, Any]) -> None:
-    print(json.dumps(value), file=sys.__stdout__, flush=True)
+    print(json.dumps(value), file=_json_output, flush=True)

@@ -43,9 +43,12 @@ def following() -> Iterator[Callable[[Status], None]]:
 
 
 def print_status(status: Status) -> None:
-    print(
-        f"{_heading(status)}: {status['state']}, with {status['budget_used']:.0%} of its budget used\n{_body(status)}"
-    )
+    print(f"{_heading(status)}: {status['outcome']}, with {status['budget_used']:.0%} of its budget used")
+    if status["cause"]:
+        print(f"Cause: {status['cause']}")
+    if status["outcome"] == "killed" and status["saved_step"] is not None:
+        print(f"--resume goes on from its last save, at step {status['saved_step']:,}.")
+    print(_body(status))
     if status["workers"]:
         print("\nWorkers: " + ", ".join(map(_worker, status["workers"])))
     elif restarts := status["metrics"].get("workers/restarts"):

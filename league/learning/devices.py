@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from league.learning.networks.base import Front, Network, Outputs, StagedNetwork, padded
+from league.processes import available_memory
 from league.run.settings import RunSettings
 
 _THREAD_ROWS = 32  # at least
+_MOST_ACTIVATION_BYTES = 640 << 20  # on a CPU
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,13 @@ class Device:
             return cls(torch.device("cpu"), threads=threads)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
+
+    @property
+    def activation_bytes(self) -> int:
+        """The most memory that the learner may hold between its forward and backward passes."""
+        if self.place.type == "cuda":
+            return int(torch.cuda.get_device_properties(self.place).total_memory) // 4
+        return min(_MOST_ACTIVATION_BYTES, available_memory() // 16)
 
     def padded(self, rows: Tensor) -> Tensor:
         """A GPU hardly feels spare rows, and plans its kernels anew for each shape."""

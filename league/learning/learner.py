@@ -12,14 +12,13 @@ from torch import Tensor
 from league.games.protocol import GameSpec
 from league.learning.batches import Batch
 from league.learning.devices import CPU, Device, thread_pool
-from league.learning.losses import Loss
+from league.learning.losses import Loss, migrated
 from league.learning.networks import make_network
 from league.learning.networks.base import Network, Outputs
 from league.learning.optimiser import WHITENING, Optimiser
+from league.learning.shards import Shard, Sharding
 from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings
-
-_SHARD_ROWS = 320  # of a convolutional network, whose activations should stay in the cache
 
 Average: TypeAlias = Callable[[Sequence[Tensor]], list[Tensor]]  # over data-parallel learners
 
@@ -37,7 +36,7 @@ class Learner:
         self.average = copy.deepcopy(self.network).requires_grad_(False)
         self._magnet = copy.deepcopy(self.average) if settings.magnet else None
         self._settings, self._device = settings, device
-        self._shard_rows = math.inf if spec.layout == "flat" or device.place.type != "cpu" else _SHARD_ROWS
+        self._sharding = Sharding(self.network, spec, network.memory, device, settings.threads or 1)
         self.loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
         self._threads = thread_pool(settings.threads or 1)
@@ -80,15 +79,16 @@ class Learner:
         """Threads take shards of the batch forwards and then backwards; the loss between sees all of it.
 
         Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
+        Shards whose activations would pass the memory limit go forwards again when their turn comes to go backwards.
         """
-        parameters, shards = list(self.network.trained().values()), self._shards(batch)
+        parameters, shards = list(self.network.trained().values()), self._sharding.split(batch)
+
+        def forward(network: Network, shard: Shard, keep: bool) -> Outputs:
+            with torch.set_grad_enabled(keep):
+                return self._device.unroll(network, shard.observations, shard.memories, shard.lengths)[0]
 
         def forwards(network: Network) -> list[Outputs]:
-            return list(
-                self._threads.map(
-                    lambda shard: self._device.unroll(network, shard, batch.memories, batch.observed)[0], shards
-                )
-            )
+            return list(self._threads.map(lambda shard: forward(network, shard, shard.is_kept), shards))
 
         parts = forwards(self.network)
         outputs = Outputs(*(torch.cat(part).detach().requires_grad_() for part in zip(*parts, strict=True)))
@@ -96,21 +96,18 @@ class Learner:
         total, metrics = self.loss(outputs, batch, magnet_logits, entropy_scale)
         slopes = torch.autograd.grad(total, outputs, materialize_grads=True)
 
-        def backward(forward: Outputs, *slope: Tensor) -> Sequence[Tensor]:
+        def backward(shard: Shard, kept: Outputs, *slope: Tensor) -> Sequence[Tensor]:
+            again = kept if shard.is_kept else forward(self.network, shard, keep=True)
             # A scalar with the same gradient, since handing torch the slopes makes it import sympy.
-            proxy = torch.stack([(output * weights).sum() for output, weights in zip(forward, slope, strict=True)])
+            proxy = torch.stack([(output * weights).sum() for output, weights in zip(again, slope, strict=True)])
             return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
 
-        backwards = self._threads.map(backward, parts, *(slope.split(len(shards[0])) for slope in slopes))
-        return [sum(rest, first) for first, *rest in zip(*backwards, strict=True)], metrics
-
-    def _shards(self, batch: Batch) -> Sequence[Tensor]:
-        if batch.memories.numel():  # its rows depend on each other
-            return [batch.observations]
-        threads = self._settings.threads or 1
-        return self._device.padded(batch.observations).chunk(
-            threads * max(1, math.ceil(len(batch.observations) / self._shard_rows / threads))
-        )
+        rows = [len(shard.observations) for shard in shards]
+        backwards = self._threads.map(backward, shards, parts, *(slope.split(rows) for slope in slopes))
+        gradients = list(next(backwards))
+        for more in backwards:
+            gradients = [one + other for one, other in zip(gradients, more, strict=True)]
+        return gradients, metrics
 
     def state(self) -> dict[str, NDArray[Any]]:
         """A copy of all that `restore` needs."""
@@ -130,6 +127,7 @@ class Learner:
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
         self.step = self.version = int(state["step"][0])
+        state = migrated(state)
         for name, tensor in self._tensors().items():
             if name in state or not (name in self.loss.state or name.startswith(WHITENING)):
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]

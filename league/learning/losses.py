@@ -2,9 +2,13 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from league.learning.batches import Batch
@@ -57,7 +61,7 @@ class Loss:
         self._settings, self._return_bound = settings, None if settings.reward_clip else return_bound
         self.state = {"advantage_moments": torch.zeros(2)}
         if return_bound is None or settings.reward_clip:
-            self.state["return_moments"] = torch.zeros(2)
+            self.state["return_size"] = torch.zeros(2)  # their running root mean square, and its weight
 
     def __call__(
         self, outputs: Outputs, batch: Batch, magnet_logits: Tensor | None = None, entropy_scale: float = 1.0
@@ -98,8 +102,7 @@ class Loss:
     @property
     def return_scale(self) -> float:
         """What a value of 1 stands for, in the game's own units."""
-        squares, weight = self.state.get("return_moments", torch.zeros(2)).tolist()
-        return self._return_bound or (math.sqrt(squares / weight) if squares else 1.0)
+        return self._return_bound or self.state["return_size"][0].item() or 1.0
 
     def _rescaled_rewards(self, batch: Batch) -> Tensor:
         """By the game's bound, or else by the size of the returns seen, so that values are near 1 in any game."""
@@ -107,8 +110,21 @@ class Loss:
             return batch.rewards / self._return_bound
         clip = self._settings.reward_clip
         rewards = batch.rewards.clamp(-clip, clip) if clip else batch.rewards
-        returns = sum_backwards(rewards, self._settings.discount * ~batch.last)
-        return rewards / _running_scale(self.state["return_moments"], returns, _RETURN_DECAY)
+        returns = sum_backwards(rewards.double(), self._settings.discount * ~batch.last)  # squares overflow float32
+        size, weight = self.state["return_size"].tolist()
+        squares = _RETURN_DECAY * weight * size**2 + returns.square().mean().item()
+        weight = _RETURN_DECAY * weight + 1
+        size = min(math.sqrt(squares / weight), torch.finfo(torch.float32).max)
+        self.state["return_size"].copy_(torch.tensor([size, weight]))
+        return rewards / self.return_scale
+
+
+def migrated(state: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
+    """Format 1 stored the returns' summed squares, which float32 holds only for some scales of reward."""
+    if "return_moments" not in state:
+        return state
+    squares, weight = state["return_moments"]
+    return {**state, "return_size": np.array([math.sqrt(squares / weight) if weight else 0, weight], np.float32)}
 
 
 def _running_scale(moments: Tensor, values: Tensor, decay: float) -> Tensor:

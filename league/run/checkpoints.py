@@ -1,8 +1,9 @@
 """Checkpoints and the state for resuming. Each is one safetensors file, with JSON under the metadata key `league`."""
 
+import json
 import zlib
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, BinaryIO, Literal, TypeAlias
 
 import numpy as np
 import safetensors
@@ -10,13 +11,14 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import Field
 
-from league.errors import Damaged, InputError
+from league.errors import Damaged, InputError, LeagueError, Missing
 from league.factories import short_name
 from league.games.protocol import GameSpec
 from league.run.files import S, Stored, parse_stored, write_atomically
 from league.run.settings import NetworkSettings
 
 SUFFIX = ".safetensors"
+_MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
@@ -50,18 +52,39 @@ def save(path: Path, header: Stored, arrays: Arrays) -> None:
 
 
 def load(kind: type[S], path: Path, with_arrays: bool = True) -> tuple[S, Arrays]:
+    """Raises Damaged only for what was read and is wrong, since a damaged file is replaced by an older one.
+
+    The file is opened here, because safetensors reports every failure to open one as a missing file.
+    """
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            text = (metadata := file.metadata() or {}).get("league", "")
-            if kind is Checkpoint and '"kind":"state"' in text:
+        with path.open("rb") as file:
+            metadata = _read_metadata(file, path)
+            if kind is Checkpoint and '"kind":"state"' in metadata["league"]:
                 raise InputError(f"{path} is a run's state for --resume. Its checkpoints are in checkpoints/.")
-            names = file.keys() if with_arrays else []
-            header, arrays = parse_stored(kind, text, path), {name: file.get_tensor(name) for name in names}
-    except (safetensors.SafetensorError, OSError) as error:
-        raise Damaged(f"{path} is damaged, or is not a league checkpoint: {error}.") from None
-    if with_arrays and metadata.get("crc32") not in (None, _checksum(arrays)):
+            header = parse_stored(kind, metadata["league"], path)
+            if not with_arrays:
+                return header, {}
+            file.seek(0)
+            arrays = safetensors.numpy.load(file.read())
+    except FileNotFoundError:
+        raise Missing(f"{path} is missing.") from None
+    except OSError as error:
+        raise LeagueError(f"Cannot read {path}: {error.strerror}.") from None
+    except (safetensors.SafetensorError, KeyError) as error:  # the second is for a type that numpy lacks
+        raise Damaged(f"{path} is damaged: {error}.") from None
+    if metadata.get("crc32") != _checksum(arrays):
         raise Damaged(f"{path} is damaged: its arrays do not match their checksum.")
     return header, arrays
+
+
+def _read_metadata(file: BinaryIO, path: Path) -> dict[str, str]:
+    """A safetensors file starts with the length of its JSON header. The library reads metadata only by file name."""
+    length = int.from_bytes(file.read(8), "little")
+    try:
+        metadata = json.loads(file.read(length if length < _MAX_HEADER_BYTES else 0)).get("__metadata__", {})
+        return {"league": ""} | {key: str(value) for key, value in metadata.items()}
+    except (ValueError, AttributeError, RecursionError):
+        raise Damaged(f"{path} is damaged, or is not a league checkpoint.") from None
 
 
 def _checksum(arrays: Arrays) -> str:

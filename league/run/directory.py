@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import itertools
+import logging
 import platform
 import re
 import shutil
@@ -12,16 +13,17 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Self
 
-import filelock
 from pydantic import BaseModel
 
-from league.errors import InputError
+from league.errors import Damaged, InputError
 from league.factories import short_name
+from league.run import lock
 from league.run.checkpoints import SUFFIX
 from league.run.files import PARTIAL, Stored, parse_stored, write_atomically
 from league.run.settings import Settings
 from league.run.status import Status
 
+_logger = logging.getLogger("league")
 RUNS = Path("runs")
 _SAMPLED_STEPS_KEPT = 20
 _LIBRARIES = {
@@ -73,15 +75,27 @@ class RunDirectory:
     @classmethod
     def create(cls, game: str) -> Self:
         """A new, empty directory under ./runs, which no run that starts at the same moment can share."""
-        name = re.sub(r"\W+", "_", short_name(game)) + time.strftime("-%Y%m%d-%H%M%S")
-        return cls(new_folder(RUNS / name))
+        return cls(new_folder(RUNS / (_folder_prefix(game) + time.strftime("%Y%m%d-%H%M%S"))))
 
     @classmethod
     def newest(cls, game: str | None = None) -> Self | None:
         """The run under ./runs that was started last, of this game if one is given."""
         manifests = sorted(RUNS.glob("*/run.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
         runs = (cls(manifest.parent) for manifest in manifests)
-        return next((run for run in runs if game is None or run.read_manifest().settings.game == game), None)
+        return next((run for run in runs if game is None or run._is_of(game)), None)
+
+    def _is_of(self, game: str) -> bool:
+        """A run that cannot be read is passed over, unless its status or its name says that it is the one wanted."""
+        try:
+            return self.read_manifest().settings.game == game
+        except (InputError, OSError) as error:
+            seems_so = self.path.name.startswith(_folder_prefix(game))
+            with contextlib.suppress(InputError, OSError):
+                seems_so = self._stored_status().game == game
+            if seems_so:
+                raise
+            _logger.warning(f"Passing over {self.path}: {error}")
+            return False
 
     @classmethod
     def existing(cls, path: Path | str | None) -> Self:
@@ -111,19 +125,16 @@ class RunDirectory:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the one writer. The system lets go of the lock however this process ends."""
-        lock = filelock.FileLock(self._lock)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire(timeout=1)  # a reader holds it for an instant
-        except filelock.Timeout:
-            raise InputError(f"{self.path} is in use by a run that is still going.") from None
-        except OSError as error:
-            raise InputError(f"Cannot use {self.path} as a run directory: {error.strerror}.") from None
-        try:
+        """Be the one writer."""
+        with contextlib.ExitStack() as stack:
+            try:
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(lock.holding(self._lock))
+            except lock.InUse:
+                raise InputError(f"{self.path} is in use by a run that is still going.") from None
+            except OSError as error:
+                raise InputError(f"Cannot use {self.path} as a run directory: {error.strerror}.") from None
             yield
-        finally:
-            lock.release()
 
     def record_start(self, settings: Settings, for_machine: Settings, step: int, cpus: int) -> Manifest:
         old = self.read_manifest() if self.manifest.exists() else None
@@ -145,7 +156,11 @@ class RunDirectory:
         return self.checkpoints / f"{name}{SUFFIX}"
 
     def checkpoint_names(self) -> list[str]:
-        return [path.stem for path in self.checkpoints.glob(f"*{SUFFIX}")]
+        """A folder that cannot be listed raises. `glob` would call it empty, and its members would be dropped."""
+        try:
+            return [path.stem for path in self.checkpoints.iterdir() if path.suffix == SUFFIX]
+        except FileNotFoundError:
+            return []
 
     def delete_checkpoints(self, names: Collection[str]) -> None:
         """Whatever a killed writer left half done goes too."""
@@ -160,25 +175,43 @@ class RunDirectory:
         for old in sorted(self.games.glob("step-*"))[:-_SAMPLED_STEPS_KEPT]:
             shutil.rmtree(old)
 
+    def delete_games_after(self, step: int) -> None:
+        for folder in self.games.glob("step-*"):
+            if folder.name > f"step-{step:09d}":
+                shutil.rmtree(folder)
+
     def write_status(self, status: Status) -> None:
         write_atomically(self._status, status.model_dump_json().encode(), durable=status.state == "stopped")
 
     def read_status(self) -> Status:
-        """The lock says whether it is running, since a killed run cannot."""
-        status = Status(state="stopped", run_dir="", game=self.read_manifest().settings.game)
-        with contextlib.suppress(FileNotFoundError):
-            status = parse_stored(Status, self._status.read_bytes(), self._status)
-        fields = {"state": "running"} if self.is_running() else {"state": "stopped", "workers": []}
-        return status.model_copy(update={"run_dir": str(self.path), **fields})
+        """The lock says whether the run is alive, since a killed run cannot."""
+        was_running = self.is_running()  # asked on both sides, since the run may start or end in between
+        status = self.written_status().model_copy(update={"run_dir": str(self.path)})
+        if was_running or self.is_running():
+            return status.model_copy(update={"state": "running", "outcome": "running", "cause": None})
+        changes: dict[str, object] = {"state": "stopped", "workers": []}
+        if status.state == "running":
+            changes |= {"outcome": "killed", "cause": "it ended with no chance to save, as by kill -9 or a power cut"}
+        elif status.outcome == "running":  # format 1 recorded no outcome
+            changes["outcome"] = "finished" if status.budget_used >= 1 else "interrupted"
+        return status.model_copy(update=changes)
+
+    def written_status(self) -> Status:
+        """Return what the run last said of itself. A live status is not synced, so a power cut can leave it empty."""
+        try:
+            return self._stored_status()
+        except (FileNotFoundError, Damaged):
+            return Status(state="running", run_dir=str(self.path), game=self.read_manifest().settings.game)
+
+    def _stored_status(self) -> Status:
+        return parse_stored(Status, self._status.read_bytes(), self._status)
 
     def is_running(self) -> bool:
-        try:
-            with filelock.FileLock(self._lock, timeout=0.1):
-                return False
-        except filelock.Timeout:
-            return True
-        except OSError:  # not ours to lock, so the run's own word has to do
-            return self._status.exists() and b'"state":"running"' in self._status.read_bytes()
+        return lock.is_held(self._lock)
+
+
+def _folder_prefix(game: str) -> str:
+    return re.sub(r"\W+", "_", short_name(game)) + "-"
 
 
 def new_folder(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Writes that survive a kill, and reads that check a format's version."""
 
+import errno
 import itertools
 import json
 import os
@@ -31,9 +32,22 @@ def write_atomically(path: Path, content: bytes, durable: bool = True) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         partial.replace(path)
+        if durable:
+            _sync_folder(path.parent)
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # a file system that cannot sync a folder
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def parse_stored(kind: type[S], text: str | bytes, path: Path) -> S:
@@ -41,7 +55,7 @@ def parse_stored(kind: type[S], text: str | bytes, path: Path) -> S:
         version = json.loads(text)["format"]
         if version > FORMAT:
             raise InputError(f"{path} has format {version}, and this league reads up to {FORMAT}. Upgrade league.")
-        return kind.model_validate_json(text)
+        return kind.model_validate_json(text).model_copy(update={"format": FORMAT})  # as it would be written now
     except ValidationError as error:
         first = error.errors()[0]
         raise Damaged(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None

@@ -1,5 +1,6 @@
 """`metrics.jsonl`, and the averages that go into it."""
 
+import contextlib
 import json
 import math
 from collections import defaultdict
@@ -7,26 +8,37 @@ from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
 
+from league.run.files import write_atomically
+
 
 class MetricsFile:
-    """Under each key, steps only rise. A run resumed after a kill repeats some steps, and they are not logged again."""
+    """Under each key, steps only rise."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._steps: dict[str, int] = {}
         self.newest: dict[str, float] = {}
-        with path.open("ab+") as file:
-            file.seek(0)
-            for line in file:
-                if not line.endswith(b"\n"):  # a killed writer's last
-                    file.truncate(file.tell() - len(line))
-                    break
-                try:
-                    metrics = json.loads(line)
-                    metrics.pop("time")
-                    self._note(metrics.pop("step"), metrics)
-                except (ValueError, KeyError, TypeError, AttributeError):
-                    continue  # not ours, and no reason to refuse a run
+
+    def keep_up_to(self, last_step: int) -> int:
+        """Read the file, and drop the lines of later steps, whose weights are lost. Return the highest step it had."""
+        self._steps, self.newest = {}, {}
+        self._path.touch()
+        lines, kept, highest = self._path.read_bytes().splitlines(keepends=True), [], -1
+        for line in lines:
+            if not line.endswith(b"\n"):  # a killed writer's last
+                continue
+            # A line that is not ours stays, and is no reason to refuse a run.
+            with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+                metrics = json.loads(line)
+                step, _ = metrics.pop("step"), metrics.pop("time")
+                highest = max(highest, step)
+                if step > last_step:
+                    continue
+                self._note(step, metrics)
+            kept.append(line)
+        if len(kept) < len(lines):
+            write_atomically(self._path, b"".join(kept))
+        return highest
 
     def append(self, step: int, time: float, metrics: Mapping[str, float]) -> dict[str, float]:
         """Returns the metrics that were new, and so were written."""

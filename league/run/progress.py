@@ -32,6 +32,10 @@ class Progress(BaseModel):
             self.budget = budget
             self.schedule_step, self.schedule_share = self.step, self.share_used
 
+    def go_back_to(self, saved: "Progress") -> None:
+        """Forget what was spent on steps that are lost, so that the budget buys only steps that are kept."""
+        self.step, self.moves, self.games, self.elapsed_s = saved.step, saved.moves, saved.games, saved.elapsed_s
+
     def entropy_scale(self, settings: LearnerSettings) -> float:
         return 1 - (1 - settings.final_entropy) * min(1.0, self.share_used)
 

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
-from league.games.protocol import Game
+from league.games.protocol import Game, GameSpec
+from league.processes import available_memory
 
 Recipe = dict[str, Any]
 
-_RECORDER_BYTES = 400e6
+_RECORDER_BYTES = 400e6  # at most, and at most a sixteenth of the machine's memory
+_LOSS_BYTES_AN_ACTION = 8  # of a row, in the loss
 _FEW_ACTIONS = _FEW_VALUES = 16
 _LARGE = 20_000  # observed values and actions together
 
@@ -102,7 +104,7 @@ def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
     if spec.per_point_actions:
         times = max(times for least, times in _PER_POINT_GROWTH.items() if work >= least)
         grown = {key: PER_POINT[key] * times for key in ("actors.in_flight", "learner.batch_size")}
-        return PER_POINT | (CONVOLUTIONS_ON_A_GPU if on_gpu else grown)
+        return _within_memory(PER_POINT | (CONVOLUTIONS_ON_A_GPU if on_gpu else grown), spec)
     small = spec.layout == "flat" and spec.actions <= _FEW_ACTIONS
     many, values = len(spec.seats) > 1, math.prod(spec.observation_shape)
     bluffing = spec.hidden_information and spec.zero_sum
@@ -127,6 +129,17 @@ def recipe_for(game: Game, on_gpu: bool = False, work: float = 0) -> Recipe:
     recipe = {key: value for layer, applies in layers if applies for key, value in layer.items()}
     if spec.layout == "flat" and values + spec.actions > _LARGE:  # weights cross a socket after every update
         recipe |= {"network.width": 32, "learner.batch_size": 256}
-    row_bytes = values * (1 if spec.observation_dtype == "uint8" else 4) + spec.actions
-    affordable = int(_RECORDER_BYTES / row_bytes / recipe["learner.unroll_length"] / len(spec.seats))
-    return recipe | {"actors.in_flight": max(4, min(recipe["actors.in_flight"], affordable))}
+    return _within_memory(recipe, spec)
+
+
+def _within_memory(recipe: Recipe, spec: GameSpec) -> Recipe:
+    """Cut down the games in flight, which each hold an unroll for each seat, and the batch, of which a few wait."""
+    memory = available_memory()
+    row_bytes = math.prod(spec.observation_shape) * (1 if spec.observation_dtype == "uint8" else 4) + spec.actions
+    rows = int(min(_RECORDER_BYTES, memory / 16) / row_bytes)
+    games = rows // (recipe["learner.unroll_length"] * len(spec.seats))
+    batch_size = int(memory / 64 / (row_bytes + _LOSS_BYTES_AN_ACTION * spec.actions))
+    return recipe | {
+        "actors.in_flight": max(4, min(recipe["actors.in_flight"], games)),
+        "learner.batch_size": max(32, min(recipe["learner.batch_size"], batch_size)),
+    }

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from league.games.protocol import GameSpec
 
 DEFAULT_MINUTES = 30.0
+MAX_WEIGHTS = 50_000_000  # all of them cross a socket after every update, and a run holds a dozen copies
 # Width and blocks, for work up to each limit. Shared weights need more channels, and learn them sooner.
 _SIZES = {1.5e6: (16, 2), 8e6: (24, 2), math.inf: (32, 3)}
 _SHARED_SIZES = {1.5e6: (32, 2), 10e6: (48, 3), 60e6: (48, 5), math.inf: (64, 6)}
@@ -59,6 +60,14 @@ class NetworkSettings(Section):
     def memory(self) -> int:
         """The values that a seat carries from one decision to the next."""
         return self.core_size * {"none": 0, "gru": 1, "lstm": 2}[self.core]
+
+    def may_be_too_large(self, spec: GameSpec) -> bool:
+        """Say whether a generous count of a built-in network's weights passes the limit. The true count needs torch."""
+        inputs = math.prod(spec.observation_shape) if spec.layout == "flat" else 64 * spec.observation_shape[0]
+        units = max(self.width, 128) + self.memory
+        dense = 0 if spec.layout == "flat" else 2 * math.prod(spec.observation_shape[1:]) * max(self.width, 32)
+        trunk = self.width * (inputs + 18 * self.width * (self.blocks + 1)) + dense + 2048 * units
+        return (trunk + units * (spec.actions + 4 * self.memory)) * max(1, len(set(spec.sides))) > MAX_WEIGHTS
 
     @model_validator(mode="after")
     def _core_is_ours(self) -> Self:

@@ -1,10 +1,12 @@
 """A run as it stands: what `league status` prints, and the live view draws."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, Field
 
 from league.run.files import Stored
+
+Outcome: TypeAlias = Literal["running", "finished", "interrupted", "killed", "failed"]
 
 
 class WorkerStatus(BaseModel):
@@ -15,12 +17,15 @@ class WorkerStatus(BaseModel):
 
 class Status(Stored):
     state: Literal["running", "stopped"]
+    outcome: Outcome = "running"
+    cause: str | None = None  # of an interruption, a kill or a failure
     run_dir: str
     game: str
     network: str = ""  # a user's own
     seats: list[str] = Field([])
     opponents: list[str] = Field([])  # the evaluators'
     step: int = 0
+    saved_step: int | None = None  # what --resume goes on from; format 1 did not record it
     moves: int = 0
     games: int = 0
     elapsed_s: float = 0.0

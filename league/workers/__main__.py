@@ -14,4 +14,11 @@ role = importlib.import_module(f"league.workers.{sys.argv[1]}")
 gc.freeze()
 gc.enable()
 
-role.main(sys.stdin.buffer.read())
+orders = sys.stdin.buffer.read()
+if sys.argv[1] in ("actor", "evaluator", "guest"):  # those that call into a game
+    from league.workers.assignment import Assignment
+    from league.workers.watchdog import end_worker_if_hung
+
+    assignment = Assignment.model_validate_json(orders)
+    end_worker_if_hung(assignment.settings.run.stall_seconds, assignment.restarts)
+role.main(orders)

@@ -1,5 +1,6 @@
 """The coordinator's memory: the progress, league and learner state that outlast a start of the run."""
 
+import contextlib
 import logging
 import shutil
 from collections.abc import Collection
@@ -28,7 +29,7 @@ from league.run.progress import Progress
 from league.run.settings import Settings
 
 _logger = logging.getLogger("league")
-_FIRST_SAVE_SECONDS = 10.0  # evaluation waits for a checkpoint
+_FIRST_SAVE_SECONDS = 10.0  # for a new learner: evaluation waits for a checkpoint, and it may not last a minute
 
 
 class Archive:
@@ -62,12 +63,14 @@ class Archive:
         for name in guests:
             roster.frozen.setdefault(name, Frozen(name=name, role="guest", scripted=name in newcomers.scripted))
         self._visitors = newcomers.checkpoints
-        self._saved = self.state.progress.model_copy()
+        self._saved, self._is_unproven = self.state.progress.model_copy(), True
         self.steps: list[int] = []  # of the main agent's checkpoints
 
     def open(self) -> None:
         """Copy the new guests in. A kill in the middle of a save may have left checkpoints that the state lacks."""
         if self._source != self._run.state:
+            with contextlib.suppress(FileNotFoundError):
+                self._run.state.replace(self._run.state.with_suffix(".damaged"))
             self._source.replace(self._run.state)
         for path in map(self._run.checkpoint, self._damaged):
             path.replace(path.with_suffix(".damaged"))
@@ -82,8 +85,13 @@ class Archive:
 
     def save_is_due(self) -> bool:
         now, saved, seconds = self.state.progress, self._saved, self._settings.run.checkpoint_seconds
-        seconds = seconds if saved.step else min(seconds, _FIRST_SAVE_SECONDS)
+        seconds = min(seconds, _FIRST_SAVE_SECONDS) if self._is_unproven else seconds
         return now.step > saved.step and now.elapsed_s - saved.elapsed_s >= seconds
+
+    def go_back(self) -> None:
+        """Take the progress back to the last save, as the learner's weights have gone."""
+        self.state.progress.go_back_to(self._saved)
+        self._is_unproven = True
 
     def store_checkpoint(self, member: str, step: int, weights: Arrays, return_scale: float) -> None:
         checkpoint = Checkpoint(
@@ -104,6 +112,7 @@ class Archive:
             except OSError:  # not every file system has links
                 shutil.copyfile(self._run.state, self._run.previous_state)
         checkpoints.save(self._run.state, self.state, self.learner_state)
+        self._is_unproven &= self.state.progress.step == self._saved.step
         self._saved = self.state.progress.model_copy()
         self._sweep(in_play)
 

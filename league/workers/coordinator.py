@@ -2,11 +2,12 @@
 
 import logging
 import math
+import signal
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 
-from league.errors import InputError, LeagueError
+from league.errors import Damaged, LeagueError
 from league.population.league import Changes, League
 from league.population.members import MAIN, learner_settings
 from league.run.settings import Settings
@@ -30,6 +31,7 @@ from league.transport.sockets import Server
 from league.workers.archive import Archive
 from league.workers.dealer import Dealer
 from league.workers.health import Health
+from league.workers.pace import Pace
 from league.workers.reporter import Reporter
 from league.workers.rounds import Rounds
 from league.workers.supervisor import Supervisor
@@ -39,7 +41,8 @@ _TURN_SECONDS = 0.05
 _LONGEST_TURN_SECONDS = 5.0  # a longer gap was a suspension, and is not running time
 _UPDATES_AHEAD = 2  # so that the learner never waits for an order
 _ROLL_CALL_SECONDS = 1.0
-_LAST_SAVE_SECONDS = 4.0
+_SLOW_SAVE_SECONDS = 2.0  # after which the user is told what the wait is for
+_MOST_SETBACKS = 8  # to one save
 _FAREWELL_SECONDS = 2.0
 _LONGEST_CLOSING_SECONDS = 10.0
 
@@ -52,11 +55,13 @@ class Coordinator:
         server: Server,
         supervisor: Supervisor,
         reporter: Reporter,
+        pace: Pace,
         seed: int,
         ranked: bool,
     ) -> None:
         self._settings, self._archive, self._progress = settings, archive, archive.state.progress
         self._server, self._supervisor, self._reporter = server, supervisor, reporter
+        self._pace, self._setbacks = pace, Counter[int]()
         self._league = League(archive.state, archive.spec, settings.league, seed)
         self._dealer = Dealer(self._league, archive.spec)
         self._health = Health(supervisor, irreplaceable=["learner"] * ranked)  # torchrun starts all ranks again
@@ -82,9 +87,11 @@ class Coordinator:
                     self._listen()
             finally:
                 saved = self._save_at_last()
+                if not saved:
+                    self._go_back()
             if not saved:
                 raise LeagueError(
-                    f"The learner did not answer, so the run is saved only up to step {self._archive.step}."
+                    f"The learner did not answer, so the run is saved only up to step {self._archive.step:,}."
                 )
             self._close(self._settings.league.rating_share * (self._progress.elapsed_s - began_at), should_stop)
             self._dismiss_hosts()
@@ -93,9 +100,11 @@ class Coordinator:
 
     def _look_after_workers(self) -> None:
         if any(worker.role == "learner" for worker in self._health.mend()):
-            self._learner, self._ordered_step = None, self._progress.step
-            self._saves.clear()
-            _logger.warning(f"The learner goes back to its weights of step {self._archive.step:,}.")
+            self._go_back()
+            self._setbacks[step := self._archive.step] += 1
+            if self._setbacks[step] >= _MOST_SETBACKS:
+                raise LeagueError(f"The learner has died {_MOST_SETBACKS} times since its save of step {step:,}.")
+            _logger.warning(f"The learner goes back to its weights of step {step:,}, and so does the budget.")
         if self._clock >= self._next_roll_call:
             self._next_roll_call = self._clock + _ROLL_CALL_SECONDS
             for peer in self._dealer.peers | self._rounds.peers | self._hosts:
@@ -109,9 +118,15 @@ class Coordinator:
         if not self._has_actors:
             self._health.check_progress(math.inf, "no actor has joined")
         else:
-            starting = "the workers are still starting, which for a board game takes longest the first time"
-            cause = "the workers are alive, but slow or stuck" if self._playing else starting
+            cause = self._pace.why_no_update(self._health.seconds_without_update, self._playing)
             self._health.check_progress(self._settings.run.stall_seconds, cause)
+
+    def _go_back(self) -> None:
+        """The learner is lost, and with it every step since the last save."""
+        self._archive.go_back()
+        self._reporter.go_back()
+        self._learner, self._ordered_step, self._playing = None, self._progress.step, False
+        self._saves.clear()
 
     def _count_hosts(self, hosts: set[bytes]) -> None:
         if hosts != self._hosts:
@@ -146,8 +161,9 @@ class Coordinator:
                 self._rounds.idle.append(peer)
             case Wanted():
                 self._dealer.ask(peer, message)
-            case Played(moves, games) if self._training:
+            case Played(moves, games) if self._training and self._learner:
                 self._playing = True
+                self._pace.played(moves)
                 self._progress.moves += moves
                 self._progress.games += games
             case Results() if series := self._dealer.finish(peer, message):
@@ -157,6 +173,7 @@ class Coordinator:
             case Updated(step, member) if peer == self._learner:
                 self._progress.step, self._league.roster.live[member].trained = step, True
                 self._health.updated()
+                self._pace.updated()
                 self._reporter.updated(message)
             case Saved() if peer == self._learner:
                 self._store(message)
@@ -166,7 +183,7 @@ class Coordinator:
     def _frozen_weights(self, slot: str) -> Weights:
         try:
             checkpoint, weights = self._archive.frozen(slot)
-        except InputError:
+        except Damaged:
             if slot in self._league.roster.frozen.keys() - self._league.scripted:
                 raise
             return Weights(slot, -1, {})  # it has been pruned, and whoever asked for it has most likely gone too
@@ -214,17 +231,23 @@ class Coordinator:
             self._reporter.rated(self._league.standings)
 
     def _save_at_last(self) -> bool:
+        """Wait for the learner to end its update and send its state. Return whether every step is on disk."""
         self._training = False
         if self._learner is None or not self._is_whole:
             return self._progress.step == self._archive.step
         self._server.send(self._learner, Finish())
         self._order_save(self._learner, Changes(list(self._league.roster.live), {}))
-        deadline = time.monotonic() + _LAST_SAVE_SECONDS
-        while self._saves and time.monotonic() < deadline:
-            if any(worker.role == "learner" for worker in self._supervisor.dead()) and not self._server.socket.poll(0):
+        process = next(worker.process for worker in self._supervisor.workers if worker.role == "learner")
+        process.send_signal(signal.SIGCONT)  # a suspended one still has its weights
+        began, has_told = time.monotonic(), False
+        while self._saves and (waited := time.monotonic() - began) < self._settings.run.stall_seconds:
+            if process.poll() is not None and not self._server.socket.poll(0):
                 break
+            if waited > _SLOW_SAVE_SECONDS and not has_told:
+                has_told = True
+                _logger.info("Waiting for the learner to finish its update, so that nothing is lost.")
             self._listen()
-        return not self._saves
+        return not self._saves or self._progress.step == self._archive.step
 
     def _close(self, seconds: float, should_stop: Callable[[], bool]) -> None:
         """The last snapshots have played nobody yet, so the actors go on for a moment with rating games alone."""

@@ -37,11 +37,13 @@ class Health:
         if self._now < self._next_check:
             return []
         self._next_check, frozen = self._now + _CHECK_SECONDS, self._frozen()
+        for worker in self._supervisor.workers:
+            worker.trim_log()
         for worker in frozen:
             worker.process.kill()
             worker.process.wait()
         for worker in (dead := self._supervisor.dead()):
-            cause = f"The worker {worker.name} was frozen." if worker in frozen else worker.obituary()
+            brief, cause = [f"The worker {worker.name} was frozen."] * 2 if worker in frozen else worker.obituary()
             if worker.role in self._irreplaceable:
                 raise LeagueError(cause)
             is_killed = -worker.process.returncode in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -49,13 +51,16 @@ class Health:
             deaths[:] = [*(each for each in deaths if each > self._now - seconds), self._now]
             if len(deaths) >= most:
                 raise LeagueError(f"{worker.name} has died {most} times in {self._now - deaths[0]:.0f} s. {cause}")
-            headline, *output = cause.splitlines()
-            _logger.warning("\n".join([headline, *output[-1:], f"Starting {worker.name} again."]))
+            _logger.warning(f"{brief}\nStarting {worker.name} again.")
             self._supervisor.replace(worker)
         return dead
 
+    @property
+    def seconds_without_update(self) -> float:
+        return self._now - self._updated_at
+
     def check_progress(self, limit: float, cause: str) -> None:
-        if (stalled := self._now - self._updated_at) >= limit:
+        if (stalled := self.seconds_without_update) >= limit:
             raise LeagueError(f"No update for {stalled:.0f} s, the limit in run.stall_seconds: {cause}.")
         if stalled >= self._next_warning:
             self._next_warning += 3 * _WARNING_SECONDS

@@ -13,6 +13,7 @@ from league.transport.sockets import Server, private_addresses
 from league.workers.archive import Archive
 from league.workers.assignment import Assignment, Door
 from league.workers.coordinator import Coordinator
+from league.workers.pace import Pace
 from league.workers.reporter import Reporter
 from league.workers.supervisor import Supervisor
 from league.workers.tracker import Trackers
@@ -22,6 +23,7 @@ def launch(
     run: RunDirectory,
     manifest: Manifest,
     archive: Archive,
+    pace: Pace,
     should_stop: Callable[[], bool],
     on_status: Callable[[Status], None],
     door: Door | None,
@@ -54,6 +56,6 @@ def launch(
             for index in indices:
                 own = {"seed": int(seeds.integers(2**63)), "index": index}
                 supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
-        reporter = Reporter(run, spec, archive.state.progress, trackers, settings, on_status)
+        reporter = Reporter(run, archive, trackers, settings, on_status)
         seed = int(seeds.integers(2**63))
-        Coordinator(settings, archive, server, supervisor, reporter, seed, ranked).run(should_stop)
+        Coordinator(settings, archive, server, supervisor, reporter, pace, seed, ranked).run(should_stop)

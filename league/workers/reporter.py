@@ -9,16 +9,15 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from league.eval.results import label, points
-from league.games.protocol import GameSpec
 from league.population.members import MAIN, guest_name
 from league.population.series import Series
 from league.population.standings import Standings
 from league.run.directory import RunDirectory
 from league.run.metrics import Averages, MetricsFile
-from league.run.progress import Progress
 from league.run.settings import Settings
 from league.run.status import Status, WorkerStatus
 from league.transport.messages import Evaluated, Results, Updated
+from league.workers.archive import Archive
 from league.workers.rounds import Fixture
 from league.workers.supervisor import Worker
 from league.workers.tracker import Trackers
@@ -32,21 +31,31 @@ class Reporter:
     def __init__(
         self,
         run: RunDirectory,
-        spec: GameSpec,
-        progress: Progress,
+        archive: Archive,
         trackers: Trackers,
         settings: Settings,
         on_status: Callable[[Status], None],
     ) -> None:
-        self._run, self._spec, self._progress = run, spec, progress
+        self._run, self._archive, self._progress = run, archive, archive.state.progress
         self._trackers, self._settings, self._on_status = trackers, settings, on_status
-        self._seat_labels, self._info_seen = [label(seat) for seat in spec.seats], set[str]()
-        self._file, self._averages = MetricsFile(run.metrics), Averages()
-        self._at_start = self._at_last_line = progress.model_copy()
-        self._rows_trained, self._guests = 0, {guest_name(source) for source in settings.league.guests}
+        self._seat_labels, self._info_seen = [label(seat) for seat in archive.spec.seats], set[str]()
+        self._file, self._tracked_from = MetricsFile(run.metrics), 0
+        self.go_back()
+        self._guests = {guest_name(source) for source in settings.league.guests}
         self._status_due, self._cpu_seconds, self._cpu_read_at = 0.0, dict[str, float](), 0.0
         self._workers: Sequence[Worker] = ()
         self._complaint_due = 0.0
+
+    def go_back(self) -> None:
+        """Forget all that was logged after the present step, since the weights that it spoke of are lost.
+
+        A tracker cannot take anything back, so it hears nothing more until the run has passed the lost steps.
+        """
+        if (highest := self._file.keep_up_to(self._progress.step)) > self._progress.step:
+            self._tracked_from = max(self._tracked_from, highest + 1)
+        self._run.delete_games_after(self._progress.step)
+        self._averages, self._rows_trained = Averages(), 0
+        self._at_start = self._at_last_line = self._progress.model_copy()
 
     def games_played(self, series: Series, results: Results) -> None:
         if series.incarnation is None:
@@ -58,14 +67,14 @@ class Reporter:
             if not values and key not in self._info_seen:
                 _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
             self._info_seen.add(key)
-        own = np.resize(np.array(series.matchups(self._spec)) == series.member, results.returns.shape)
+        own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
         against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
         prefix, won = f"{_prefix(series.member)}train/{against}", points(results.returns) == 1
         own &= whole[:, None]
         for seat, name in enumerate(self._seat_labels):
             self._averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))
             self._averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())
-            if self._spec.zero_sum:
+            if self._archive.spec.zero_sum:
                 self._averages.extend(f"{prefix}/win_rate_{name}", won[own[:, seat], seat].tolist())
 
     def updated(self, update: Updated) -> None:
@@ -101,13 +110,14 @@ class Reporter:
         if now >= self._status_due:
             self._status_due = now + _STATUS_SECONDS
             self._trackers.check()
-            self._publish(workers)
+            self._run.write_status(status := self._status(workers))
+            self._on_status(status)
 
     def finish(self, standings: Standings) -> None:
         if self._rows_trained:
             self._log_training()
         self._log(self._progress.step, standings.metrics(), {"standings.json": json.dumps(standings.report()).encode()})
-        self._publish(workers=[])
+        self._run.write_status(self._status(workers=[]))
 
     def _log_training(self) -> None:
         now, before = self._progress, self._at_last_line
@@ -130,29 +140,28 @@ class Reporter:
         return {f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in before.items()}
 
     def _log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> bool:
-        if new := self._file.append(step, self._progress.elapsed_s, metrics):
+        if (new := self._file.append(step, self._progress.elapsed_s, metrics)) and step >= self._tracked_from:
             self._trackers.log(step, new, games)
         return bool(new)
 
-    def _publish(self, workers: Sequence[Worker]) -> None:
+    def _status(self, workers: Sequence[Worker]) -> Status:
         now, start = self._progress, self._at_start
         used, gained = min(1.0, now.share_used), now.share_used - start.share_used
         seconds_left = (1 - used) * (now.elapsed_s - start.elapsed_s) / gained if gained > 0 else None
-        status = Status(
-            state="running" if workers else "stopped",
+        return Status(
+            state="running",
             run_dir=str(self._run.path),
-            game=self._spec.name,
+            game=self._archive.spec.name,
             network=self._settings.network.factory,
             seats=self._seat_labels,
             opponents=self._settings.evaluation.opponents if self._settings.evaluation.count else [],
             **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
+            saved_step=self._archive.step,
             budget_used=used,
             seconds_left=seconds_left,
             workers=[WorkerStatus(role=each.role, pid=each.process.pid, restarts=each.restarts) for each in workers],
             metrics=self._file.newest,
         )
-        self._run.write_status(status)
-        self._on_status(status)
 
 
 def _prefix(member: str) -> str:

@@ -13,8 +13,10 @@ import psutil
 from pydantic import BaseModel
 
 from league.processes import ProcessGroup
+from league.workers.watchdog import stack_of_hang
 
-_LOG_TAIL_BYTES = 4000
+_LOG_TAIL_BYTES, _STACKS_BYTES = 4000, 100_000
+MAX_LOG_BYTES = 4 << 20  # past this, a log is cut down to its last quarter
 WORKER_ENVIRONMENT = {
     # Idle library threads spin, and steal from the other workers.
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
@@ -24,7 +26,7 @@ WORKER_ENVIRONMENT = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Worker:
     role: str
     name: str
@@ -34,14 +36,28 @@ class Worker:
     assignment: BaseModel
     restarts: int
 
-    def obituary(self) -> str:
-        """How it ended, with the end of what it printed: its traceback, if it raised."""
-        status = self.process.returncode
+    def obituary(self) -> tuple[str, str]:
+        """Say how it ended: in brief, and with the end of what it printed, which is its traceback if it raised."""
+        status, output = self.process.returncode, self._log_tail(_STACKS_BYTES).decode(errors="replace").strip()
+        if status == 1 and (stack := stack_of_hang(output)) is not None:
+            hung = f"The worker {self.name} hung, in a call that did not return:\n{stack}"
+            return hung, f"{hung}\nIf that call is only slow, raise run.stall_seconds."
         how = f"was killed by signal {-status} ({signal.strsignal(-status)})" if status < 0 else "failed"
+        headline = f"The worker {self.name} {how}." + (f" From {self.log}:" if output else "")
+        lines = output[-_LOG_TAIL_BYTES:].splitlines()
+        return "\n".join([headline, *lines[-1:]]), "\n".join([headline, *lines])
+
+    def trim_log(self) -> None:
+        """The worker appends, so the file can be cut under it."""
+        with contextlib.suppress(FileNotFoundError):
+            if self.log.stat().st_size > MAX_LOG_BYTES:
+                self.log.write_bytes(self._log_tail(MAX_LOG_BYTES // 4))
+                self.log_start = 0
+
+    def _log_tail(self, size: int) -> bytes:
         with self.log.open("rb") as file:
-            file.seek(max(self.log_start, self.log.stat().st_size - _LOG_TAIL_BYTES))
-            output = file.read().decode(errors="replace").strip()
-        return f"The worker {self.name} {how}." + (f" From {self.log}:\n{output}" if output else "")
+            file.seek(max(self.log_start, self.log.stat().st_size - size))
+            return file.read(size)
 
     def cpu_seconds(self) -> float:
         """With those of its engines that have ended."""
@@ -90,3 +106,5 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         """Workers hold nothing that needs saving, so they are simply killed."""
         self._group.close()
+        for worker in self.workers:
+            worker.trim_log()

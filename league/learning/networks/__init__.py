@@ -1,12 +1,19 @@
 """The networks, chosen from what a game declares."""
 
+import contextlib
+from collections.abc import Iterator
+
+from torch import nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
+
+from league.errors import InputError
 from league.games.protocol import GameSpec
 from league.learning.networks.base import Network
 from league.learning.networks.general import GeneralNetwork
 from league.learning.networks.own import OwnNetwork
 from league.learning.networks.per_point import PerPointNetwork
 from league.learning.networks.sides import SidesNetwork
-from league.run.settings import NetworkSettings
+from league.run.settings import MAX_WEIGHTS, NetworkSettings
 
 
 def make_network(spec: GameSpec, settings: NetworkSettings) -> Network:
@@ -17,4 +24,23 @@ def make_network(spec: GameSpec, settings: NetworkSettings) -> Network:
             return PerPointNetwork(spec, settings)
         return GeneralNetwork(spec, settings)
 
-    return SidesNetwork(spec, one) if spec.sides else one()
+    with _refusing_too_many_weights():
+        return SidesNetwork(spec, one) if spec.sides else one()
+
+
+@contextlib.contextmanager
+def _refusing_too_many_weights() -> Iterator[None]:
+    """Count each parameter as it is registered, which is before its memory is first written."""
+    sizes: dict[tuple[int, str], int] = {}
+
+    def count(module: nn.Module, name: str, parameter: nn.Parameter | None) -> None:
+        if parameter is not None and not nn.parameter.is_lazy(parameter):
+            sizes[id(module), name] = parameter.numel()
+        if sum(sizes.values()) > MAX_WEIGHTS:
+            raise InputError(
+                f"This network has more than the {MAX_WEIGHTS:,} weights that league trains. Make it smaller: "
+                "network.width, network.blocks and network.core_size set the size of a built-in one."
+            )
+
+    with register_module_parameter_registration_hook(count):
+        yield

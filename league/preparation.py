@@ -1,0 +1,138 @@
+"""From what a user asked for to a run that can start. Whatever is wrong is found here, before anything is written."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from league.errors import Damaged, InputError
+from league.games.conformance import check_game
+from league.games.protocol import Game, GameSpec
+from league.games.registry import make_game
+from league.inference import loading, lookup
+from league.inference.newcomers import Newcomers, newcomers
+from league.population.members import live_members, snapshot_name, snapshot_steps
+from league.processes import has_gpu
+from league.run import checkpoints, configuration
+from league.run.directory import RunDirectory
+from league.run.recipes import recipe_for
+from league.run.settings import Settings
+from league.run.trackers import check_installed
+from league.workers.pace import Pace
+from league.workers.rounds import checked_opponents
+from league.workers.watchdog import failing_if_hung
+
+_logger = logging.getLogger("league")
+_CHECK_SECONDS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    run: RunDirectory | None  # None stands for a new folder
+    is_resumed: bool
+    settings: Settings  # for the run's whole life
+    for_machine: Settings  # for this start
+    spec: GameSpec
+    newcomers: Newcomers
+    pace: Pace
+    notices: list[str]  # how the game is read, and where it is trained
+
+
+def prepare(given: dict[str, Any], run_dir: Path | str | None, resume: bool, cpus: int, ranks: int) -> Plan:
+    """`given` is the user's settings, by dotted key. `cpus` is those of one of the `ranks`."""
+    stall_seconds = configuration.validated({"game": ""} | _only(given, "run.stall_seconds")).run.stall_seconds
+    with failing_if_hung(stall_seconds):
+        run = _find_run(run_dir, resume, given)
+        stored = run.read_manifest().settings if run and resume and run.manifest.exists() else None
+        if run and stored:
+            configuration.check_code_is_named(stored, given, run.path)
+            given.pop("init", None)  # a requeued job repeats it
+            before, stored_spec = stored.model_dump(), _newest_spec(run)
+        else:
+            before, stored_spec = _from_init(given)
+        values = configuration.merged(before, given)
+        game = make_game(configuration.validated(values).game, stored_spec)
+        settings, on_gpu = _resolve(values, game, cpus * ranks)
+        if stored:
+            configuration.check_resumable(stored, settings)
+            _check_same_members(stored, settings)
+        arriving = newcomers(settings, game, run if stored else None)
+        for_machine = settings.for_machine(cpus, _check_parts(settings, game), on_gpu)
+        began, findings = time.monotonic(), check_game(game)
+        pace = Pace(for_machine, findings.moves / (time.monotonic() - began))
+    return Plan(run, bool(stored), settings, for_machine, game.spec, arriving, pace, [])
+
+
+def _only(values: Mapping[str, Any], key: str) -> dict[str, Any]:
+    return {key: values[key]} if key in values else {}
+
+
+def _find_run(run_dir: Path | str | None, resume: bool, given: Mapping[str, Any]) -> RunDirectory | None:
+    if resume and "game" not in given:
+        return RunDirectory.existing(run_dir)
+    if run_dir is not None:
+        return RunDirectory(Path(run_dir).expanduser())
+    return RunDirectory.newest(make_game(configuration.validated(given).game).spec.name) if resume else None
+
+
+def _newest_spec(run: RunDirectory) -> GameSpec | None:
+    """Return the game as the run's networks know it, unless it has saved none."""
+    for step in reversed(snapshot_steps(run.checkpoint_names())):
+        try:
+            return checkpoints.load(checkpoints.Checkpoint, run.checkpoint(snapshot_name(step)), False)[0].game
+        except Damaged:
+            continue  # the archive tells of it
+    return None
+
+
+def _from_init(given: dict[str, Any]) -> tuple[dict[str, Any], GameSpec | None]:
+    """Return the settings and the spec that follow from `--init`.
+
+    Its name in `given` becomes a path, as `latest` would soon move on.
+    """
+    if not (given.get("init") and isinstance(given["init"], str)):
+        return {}, None
+    found = lookup.checkpoint(given["init"], None)
+    if not found.mixture:
+        given["init"] = str(found.path.absolute())
+    game = given.get("game") or loading.game_of(found, None).spec.name
+    return {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}, found.checkpoint.game
+
+
+def _resolve(values: Mapping[str, Any], game: Game, cpus: int) -> tuple[Settings, bool]:
+    """The settings, and whether a GPU is to be used."""
+    asked = configuration.validated(values)
+    on_gpu = asked.run.device != "cpu" and has_gpu()
+    if asked.run.device == "cuda" and not on_gpu:
+        raise InputError("torch finds no CUDA GPU here. Give --device auto or --device cpu.")
+    for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
+    recipe = recipe_for(game, on_gpu, asked.work(game.spec, cpus))
+    settings = configuration.validated(configuration.merged(recipe, for_guests, values))
+    if len(game.spec.seats) == 1 and settings.league.mode == "full":
+        raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
+    return settings.for_game(game.spec, cpus, on_gpu), on_gpu
+
+
+def _check_same_members(stored: Settings, new: Settings) -> None:
+    before, after = (", ".join(each.name for each in live_members(settings)) for settings in (stored, new))
+    if before != after:
+        raise InputError(f"This run trains {before}, which cannot change to {after}. Start a new one with --init.")
+
+
+def _check_parts(settings: Settings, game: Game) -> list[str]:
+    """Try what the workers will need, so that a fault is found before they start. Returns the evaluators' opponents."""
+    check_installed(settings.trackers)
+    evaluated = make_game(settings.evaluation.game, game.spec) if settings.evaluation.game else game
+    if not game.spec.fits(evaluated.spec):
+        raise InputError(f"evaluation.game must have the observations and actions of {game.spec.name}, and does not.")
+    if settings.actors.stages and (settings.network.factory or game.spec.sides):
+        raise InputError("Your own network cannot be split, nor one for each side. Give --inference central or local.")
+    if settings.actors.stages > (stages := settings.network.blocks + 1):
+        raise InputError(f"This network has {stages} stages, so --inference goes up to split:{stages}.")
+    if settings.network.factory or settings.network.may_be_too_large(game.spec):
+        from league.learning.networks import make_network
+
+        make_network(game.spec, settings.network)
+    return checked_opponents(settings.evaluation.opponents, evaluated)

@@ -1,0 +1,70 @@
+"""Ctrl-C, SIGTERM and a closed terminal, held back while there is work to save."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+
+_CAUSES = {
+    signal.SIGINT: "Ctrl-C",
+    signal.SIGTERM: "SIGTERM",
+    signal.SIGHUP: "its terminal or its output was closed",
+}
+have_been_held = threading.Event()  # at any time, in this process
+
+
+class StopRequest:
+    """Call it to learn whether a signal, or an error that was held back, has asked this process to stop."""
+
+    def __init__(self) -> None:
+        self._signal: signal.Signals | None = None
+        self._error: BaseException | None = None
+
+    def __call__(self) -> bool:
+        return self.cause is not None
+
+    @property
+    def cause(self) -> str | None:
+        if self._signal:
+            return _CAUSES[self._signal]
+        return None if self._error is None else f"its caller raised {type(self._error).__name__}"
+
+    def note(self, number: int, frame: object) -> None:
+        self._signal = self._signal or signal.Signals(number)
+
+    @contextlib.contextmanager
+    def holding_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._error = self._error or error
+
+    def let_act(self) -> None:
+        """Once the work is saved and the signals are no longer held, let what was held back take its usual effect."""
+        if self._signal:
+            signal.raise_signal(self._signal)
+        if self._error:
+            raise self._error
+
+
+def stopping_signals() -> list[signal.Signals]:
+    """SIGHUP is left out where it is ignored, as under nohup."""
+    return [each for each in _CAUSES if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+
+
+@contextlib.contextmanager
+def stop_signals() -> Iterator[StopRequest]:
+    """Turn those signals into a request that is read between two messages. Only the main thread can."""
+    request = StopRequest()
+    numbers = stopping_signals() if threading.current_thread() is threading.main_thread() else []
+    before = {number: signal.signal(number, request.note) for number in numbers}
+    have_been_held.set()
+    try:
+        yield request
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+
+def are_held() -> bool:
+    return isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), StopRequest)
