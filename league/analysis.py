@@ -1,18 +1,14 @@
 """`league.analyze`."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from league.eval.go.manners import GoPlayer
 from league.eval.go.opponent import require_go
 from league.eval.go.review import annotated, review
 from league.games.go.sgf.reading import read_record
 from league.inference import loading, lookup
 from league.run.files import output_path, write_atomically
-
-_logger = logging.getLogger("league")
 
 
 def analyze(
@@ -31,15 +27,13 @@ def analyze(
     """
     path, found = Path(file).expanduser(), lookup.checkpoint(str(checkpoint), run_dir)
     game = require_go(loading.game_of(found, None), "league analyze")
-    record = read_record(path, game.size)
+    record = read_record(path, game.size, game.komi)
     target = output_path(out, path.with_name(f"{path.stem}-analysed.sgf"))
     advisor = loading.advisors_of(found, game, network, simulations).draw(0)
-    if record.komi is None:
-        _logger.warning(f"{path} gives no komi, so it is judged with {game.komi:g}.")
-    player = GoPlayer(advisor, game.komi if record.komi is None else record.komi)
     with loading.one_thread_each():
-        report = review(record, player, lambda: on_progress(len(record.moves)) if on_progress else None)
+        report = review(record, advisor, lambda: on_progress(len(record.moves)) if on_progress else None)
     write_atomically(target, annotated(record, report))
     details = {"file": str(path), "out": str(target), "checkpoint": str(checkpoint), "step": found.checkpoint.step}
     players = {"black": record.says("PB"), "white": record.says("PW")}
-    return details | players | {"komi": player.komi, "simulations": advisor.simulations} | report
+    rules = {"komi": record.scoring.komi, "rules": record.scoring.rules, "notices": record.notices}
+    return details | players | rules | {"simulations": advisor.simulations} | report

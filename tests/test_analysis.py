@@ -6,7 +6,7 @@ from sgfmill import sgf
 
 from league import InputError, analyze
 from tests.commands import league
-from tests.fakes import GO5
+from tests.fakes import GO5, save_untrained
 
 # Black's stones are in atari, and it plays in the corner. B2 would capture, live, and win by 4.5.
 BLUNDER = """(;SZ[5]KM[-7.5]PB[名人]CA[GBK]AB[ac][bc][cc][dc][dd][ae][be][ce]AW[ab][bb][cb][db][ec][ad][cd][ed][de][eb]
@@ -33,7 +33,20 @@ def test_it_finds_a_planted_blunder_and_keeps_all_that_the_record_had(gnugo, tmp
     assert json.loads(json.dumps(report))["out"].endswith("game-analysed-2.sgf")
 
 
-def test_what_it_cannot_do_is_refused_and_nothing_is_written_over(tic_tac_toe_run, tmp_path):
+def test_a_record_is_judged_by_its_own_komi_and_rules(tmp_path):
+    def report(facts):
+        (file := tmp_path / "game.sgf").write_text(f"(;SZ[5]{facts}AB[bb][dd];W[cc];B[cb];W[];B[])")
+        return analyze(file, GO5, simulations=0)
+
+    fox, japanese = report("KM[375]AP[foxwq]"), report("KM[4.5]RU[Japanese]HA[2]")
+    assert (fox["komi"], japanese["komi"], japanese["rules"]) == (7.5, 4.5, "Japanese")
+    assert fox["moves"] == report("KM[7.5]")["moves"]
+    assert japanese["moves"] == report("KM[6.5]")["moves"]  # black has placed two stones more
+    assert ["KM[375]" in fox["notices"][0], "territory" in japanese["notices"][0]] == [True, True]
+
+
+def test_what_it_cannot_do_is_refused_and_nothing_is_written_over(tmp_path):
+    other_game = save_untrained(tmp_path / "other.safetensors", "tic_tac_toe")
     (small := tmp_path / "small.sgf").write_text("(;SZ[5];B[cc])")
     (large := tmp_path / "large.sgf").write_text("(;B[cc])")
     for call, cause in [
@@ -41,8 +54,8 @@ def test_what_it_cannot_do_is_refused_and_nothing_is_written_over(tic_tac_toe_ru
         (lambda: analyze(small, GO5, out=small), "is not written over"),
         (lambda: analyze(small, GO5, out=tmp_path / "no/out.sgf"), "folder is missing"),
         (lambda: analyze(tmp_path / "none.sgf", GO5), "none.sgf: No such file"),
-        (lambda: analyze(small, tic_tac_toe_run.path), "only go5 to go19"),
+        (lambda: analyze(small, other_game), "only go5 to go19"),
     ]:
         with pytest.raises(InputError, match=cause):
             call()
-    assert (small.read_text(), len(list(tmp_path.iterdir()))) == ("(;SZ[5];B[cc])", 2)
+    assert (small.read_text(), len(list(tmp_path.iterdir()))) == ("(;SZ[5];B[cc])", 3)

@@ -1,4 +1,4 @@
-"""How long a move may take, under GTP's main time and Canadian byo-yomi."""
+"""How long a move may take, under GTP's main time and Canadian or Japanese byo-yomi."""
 
 import math
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ class Clock:
     main_seconds: float = math.inf
     period_seconds: float = 0.0
     period_stones: int = 0
+    is_japanese: bool = False  # a period is for one stone, and the controller counts periods in place of stones
 
     def __post_init__(self) -> None:
         if self.period_seconds and not self.period_stones:  # GTP's way to say that there is no limit
@@ -25,7 +26,7 @@ class Clock:
 
     def correct(self, seconds: float, stones: int) -> None:
         """`stones` are those still to play in this period, or 0 in main time."""
-        self._left, self._stones = seconds, stones
+        self._left, self._stones = seconds, min(stones, 1) if self.is_japanese else stones
         if not stones and seconds <= 0 and self.period_stones:
             self._left, self._stones = self.period_seconds + seconds, self.period_stones
 

@@ -79,6 +79,10 @@ class GoPlayer:
         dead = _dead(position, played_out.mean(0))
         return Count(dead, _owners(position, dead), played_out)
 
+    def has_stones_to_capture(self, position: Position) -> bool:
+        """Whether the colour to move has left dead opposing stones on the board."""
+        return bool((self.count(position).dead & (position.stones == 1 - position.to_move)).any())
+
     def _may_end(self, position: Position, advice: Advice, action: int) -> bool:
         """Whether a pass or a resignation is in question. Playouts cost more than a search, so the network guesses."""
         pass_ = position.size**2

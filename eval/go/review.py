@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from league.eval.advisor import Advice
+from league.eval.advisor import Advice, Advisor
 from league.eval.go.manners import GoPlayer
 from league.eval.search import LEAD, RETURN
 from league.games.go.notation import read_vertex, result_of, vertex
+from league.games.go.position import Position
 from league.games.go.rules import BLACK
 from league.games.go.sgf.reading import GameRecord
 from league.games.go.sgf.tree import escaped
@@ -16,15 +17,19 @@ _MISTAKES, _PREFERRED = 5, 3
 _LEAST_MISTAKE = 0.1  # in win rate, with a lead of the whole board counted as one win
 
 
-def review(record: GameRecord, player: GoPlayer, on_progress: Callable[[], None]) -> dict[str, Any]:
+def review(record: GameRecord, advisor: Advisor, on_progress: Callable[[], None]) -> dict[str, Any]:
     """Win rates and leads are black's, after the move. A move is judged by the positions before and after it."""
+
+    def advise(position: Position) -> Advice:
+        return GoPlayer(advisor, record.scoring.area_komi(position)).advise(position)
+
     size, moves = record.final.size, list[dict[str, Any]]()
-    last, advice = record.positions[0], player.advise(record.positions[0])
+    last, advice = record.positions[0], advise(record.positions[0])
     start = _standing(advice)
     for number, move in enumerate(record.moves, 1):
         is_expected = last.to_move == move.before.to_move and (last.stones == move.before.stones).all()
-        before, colour = advice if is_expected else player.advise(move.before), move.before.to_move
-        advice = player.advise(last := move.before.after(colour, move.action))
+        before, colour = advice if is_expected else advise(move.before), move.before.to_move
+        advice = advise(last := move.before.after(colour, move.action))
         preferred = before.ranked()[:_PREFERRED]
         lost = (before.outcome - advice.outcome)[:, colour] * (move.action != preferred[0])
         moves.append(

@@ -26,14 +26,16 @@ def table_class(advisor: Advisor) -> type[Table]:
 def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
     """Who played a record, and each of its positions with the advisor's opinion."""
     game = require_go(advisor.game, "SGF")
-    record = read_record(path, game.size)
-    player, frames = GoPlayer(advisor, game.komi if record.komi is None else record.komi), []
+    record = read_record(path, game.size, game.komi)
+    frames = []
     comments = [text_of(node, "C") for node in (record.tree.nodes[0], *(move.node for move in record.moves))]
     for number, position in enumerate(record.positions):
         played = "" if position.last is None else f"Move {number}: {vertex(position.last, game.size)}."
+        player = GoPlayer(advisor, record.scoring.area_komi(position))
         hint = described(player.advise(position), game.spec, lambda action: vertex(action, game.size))
         frames.append({"board": _board(position), "caption": f"{played} {comments[number]}", "hint": hint})
-    return f"Black {record.says('PB')}, white {record.says('PW')}: {record.says('RE')}.", frames
+    players = f"Black {record.says('PB')}, white {record.says('PW')}: {record.says('RE')}."
+    return " ".join([players, *record.notices]), frames
 
 
 def _board(position: Position) -> dict[str, Any]:

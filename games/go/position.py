@@ -9,7 +9,7 @@ from sgfmill.boards import Board
 from league.games.go import rules
 from league.games.go.game import Go, GoBatch
 from league.games.go.notation import point_of, vertex
-from league.games.go.rules import BLACK, EMPTY
+from league.games.go.rules import BLACK, EMPTY, WHITE
 from league.games.protocol import Integers
 
 MAX_MOVES = 1000  # the rest of a board's history is left for searches and playouts
@@ -18,8 +18,16 @@ MAX_MOVES = 1000  # the rest of a board's history is left for searches and playo
 class Position:
     """It never changes, so taking a move back is keeping the position before it."""
 
-    def __init__(self, size: int, boards: rules.Boards | None = None, to_move: int = BLACK) -> None:
-        self.size, self.to_move = size, to_move
+    def __init__(
+        self,
+        size: int,
+        boards: rules.Boards | None = None,
+        to_move: int = BLACK,
+        last_mover: int = WHITE,
+        extra_black_stones: int = 0,
+    ) -> None:
+        self.size, self.to_move, self.last_mover = size, to_move, last_mover
+        self.extra_black_stones = extra_black_stones  # those set up or played, less white's, captured or not
         self._boards = rules.empty_board(size) if boards is None else boards
         board = self._boards[0]
         self.stones: Integers = board["stones"][board["cells"][: size * size]].astype(np.int64)
@@ -31,7 +39,8 @@ class Position:
         stones, boards = self.stones.copy(), rules.copies(self._boards, 0, 1)
         stones[list(changes)] = list(changes.values())
         rules.set_up(boards, stones)
-        return type(self)(self.size, boards, self.to_move if to_move is None else to_move)
+        extra = self.extra_black_stones + _black_surplus(stones) - _black_surplus(self.stones)
+        return type(self)(self.size, boards, self.to_move if to_move is None else to_move, self.last_mover, extra)
 
     def after(self, colour: int, action: int) -> Self:
         """Raises ValueError only if the point is taken, or the game is too long. A suicide removes its chain."""
@@ -47,7 +56,8 @@ class Position:
             stones = np.array([("b", "w", None).index(each) for row in board.board for each in row])
         boards["actions"][0, self.moves], boards["moves"] = action, self.moves + 1
         rules.set_up(boards, stones)
-        return type(self)(self.size, boards, 1 - colour)
+        extra = self.extra_black_stones + (1 - 2 * colour if point else 0)
+        return type(self)(self.size, boards, 1 - colour, colour, extra)
 
     def objection(self, colour: int, action: int) -> str | None:
         """Why the move is illegal under the usual rules. Longer cycles than a ko are for a referee to judge."""
@@ -72,3 +82,7 @@ class Position:
         boards = rules.copies(self._boards, 0, 1)
         boards["to_move"], boards["passes"] = self.to_move, passes_count and self.last == self.size**2
         return GoBatch(self.game(komi), boards)
+
+
+def _black_surplus(stones: Integers) -> int:
+    return int((stones == BLACK).sum() - (stones == WHITE).sum())

@@ -10,7 +10,8 @@ from league.eval.go.review import cost_of
 
 def print_analysis(report: Mapping[str, Any]) -> None:
     names = " and ".join(f"{colour} {report[colour]!r}" for colour in ("black", "white") if report[colour])
-    print(f"{report['file']}: {names or 'unnamed players'}, komi {report['komi']:g}\n")
+    rules = f", {report['rules']} rules" if report["rules"] else ""
+    print(f"{report['file']}: {names or 'unnamed players'}, komi {report['komi']:g}{rules}\n")
     rows = [["", "Move", "Black wins", "Black's lead", ""]]
     for each in [{"number": 0, "colour": "", "move": "start", **report["start"]}, *report["moves"]]:
         standing = f"{each['black_win_rate']:.0%}", f"{each['black_lead']:+.1f}"

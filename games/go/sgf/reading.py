@@ -1,18 +1,21 @@
 """From an SGF file to the positions of its main line."""
 
+import contextlib
 import logging
-import math
 import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from league.errors import InputError
-from league.games.go.notation import read_vertex
+from league.games.go.game import DEFAULT_KOMI
+from league.games.go.notation import read_vertex, vertex
 from league.games.go.position import Position
 from league.games.go.rules import BLACK, EMPTY, MAX_SIZE, MIN_SIZE, WHITE
+from league.games.go.scoring import Scoring
+from league.games.go.sgf import conventions
 from league.games.go.sgf.charsets import decode
 from league.games.go.sgf.tree import Node, Tree, parse, text_of
+from league.games.go.sgf.writing import coordinates
 
 MAX_BYTES = 2_000_000
 _SETUP = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
@@ -31,9 +34,11 @@ class Move:
 @dataclass(frozen=True, slots=True)
 class GameRecord:
     tree: Tree
-    komi: float | None
+    komi: float | None  # in points, if the record gives one
+    scoring: Scoring
     moves: list[Move]
     final: Position
+    notices: list[str]  # of all that was guessed or converted
 
     @property
     def positions(self) -> list[Position]:
@@ -41,11 +46,12 @@ class GameRecord:
 
     def says(self, name: str) -> str:
         """A property of the whole game, such as PB."""
-        return next((text_of(node, name) for node in self.tree.main_line() if name in node), "")
+        return conventions.fact(self.tree.main_line(), name)
 
 
-def read_record(path: Path, size: int | None = None) -> GameRecord:
-    """`size` is that of the checkpoint that will look at it."""
+def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT_KOMI) -> GameRecord:
+    """`size` is that of the checkpoint that will look at it. `usual_komi` is for a record that gives none."""
+    notices: list[str] = []
     try:
         if path.exists() and not path.is_file():  # a pipe could keep us waiting
             raise ValueError("it is not a file")
@@ -54,25 +60,61 @@ def read_record(path: Path, size: int | None = None) -> GameRecord:
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
         tree, has_more = parse(decode(content))
-        record = _replay(tree)
+        nodes = tree.main_line()
+        own = _size(nodes)
+        moves, final = _replay_with_handicap(nodes, own, notices)
+        komi = conventions.komi_of(nodes, own, notices)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None
-    if size not in (None, own := record.final.size):
+    if size not in (None, own):
         raise InputError(f"{path} is a game on {own}x{own}, and this checkpoint plays {size}x{size}.")
+    if komi is None:
+        notices.append(f"gives no komi, so it is judged with {usual_komi:g}.")
     if has_more:
-        _logger.warning(f"{path} holds several games, and only the first is read.")
-    return record
+        notices.append("holds several games, and only the first is read.")
+    stones = _handicap_given(nodes, moves, final)
+    scoring = conventions.scoring_of(nodes, usual_komi if komi is None else komi, stones, notices)
+    notices = [f"{path} {notice}" for notice in notices]
+    for notice in notices:
+        _logger.warning(notice)
+    return GameRecord(tree, komi, scoring, moves, final, notices)
 
 
-def _replay(tree: Tree) -> GameRecord:
-    nodes = tree.main_line()
-    facts = {name: text_of(node, name) for node in reversed(nodes) for name in ("GM", "SZ", "KM") if name in node}
-    if (facts.get("GM") or "1") != "1":
-        raise ValueError(f"it is not a game of Go, but GM[{facts['GM'][:12]}]")
-    sides = re.fullmatch(r"([0-9]{1,2})(:\1)?", facts.get("SZ") or "19")
+def _size(nodes: list[Node]) -> int:
+    game, size = conventions.fact(nodes, "GM") or "1", conventions.fact(nodes, "SZ") or "19"
+    if game != "1":
+        raise ValueError(f"it is not a game of Go, but GM[{game[:12]}]")
+    sides = re.fullmatch(r"([0-9]{1,2})(:\1)?", size)
     if not (sides and MIN_SIZE <= int(sides[1]) <= MAX_SIZE):
-        raise ValueError(f"its board is SZ[{facts['SZ'][:12]}], and not a square from {MIN_SIZE} to {MAX_SIZE} lines")
-    position, moves = Position(size := int(sides[1])), list[Move]()
+        raise ValueError(f"its board is SZ[{size[:12]}], and not a square from {MIN_SIZE} to {MAX_SIZE} lines")
+    return int(sides[1])
+
+
+def _replay_with_handicap(nodes: list[Node], size: int, notices: list[str]) -> tuple[list[Move], Position]:
+    """Some servers write only HA. The root then gains stones on the usual points, if the moves bear that out."""
+    if conventions.lacks_handicap(nodes):
+        lack = f"has HA[{conventions.handicap_of(nodes)}] but lacks the handicap stones"
+        if points := conventions.usual_handicap(nodes, size):
+            stones = {"AB": [coordinates(point, size) for point in points]}
+            with contextlib.suppress(ValueError):  # a move on one of those points shows that they were elsewhere
+                replayed = _replay([stones, *nodes], size)
+                nodes[0] |= stones
+                notices.append(f"{lack}, so they are put on {' '.join(vertex(point, size) for point in points)}.")
+                return replayed
+        notices.append(f"{lack}, and is judged without them. Add them with AB.")
+    return _replay(nodes, size)
+
+
+def _handicap_given(nodes: list[Node], moves: list[Move], final: Position) -> int:
+    """HA, unless the stones are missing. Without HA, black's stones at white's first turn, if white has none."""
+    if (declared := conventions.handicap_of(nodes)) >= 2:
+        return 0 if conventions.lacks_handicap(nodes) else declared
+    opening = next((move.before for move in moves if move.before.to_move == WHITE), final)
+    return opening.extra_black_stones if opening.extra_black_stones >= 2 and WHITE not in opening.stones else 0
+
+
+def _replay(nodes: list[Node], size: int) -> tuple[list[Move], Position]:
+    position, moves = Position(size), list[Move]()
     for node in nodes:
         try:
             changes = {each: stone for name, stone in _SETUP.items() for each in _points(node.get(name, []), size)}
@@ -86,19 +128,7 @@ def _replay(tree: Tree) -> GameRecord:
                     position = position.after(_COLOURS[name], moves[-1].action)
         except ValueError as error:
             raise ValueError(f"after move {position.moves}, {error}") from None
-    return GameRecord(tree, _komi(facts.get("KM", "")), moves, position)
-
-
-def _komi(text: str) -> float | None:
-    if not text:
-        return None
-    try:
-        komi = float(unicodedata.normalize("NFKC", text).replace(",", "."))
-    except ValueError:
-        komi = math.nan
-    if not math.isfinite(komi):
-        raise ValueError(f"its komi, KM[{text[:12]}], is not a number")
-    return komi
+    return moves, position
 
 
 def _action(value: str, size: int) -> int:

@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pytest
 
 from league import InputError
 from league.games.go.game import Go
+from league.games.go.notation import vertex
 from league.games.go.position import Position
 from league.games.go.sgf.reading import read_record
 from league.games.go.sgf.tree import parse, serialise
@@ -106,6 +109,88 @@ def test_a_replayed_game_looks_to_the_network_as_it_did_when_played(read):
             over = play(batch, actions[-1:]).terminated[0]
         replays = [move.before.batch(7.5) for move in read(game.record(Episode(actions, "ab")).content).moves]
         np.testing.assert_equal([(each.observe(ONLY, each.to_move(ONLY)), each.legal(ONLY)) for each in replays], seen)
+
+
+@pytest.mark.parametrize(
+    ("facts", "komi", "notice"),
+    [
+        ("KM[375]RU[Chinese]AP[GNU Go:3.8]AP[foxwq]", 7.5, "read as a komi of 7.5"),
+        ("KM[375]", 7.5, "read as"),  # saved again by an editor
+        ("KM[650]AP[foxwq]", 6.5, "read as"),
+        ("KM[750]RU[Chinese]AP[foxwq]", 7.5, "read as"),
+        ("KM[325]RU[Chinese]AP[foxwq]", 6.5, "read as"),
+        ("KM[350]RU[Chinese]AP[foxwq]", 7, "read as"),
+        ("KM[-650]AP[foxwq]", -6.5, "read as"),
+        ("KM[50]AP[foxwq]", 0.5, "read as"),
+        ("KM[3.75]RU[Chinese]", 7.5, "read as"),
+        ("KM[0]HA[0]AP[foxwq]", 0, "Fox also writes KM[0]"),
+        ("KM[99]", 99, "more than the board holds"),
+        ("", None, "gives no komi"),
+        ("KM[0]HA[1]AP[foxwq]", 0, ""),
+        ("KM[7.5]AP[foxwq]", 7.5, ""),
+        ("KM[50]", 50, ""),
+        ("KM[3.5]RU[Chinese]", 3.5, ""),
+    ],
+)
+def test_komi_is_read_in_points(read, caplog, facts, komi, notice):
+    record = read(f"(;SZ[9]{facts};B[ee])")
+    assert record.komi == komi
+    assert notice in caplog.text and bool(caplog.text) == bool(notice)
+
+
+@pytest.mark.parametrize(
+    ("rest", "stones", "notice"),
+    [
+        ("HA[2];W[ee]", "C3 G7", "put on C3 G7"),
+        ("HA[4]", "C3 G3 C7 G7", "put on"),
+        ("HA[2];W[cg]", "", "judged without"),  # on C3, so they were elsewhere
+        ("HA[3];B[aa];W[ee]", "", "judged without"),
+        ("HA[12];W[ee]", "", "judged without"),
+        ("HA[2];B[aa];B[bb];W[ee]", "", ""),
+        ("HA[2];B[aa];W[];B[bb];W[ee]", "", ""),
+        ("HA[2];AB[aa][bb];W[ee]", "B8 A9", ""),
+        ("HA[1];B[ee]", "", ""),
+    ],
+)
+def test_a_handicap_with_no_stones_gets_the_usual_ones_or_a_notice(read, caplog, rest, stones, notice):
+    record = read(f"(;SZ[9]KM[0.5]{rest})")
+    assert " ".join(vertex(each, 9) for each in np.flatnonzero(record.positions[0].stones == 0)) == stones
+    assert notice in caplog.text and bool(caplog.text) == bool(notice)
+    assert ("AB[" in serialise(record.tree)) == bool(stones)  # so that the annotated copy shows them
+
+
+@pytest.mark.parametrize(
+    ("facts", "komi", "notice"),
+    [
+        ("HA[3]", 0.5, ""),
+        ("HA[3]RU[Tromp-Taylor]", 0.5, ""),
+        ("HA[3]RU[Chinese]", 3.5, "add 3 to the komi"),
+        ("RU[chinese]", 3.5, "add 3 to the komi"),
+        ("HA[3]RU[AGA]", 2.5, "add 2 to the komi"),
+        ("HA[3]RU[Japanese]", 2.5, "converted to territory"),
+        ("HA[3]RU[jp]RE[B+4.5]", 3.5, "converted to territory"),  # black is known to have played last
+        ("HA[3]RU[house]", 0.5, "unknown rules, RU[house]"),
+    ],
+)
+def test_the_rules_become_a_komi_that_holds_for_the_whole_game(read, caplog, facts, komi, notice):
+    record = read(f"(;SZ[9]KM[0.5]{facts}AB[cc][gc][cg];W[ee];B[gg];W[ed];B[ef])")
+    assert {record.scoring.area_komi(each) for each in record.positions} == {komi}
+    assert notice in caplog.text and bool(caplog.text) == bool(notice)
+
+
+def test_a_japanese_lead_is_territory_and_prisoners(read):
+    game, random = Go(5, komi=0), np.random.default_rng(0)
+    for _ in range(10):
+        batch, actions, over = game.batch(1), [], False
+        while not over:
+            actions.append(random.choice(np.flatnonzero(batch.observe(ONLY, batch.to_move(ONLY))[1][0])))
+            over = play(batch, actions[-1:]).terminated[0]
+        record = read(game.record(Episode(actions, "ab")).content.replace(b"Chinese", b"Japanese"))
+        lead = batch.ownership(0, 0)[record.final.stones == 2].sum()
+        for before, after in itertools.pairwise(record.positions):
+            taken = before.stones[(before.stones != 2) & (after.stones == 2)]
+            lead += (taken == 1).sum() - (taken == 0).sum()
+        assert batch.black_lead(0) - record.scoring.area_komi(record.final) == lead
 
 
 @pytest.mark.parametrize(("komi", "ours"), [(7, 7), (6.75, 6.5), (-0.25, -0.5), (375, 81)])
