@@ -79,7 +79,7 @@ def trial(folder: Path, way: str, moment: str, entry: str) -> str:
     os.close(screen.theirs)
     try:
         if not gate.exists():
-            until(lambda: status(run.path)["step"] > status(run.path).get("saved_step", 0))
+            until(lambda: status(run.path)["step"] > (status(run.path).get("saved_step") or 0))
             gate.touch()
         until(folder.joinpath(f"{moment}.reached").exists)
         processes, learnt = family(process), status(run.path)["step"]

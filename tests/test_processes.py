@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from league.processes import available_cpus
+from league.processes import available_cpus, available_memory
 from tests.commands import is_gone, wait_until
 
 PARENT = """
@@ -50,6 +50,17 @@ def test_cpus_follow_affinity_and_quota(tmp_path, monkeypatch, files, cpus):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert available_cpus(tmp_path) == cpus
+
+
+@pytest.mark.parametrize(
+    ("line", "file"), [("0::/job/step", "job/memory.max"), ("3:memory:/job", "memory/job/memory.limit_in_bytes")]
+)
+def test_memory_follows_a_cgroups_limit(tmp_path, line, file):
+    assert available_memory(tmp_path) == psutil.virtual_memory().total
+    for name, text in {"proc/self/cgroup": line, f"sys/fs/cgroup/{file}": "1000000"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert available_memory(tmp_path) == 1_000_000
 
 
 def test_without_affinity_as_on_a_mac_every_cpu_counts(tmp_path, monkeypatch):

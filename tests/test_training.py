@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
 
@@ -88,21 +87,21 @@ def test_at_rate_zero_ratios_are_one_across_the_processes_and_a_seed_fixes_the_w
     np.testing.assert_equal(*(checkpoints.load(checkpoints.Checkpoint, each)[1] for each in (first, last)))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_run_and_leaves_no_process(start, tmp_path, number):
+def test_sigterm_to_every_process_saves_the_run_and_leaves_none(start, tmp_path):
     command, run = start(*ENDLESS), tmp_path / "run"
     command.until(lambda: len(series(run, "loss/value")) > 5)
     status = json.loads(league("status", "--run-dir", run, "--json", cwd=tmp_path).stdout)
-    assert (status["state"], status["game"]) == ("running", "openspiel:tic_tac_toe")
+    assert (status["state"], status["outcome"], status["game"]) == ("running", "running", "openspiel:tic_tac_toe")
     assert {each["role"] for each in status["workers"]} == {"actor", "inference", "learner", "evaluator"}
-    heavy = {each["role"] for each in status["workers"] if "libtorch" in str(psutil.Process(each["pid"]).memory_maps())}
-    assert heavy == {"inference", "learner"}
+    if sys.platform == "linux":  # macOS does not show another process's libraries
+        libraries = {each["role"]: str(psutil.Process(each["pid"]).memory_maps()) for each in status["workers"]}
+        assert {role for role, names in libraries.items() if "libtorch" in names} == {"inference", "learner"}
     with pytest.raises(InputError, match="still going"):
         train(run_dir=run, resume=True)
 
     family = command.descendants()
-    for each in [*family * (number == signal.SIGTERM), command.process]:  # as Slurm sends it
-        each.send_signal(number)
+    for each in [*family, command.process]:  # as Slurm sends it
+        each.terminate()
     assert (command.process.wait(), command.stderr) == (0, "")
     assert all(map(is_gone, family))
     assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] > 5
@@ -118,13 +117,17 @@ def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_ru
     command.process.kill()
     wait_until(lambda: all(map(is_gone, family)))
     status = RunDirectory(run).read_status()
-    assert (status.state, status.workers) == ("stopped", [])
+    assert (status.state, status.outcome, status.workers) == ("stopped", "killed", [])
 
-    steps = series(run, "loss/value")[-1][0] + 10
+    saved, before = stored(run)[0].progress.step, series(run, "loss/value")
+    steps = before[-1][0] + 10
     assert "no run to resume, so this starts one" in command.stderr
     resumed = league(*arguments, "--steps", steps, cwd=tmp_path)
     assert (resumed.returncode, resumed.stderr[:16]) == (0, "Resuming at step")
     assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] == steps
+    after = series(run, "loss/value")
+    assert (after[:saved], [step for step, _ in after]) == (before[:saved], list(range(1, steps + 1)))
+    assert not set(before[saved:]) & set(after)  # those weights were lost
     assert no_step_is_logged_twice(run)
 
 
@@ -137,7 +140,7 @@ def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
     changes = {"run.log_seconds": 0, "league.max_snapshots": 9, "learner.decay_share": 0.5}
     status = train(run_dir=run, resume=True, steps=303, settings=changes)
     after, new_arrays = stored(run)
-    assert (status["step"], status["state"]) == (303, "stopped")
+    assert (status["step"], status["state"], status["outcome"], status["cause"]) == (303, "stopped", "finished", None)
     assert after.progress.moves > before.progress.moves
     assert after.progress.elapsed_s > before.progress.elapsed_s
     assert before.roster.frozen.keys() < after.roster.frozen.keys()
@@ -174,4 +177,6 @@ def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_pat
     assert re.search(
         r"has died 3 times.*The worker (learner|inference)-0 failed.*FloatingPointError", done.stderr, re.DOTALL
     )
+    status = (run := RunDirectory(tmp_path / "run")).read_status()
+    assert (status.outcome, "FloatingPointError" in status.cause, run.report.exists()) == ("failed", True, True)
     assert evaluate("first", run_dir=tmp_path / "run", opponents=["random"], games=2)["step"] == 0

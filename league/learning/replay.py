@@ -1,6 +1,7 @@
 """The window in which trajectories wait for the learner."""
 
 import dataclasses
+import itertools
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
@@ -46,8 +47,11 @@ class Replay:
             self._min_fill = 0
             stored = Trajectories(**{key: each for key, each in state.items() if key != "uses"})
             stored = dataclasses.replace(stored, versions=stored.versions + version)
-            for uses in np.unique(state["uses"]).tolist():
-                self._append(stored.only(state["uses"] == uses), uses)
+            starts = np.flatnonzero(np.diff(state["uses"], prepend=0))  # of each run with as many uses left
+            for start, end in itertools.pairwise([*starts, len(stored.lengths)]):
+                kept = np.zeros(len(stored.lengths), np.bool_)
+                kept[start:end] = True
+                self._append(stored.only(kept), int(state["uses"][start]))
 
     def clear(self) -> None:
         self._waiting.clear()

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from league.games.registry import make_game
 from league.learning.learners import Learners
@@ -68,7 +67,8 @@ def test_a_saved_window_gives_the_updates_that_it_would_have():
     original.add(Trajectories.joined(games(0, 12)))
     original.update("main", 1, 1)
     restored.restore(original.state(with_replay=True))
-    totals = [sum(each.update("main", 1, 1)[0] for _ in iter(each.ready, None)) for each in (original, restored)]
-    assert totals[0] == pytest.approx(totals[1], abs=12)
-    assert min(totals) > 2 * len(few)
+    updates = [[each.update("main", 1, 1) for _ in iter(each.ready, None)] for each in (original, restored)]
+    assert updates[0] == updates[1]
+    assert sum(rows for rows, _ in updates[0]) > 2 * len(few)
+    np.testing.assert_equal(original.state(), restored.state())
     assert not any("replay" in key for key in original.state())

@@ -12,11 +12,16 @@ from league.errors import InputError
 from league.run import checkpoints
 from league.run.checkpoints import Checkpoint
 from league.run.directory import RunDirectory
-from league.run.files import write_atomically
+from league.run.files import FORMAT, write_atomically
 from league.run.metrics import MetricsFile
 from tests.commands import read_metrics
 
 FORMAT_1 = Path(__file__).with_name("format-1")  # a run of go5, as that format stored it. Never make it anew.
+
+
+def without_checksum(path):
+    header, arrays = checkpoints.load(Checkpoint, path)
+    return safetensors.numpy.save(arrays, {"league": header.model_dump_json()})
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
@@ -33,7 +38,10 @@ def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
 
 def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
     run = shutil.copytree(FORMAT_1, tmp_path / "run")
-    assert RunDirectory(run).read_status().step == 300
+    assert RunDirectory(run).read_status().model_dump(include={"step", "outcome"}) == {
+        "step": 300,
+        "outcome": "finished",
+    }
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
     assert league.train(run_dir=run, resume=True, steps=305)["step"] == 305
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
@@ -45,10 +53,11 @@ def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": 2})}), "has format 2.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 3.*Upgrade"),
+        (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
     ],
-    ids=["empty", "cut short", "foreign", "newer", "state"],
+    ids=["empty", "cut short", "foreign", "newer", "unchecked", "state"],
 )
 def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "bad").write_bytes(content)
@@ -59,9 +68,40 @@ def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path, content, cause):
 def test_metrics_drop_a_torn_line_and_never_log_a_step_twice(tmp_path):
     MetricsFile(path := tmp_path / "metrics.jsonl").append(5, 1.0, {"loss": 1, "broken": float("nan")})
     path.write_text(path.read_text() + '{"step": 6, "ti')
-    reopened = MetricsFile(path)
+    (reopened := MetricsFile(path)).keep_up_to(6)
     assert reopened.append(5, 2.0, {"loss": 2, "score": 3}) == {"score": 3}
     assert read_metrics(tmp_path) == [{"step": 5, "time": 1, "loss": 1}, {"step": 5, "time": 2, "score": 3}]
+
+
+def test_metrics_of_lost_steps_make_way_for_those_that_replace_them(tmp_path):
+    file = MetricsFile(tmp_path / "metrics.jsonl")
+    for step, metrics in [(4, {"loss": 1}), (6, {"loss": 2}), (5, {"score": 3}), (7, {"loss": 4})]:
+        file.append(step, 0.0, metrics)
+    assert (file.keep_up_to(5), file.newest) == (7, {"loss": 1, "score": 3})
+    file.append(6, 0.0, {"loss": 5})
+    assert [(line["step"], line.get("loss")) for line in read_metrics(tmp_path)] == [(4, 1), (5, None), (6, 5)]
+
+
+@pytest.mark.parametrize("name", ["state.safetensors", "checkpoints/main-300.safetensors", "checkpoints"])
+def test_a_read_that_fails_is_not_damage_and_changes_nothing(tmp_path, name):
+    """A link to itself stands for any failure to open, even for root."""
+    run = shutil.copytree(FORMAT_1, tmp_path / "run")
+    shutil.copy(run / "state.safetensors", run / "previous-state.safetensors")
+    (run / name).rename(tmp_path / "away")
+    (run / name).symlink_to(run / name)
+    before = {path: path.is_file() and path.read_bytes() for path in run.rglob("[!.]*")}
+    with pytest.raises((league.LeagueError, OSError), match="symbolic links"):
+        league.train(run_dir=run, resume=True, steps=305)
+    assert before == {path: path.is_file() and path.read_bytes() for path in run.rglob("[!.]*")}
+
+
+def test_a_damaged_run_stands_in_the_way_only_of_its_own_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(FORMAT_1, "runs/whole")
+    (damaged := RunDirectory.create("go9")).manifest.write_text("{")
+    assert RunDirectory.newest("go5").path.name == "whole"
+    with pytest.raises(InputError, match=f"{damaged.manifest} is damaged"):
+        RunDirectory.newest("go9")
 
 
 def test_sample_games_are_bounded(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from league import LeagueError
 from league.workers.health import Health
-from league.workers.supervisor import Supervisor
+from league.workers.supervisor import MAX_LOG_BYTES, Supervisor
 from tests.commands import wait_until
 from tests.workers.samples import SETTINGS
 
@@ -48,6 +48,14 @@ def test_a_worker_is_frozen_once_it_has_stood_still_for_a_while(supervisor):
     wait_until(worker.is_suspended)
     assert [after(health, 1) for _ in range(4)] == [[], [], ["one"], []]
     assert worker.process.returncode == -9
+
+
+def test_a_workers_log_is_capped_and_keeps_its_end(supervisor):
+    worker = supervisor.start("idle", "one", SETTINGS)
+    worker.log.write_bytes(b"chatter\n" * MAX_LOG_BYTES + b"the end")
+    after(Health(supervisor), 1)
+    assert worker.log.stat().st_size <= MAX_LOG_BYTES
+    assert worker.log.read_bytes().endswith(b"chatter\nthe end")
 
 
 def test_a_run_with_no_updates_is_ended_with_the_cause(supervisor, caplog):
