@@ -15,7 +15,7 @@ from league.transport.messages import KINDS, Message
 PROTOCOL = 1
 MAX_FRAMES = 100_000
 _ARRAY = 1  # msgpack extension code
-_DTYPES = {np.dtype(name).newbyteorder("<").str for name in ("bool", "uint8", "int64", "float32")}
+DTYPES = {np.dtype(name).newbyteorder("<").str for name in ("bool", "uint8", "int64", "float32")}
 
 
 class MalformedMessage(ValueError):
@@ -28,7 +28,7 @@ def encode(message: Message) -> list[bytes]:
     def pack(value: Any) -> Any:
         if isinstance(value, np.generic):
             return value.item()
-        if not isinstance(value, np.ndarray) or value.dtype.str not in _DTYPES:
+        if not isinstance(value, np.ndarray) or value.dtype.str not in DTYPES:
             raise TypeError(f"a message cannot carry {getattr(value, 'dtype', type(value))}")
         frames.append(value.tobytes())
         return msgpack.ExtType(_ARRAY, msgpack.packb([len(frames), value.dtype.str, value.shape]))
@@ -42,7 +42,7 @@ def decode(frames: Sequence[bytes]) -> Message:
 
     def unpack(code: int, description: bytes) -> Any:
         frame, dtype, shape = msgpack.unpackb(description)
-        if code != _ARRAY or dtype not in _DTYPES:
+        if code != _ARRAY or dtype not in DTYPES:
             raise ValueError(f"unknown array type {dtype!r}")
         if type(frame) is not int or not 0 < frame < len(frames) or frame in used or min(shape, default=0) < 0:
             raise ValueError("an array has a bad frame or shape")

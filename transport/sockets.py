@@ -4,7 +4,7 @@ import contextlib
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -13,16 +13,19 @@ from zmq.auth.thread import ThreadAuthenticator
 from zmq.utils.monitor import recv_monitor_message
 
 from league.errors import LeagueError
+from league.transport import pieces
 from league.transport.codec import MalformedMessage, decode, encode
 from league.transport.keys import Key
 from league.transport.messages import Goodbye, Message
+from league.transport.schema import check_types
 
 M = TypeVar("M", bound=Message)
 
-MAX_REMOTE_BYTES = 64 << 20  # in a message from another machine
+MAX_REMOTE_BYTES = 64 << 20  # in a message from another machine, unless the server is told of larger ones
 SILENT_SECONDS = 10  # after which a connection to another machine is lost
-_MAX_FRAME_BYTES = 1 << 30
-_MAX_QUEUED_MESSAGES, _MAX_QUEUED_REMOTE = 10_000, 16
+_HEARTBEATS = 10  # in that time
+_MAX_REMOTE_FRAME_BYTES = 128 << 20  # past which ZeroMQ hangs up without reading it
+_MAX_QUEUED_MESSAGES = 10_000
 _MAX_FOLDER_BYTES = 60  # an ipc path ends at 103 bytes on macOS, and must hold our names too
 _PROBE = b""
 _HANDSHAKE_FAILED = (
@@ -57,16 +60,31 @@ class Endpoint:
         assert key or address.startswith("ipc://"), "whatever crosses a network is encrypted"
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
         self.watched: list[zmq.Socket[bytes]] = [self.socket]  # when one can be read, `poll` has work
+        self._is_remote = key is not None
         self.socket.set(zmq.LINGER, 0)
-        self.socket.set(zmq.MAXMSGSIZE, _MAX_FRAME_BYTES)
         self.socket.set_hwm(_MAX_QUEUED_MESSAGES)
         self.socket.set(zmq.RECONNECT_IVL, 1000 if key else 20)  # ms
         if key:
             self.socket.set(zmq.CURVE_PUBLICKEY, key.public.encode())
             self.socket.set(zmq.CURVE_SECRETKEY, key.secret.encode())
-            self.socket.set(zmq.HEARTBEAT_IVL, 1000)
-            self.socket.set(zmq.HEARTBEAT_TIMEOUT, SILENT_SECONDS * 1000)
             self.socket.set(zmq.IPV6, "[" in address)
+            self.socket.set(zmq.MAXMSGSIZE, _MAX_REMOTE_FRAME_BYTES)
+            # ZeroMQ's own thread beats, so a worker that is deep in a game's code is still heard.
+            self.socket.set(zmq.HEARTBEAT_IVL, SILENT_SECONDS * 1000 // _HEARTBEATS)
+            self.socket.set(zmq.HEARTBEAT_TIMEOUT, SILENT_SECONDS * 1000)
+            # That thread must never stop reading at a high-water mark: it would miss heartbeats, and libzmq 4.3.5
+            # aborts if the peer then hangs up. Workers wait for answers, which is what keeps this queue short.
+            self.socket.set(zmq.RCVHWM, 0)
+
+    def _encode(self, message: Message) -> Sequence[bytes | memoryview]:
+        return pieces.cut(encode(message)) if self._is_remote else encode(message)
+
+    def _decode(self, frames: list[bytes]) -> Message:
+        if not self._is_remote:
+            return decode(frames)
+        message = decode(pieces.joined(frames))
+        check_types(message)
+        return message
 
     def close(self) -> None:
         for each in self.watched:
@@ -97,18 +115,20 @@ class Server(Endpoint):
     """A peer is named by bytes that are new for each connection. With a key, only that key's workers are admitted."""
 
     def __init__(
-        self, address: str, key: Key | None = None, on_dropped: Callable[[bytes, str], None] | None = None
+        self,
+        address: str,
+        key: Key | None = None,
+        on_dropped: Callable[[bytes, str], None] | None = None,
+        max_bytes: int = 0,
     ) -> None:
         super().__init__(zmq.ROUTER, address, key)
         self.on_dropped = on_dropped or (lambda _, why: print(f"Dropped a message: {why}.", file=sys.stderr))
         self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that a peer's absence shows
-        self._key, self._authenticator = key, None
+        self._max_bytes, self._authenticator = max_bytes, None
         if key:
             self._authenticator = _started_authenticator()
             self._authenticator.configure_curve_callback(credentials_provider=_Only(key.other))
             self.socket.set(zmq.CURVE_SERVER, 1)
-            self.socket.set(zmq.MAXMSGSIZE, 2 * MAX_REMOTE_BYTES)  # past which ZeroMQ hangs up without reading it
-            self.socket.set(zmq.RCVHWM, _MAX_QUEUED_REMOTE)
         self.socket.bind(address)
 
     def poll(self, seconds: float | None = 0) -> tuple[bytes, Message] | None:
@@ -116,9 +136,9 @@ class Server(Endpoint):
         while self.socket.poll(None if seconds is None else int(seconds * 1000)):
             peer, *frames = self.socket.recv_multipart()
             try:
-                if self._key and sum(map(len, frames)) > MAX_REMOTE_BYTES:
-                    raise MalformedMessage(f"it is over {MAX_REMOTE_BYTES >> 20} MB")
-                return peer, decode(frames)
+                if self._is_remote and sum(map(len, frames)) > (limit := self._max_bytes or MAX_REMOTE_BYTES):
+                    raise MalformedMessage(f"it is over {limit >> 20:,} MB")
+                return peer, self._decode(frames)
             except MalformedMessage as error:
                 self.on_dropped(peer, str(error))
                 if seconds is not None:
@@ -139,7 +159,7 @@ class Server(Endpoint):
 
     def send(self, peer: bytes, message: Message) -> bool:
         """It never waits. Returns False if the peer has gone, or has long stopped reading."""
-        return self._send([peer, *encode(message)]) is None
+        return self._send([peer, *self._encode(message)]) is None
 
     def has(self, peer: bytes) -> bool:
         """Whether that peer is still connected."""
@@ -150,7 +170,7 @@ class Server(Endpoint):
         if self._authenticator:
             self._authenticator.stop()
 
-    def _send(self, frames: list[bytes]) -> int | None:
+    def _send(self, frames: list[bytes | memoryview]) -> int | None:
         try:
             self.socket.send_multipart(frames, zmq.NOBLOCK)
         except zmq.ZMQError as error:
@@ -187,7 +207,7 @@ class Client(Endpoint):
                 failed = recv_monitor_message(self._monitor)["event"] & _HANDSHAKE_FAILED
                 raise NotAdmitted("the handshake failed") if failed else Lost("the connection was lost")
             if (frames := self.socket.recv_multipart()) != [_PROBE]:
-                if isinstance(message := decode(frames), Goodbye):
+                if isinstance(message := self._decode(frames), Goodbye):
                     raise (Refused if message.final else Lost)(message.reason)
                 return message
         return None
@@ -206,7 +226,7 @@ class Client(Endpoint):
     def offer(self, message: Message) -> bool:
         """Returns False, having dropped the message, if the queue is full."""
         try:
-            self.socket.send_multipart(encode(message), zmq.NOBLOCK)
+            self.socket.send_multipart(self._encode(message), zmq.NOBLOCK)
         except zmq.Again:
             return False
         return True

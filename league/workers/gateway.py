@@ -17,7 +17,6 @@ from league.workers.screening import Screen
 
 MAX_CONNECTIONS = 4096
 MAX_MESSAGES_A_SECOND = 10_000  # on one connection
-MAX_UNANSWERED_BYTES = 256 << 20  # likewise
 _SOCKETS_EACH, _FILES_EACH = 3, 8
 _TURN_MESSAGES = 64
 
@@ -39,7 +38,7 @@ class Gateway:
         spec = TypeAdapter(GameSpec).dump_json(session.spec).decode()
         self._welcome = Welcome(door.start, session.settings.model_dump_json(), spec)
         self._coordinator, self._next_second = session.connect("coordinator"), 0.0
-        self._outer = session.enter_context(Server(door.address, door.key, self._drop))
+        self._outer = session.enter_context(Server(door.address, door.key, self._drop, self._screen.max_bytes))
         self._dropped: list[str] = []
         session.callback(self._close_all)
 
@@ -71,7 +70,7 @@ class Gateway:
             link.unanswered.append(_weight(vars(message)))
         if link.messages > MAX_MESSAGES_A_SECOND:
             self._drop(peer, f"there were over {MAX_MESSAGES_A_SECOND:,} in a second")
-        elif sum(link.unanswered) > MAX_UNANSWERED_BYTES or not link.inner.offer(message):
+        elif sum(link.unanswered) > self._screen.max_bytes or not link.inner.offer(message):
             self._drop(peer, "too many were sent with no wait for an answer")
 
     def _admit(self, peer: bytes, message: Message) -> None:

@@ -6,31 +6,38 @@ import numpy as np
 import pytest
 import zmq
 
-from league.transport import sockets
+from league.run.configuration import validated
 from league.transport.codec import encode
 from league.transport.keys import Key
-from league.transport.messages import Delivery, Dropped, Evaluated, Fetch, Hello, Join, Notice, Saved, Wanted
+from league.transport.messages import Delivery, Dropped, Evaluated, Fetch, Hello, Join, Notice, Results, Saved, Wanted
 from league.transport.sockets import Client, Lost, NotAdmitted, Refused, Server, private_addresses
-from league.workers import gateway
+from league.workers import gateway, screening
 from league.workers.assignment import Assignment, Session, release
 from league.workers.doors import open_door, place_to_listen
+from league.workers.screening import Screen
 from tests.commands import wait_until
-from tests.workers.samples import HONEST, OBSERVED, SCREEN, SETTINGS, SPEC, TRAJECTORIES
+from tests.workers.samples import HONEST, OBSERVED, SCREEN, SETTINGS, SPEC, TRAJECTORIES, zeros
 
 
-@pytest.fixture
-def run():
+@contextlib.contextmanager
+def gateway_of(settings, spec):
     """A real gateway on loopback, with bare servers behind it."""
     inside, door = open_door(None, place_to_listen("tcp://127.0.0.1:0", None), None)
     with private_addresses() as addresses, contextlib.ExitStack() as stack:
         servers = {name: stack.enter_context(Server(addresses + name)) for name in ("coordinator", "learner")}
-        assignment = Assignment(settings=SETTINGS, spec=SPEC, seed=0, cpus=1, addresses=addresses, door=inside)
+        assignment = Assignment(settings=settings, spec=spec, seed=0, cpus=1, addresses=addresses, door=inside)
         relay, done = gateway.Gateway(stack.enter_context(Session(assignment))), threading.Event()
         thread = threading.Thread(target=lambda: [relay.turn() for _ in iter(done.is_set, True)])
         thread.start()
+        stack.callback(thread.join)
+        stack.callback(done.set)
         yield door, servers
-        done.set()
-        thread.join()
+
+
+@pytest.fixture
+def run():
+    with gateway_of(SETTINGS, SPEC) as parts:
+        yield parts
 
 
 def test_it_relays_both_ways_and_each_end_learns_of_the_others_going(run):
@@ -80,14 +87,13 @@ def test_another_release_is_refused_by_name(run):
     ("frames", "cause"),
     [
         ([[b"\xc1"]], "malformed"),
-        ([[bytes(600), bytes(600)]], "it is over"),
+        ([encode(Wanted("", np.array([8, 8])))], "games has the wrong type"),
         ([encode(Hello("learner"))], "may not send this"),
         ([encode(Fetch("main"))] * 50, "in a second"),
     ],
 )
 def test_a_bad_message_is_dropped_and_counted_and_its_sender_is_told(run, monkeypatch, frames, cause):
     door, servers = run
-    monkeypatch.setattr(sockets, "MAX_REMOTE_BYTES", 1000)
     monkeypatch.setattr(gateway, "MAX_MESSAGES_A_SECOND", 3)
     with door.join("coordinator")[0] as client:
         for each in frames:
@@ -100,6 +106,78 @@ def test_a_bad_message_is_dropped_and_counted_and_its_sender_is_told(run, monkey
     door.join("coordinator")[0].close()
 
 
+@pytest.mark.parametrize("field", ["server", "release", "start"])
+def test_a_join_with_an_array_in_it_is_refused_and_the_gateway_goes_on(run, field):
+    door = run[0]
+    with Client(door.address, door.key) as client:
+        client.send(dataclasses.replace(Join("coordinator", release(), ""), **{field: np.arange(2)}))
+        with pytest.raises(Refused, match=f"Join: {field} has the wrong type"):
+            client.poll(10)
+    door.join("coordinator")[0].close()
+
+
+def test_an_honest_delivery_passes_however_large():
+    """One seat's trajectory, in a game with the largest observations, is over 64 MB."""
+    spec, rows = dataclasses.replace(SPEC, observation_shape=(250_000,)), 70
+    arrays = {name: zeros(rows, dtype=each.dtype) for name, each in TRAJECTORIES.items() if len(each) == 3}
+    arrays = {name: each[1:] for name, each in TRAJECTORIES.items()} | arrays
+    arrays |= {"lengths": np.array([rows]), "masks": np.ones((rows, 2), bool), "observations": zeros(rows, 250_000)}
+    arrays["observations"][:, 0] = np.arange(rows)
+    with gateway_of(SETTINGS, spec) as (door, servers), door.join("learner")[0] as actor:
+        actor.send(Delivery(arrays))
+        _, arrived = wait_until(lambda: actor.poll() or servers["learner"].poll())
+    assert np.array_equal(arrived.trajectories["observations"], arrays["observations"])
+
+
+def test_the_limits_leave_room_for_every_record_of_the_largest_actor():
+    games, unroll = 4096, SETTINGS.learner.unroll_length
+    count, rows = games * 2, games * 2 * unroll
+    spec = dataclasses.replace(SPEC, observation_shape=(1,))
+    arrays = {name: zeros(rows, dtype=each.dtype) for name, each in TRAJECTORIES.items() if len(each) == 3}
+    arrays |= {name: each[1:].repeat(count, 0) for name, each in TRAJECTORIES.items() if len(each) == 2}
+    arrays |= {"lengths": np.full(count, unroll), "masks": np.ones((rows, 2), bool), "observations": zeros(rows, 1)}
+    assert Screen(SETTINGS, spec).objection("learner", Delivery(arrays)) is None
+    assert Screen(SETTINGS, dataclasses.replace(SPEC, observation_shape=(1000,))).max_bytes > rows * 4000
+
+
+def test_a_worker_that_does_not_wait_for_answers_is_dropped(monkeypatch):
+    monkeypatch.setattr(screening, "MAX_BYTES", 1500)
+    monkeypatch.setattr(screening, "_most_bytes_in_flight", lambda *_: 0)
+    with gateway_of(SETTINGS, SPEC) as (door, _), door.join("learner")[0] as actor:
+        for _ in range(10):
+            actor.send(Delivery(TRAJECTORIES))
+        with pytest.raises(Refused, match="no wait for an answer"):
+            actor.poll(None)
+
+
+@pytest.mark.parametrize(("bound", "size"), [(None, 1e20), (None, -3e38), (None, 1e-30), (1e20, 1e20), (1e35, -1e35)])
+def test_rewards_of_any_finite_scale_pass(bound, size):
+    screen = Screen(SETTINGS, dataclasses.replace(SPEC, return_bound=bound))
+
+    def objections(reward):
+        results = Results(1, np.full((1, 2), reward, np.float32), np.array([3]), {})
+        return [screen.objection(*delivery(rewards=[0, reward, 0])), screen.objection("coordinator", results)]
+
+    assert objections(size) == [None, None]
+    assert ["not finite" in each for each in objections(np.inf)] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("keys", "passes"),
+    [
+        ([], True),
+        (["coins"], True),
+        (["lives", f"coins/{SPEC.seats[0]}", f"coins/{SPEC.seats[1]}"], True),
+        (["coins/nobody"], False),
+        ([f"gems/{SPEC.seats[0]}"], False),
+    ],
+)
+def test_info_may_have_any_of_the_logged_keys_for_the_game_or_for_a_seat(keys, passes):
+    screen = Screen(validated({"game": SPEC.name, "run.log_info": ["coins", "lives"]}), SPEC)
+    results = Results(1, zeros(1, 2), np.array([3]), {key: [1.0] for key in keys})
+    assert (screen.objection("coordinator", results) is None) == passes
+
+
 def delivery(**changes):
     return "learner", Delivery(
         TRAJECTORIES | {key: np.array(each, TRAJECTORIES[key].dtype) for key, each in changes.items()}
@@ -110,6 +188,7 @@ def delivery(**changes):
     ("sent", "cause"),
     [
         (delivery(rewards=[0, np.nan, 0]), "rewards is not finite"),
+        (delivery(rewards=[0, 1e30, 0]), "is over 2e+12"),  # in a game that is bounded by 2
         (delivery(lengths=[2, 2]), "observations has a bad shape"),
         (delivery(lengths=[4, -1]), "bad lengths"),
         (delivery(actions=[0, 1, 0]), "illegal"),
@@ -119,6 +198,7 @@ def delivery(**changes):
         (("learner", Delivery({})), "wrong type"),
         (("inference", dataclasses.replace(OBSERVED, masks=~OBSERVED.masks)), "allows nothing"),
         (("inference", dataclasses.replace(OBSERVED, temperature=float("nan"))), "temperature"),
+        (("inference", dataclasses.replace(OBSERVED, temperature=zeros())), "temperature has the wrong type"),
         (("inference", Fetch("../state")), "no member's name"),
         (("coordinator", Saved(1, {}, {}, {})), "may not send"),
         (("coordinator", Wanted("guest-gnugo:1", 8)), "may not send"),
