@@ -107,7 +107,7 @@ def costs(folder: Path) -> None:
             while not (workers := status(run)["workers"]):
                 time.sleep(0.1)
             relay, counts = stack.enter_context(counting(port))
-            join = f"--connect=tcp://127.0.0.1:{relay}", "--key", run / "worker.key", "--games-per-actor=80"
+            join = f"--connect=tcp://127.0.0.1:{relay}", "--key", run, "--games-per-actor=80"
             host = stack.enter_context(running(run.with_suffix(".log"), *LEAGUE, "actor", "--actors=1", *join))
             advance(run, 50)
             processes = {each["role"]: [psutil.Process(each["pid"])] for each in workers}

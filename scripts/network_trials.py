@@ -14,6 +14,7 @@ from pathlib import Path
 from trials import LEAGUE, advance, family, kill, learned, run_parts, running, series, status, until
 
 from league.transport.keys import Key
+from league.workers.keyring import read_worker_key
 
 GAME = f"{Path(__file__).absolute().with_name('noughts.py')}:make"
 ADDRESS = "tcp://10.77.0.1:5555"
@@ -77,7 +78,7 @@ def remote(folder: Path) -> None:
         train = *LEAGUE, "train", "--run-dir", run, "--listen", ADDRESS, *flags, "--set=learner.batch_size=256"
         commands = [stack.enter_context(running(folder / "remote-1.log", *on(1), *train))]
         until(lambda: status(run)["workers"])
-        stranger, right = Key.pair()[1], Key.read(run / "worker.key", "worker")
+        stranger, right = Key.pair()[1], read_worker_key(run)
         stranger.write(folder / "other-run.key")
         stranger.model_copy(update={"other": right.other}).write(folder / "knows-the-server.key")
         for key in ("other-run.key", "knows-the-server.key"):
@@ -88,9 +89,7 @@ def remote(folder: Path) -> None:
         print("Two wrong keys are refused, and no key gets no answer. The run has not moved.")
 
         for host in (2, 3):
-            commands += [
-                stack.enter_context(running(folder / f"remote-{host}.log", *on(host), *join, run / "worker.key"))
-            ]
+            commands += [stack.enter_context(running(folder / f"remote-{host}.log", *on(host), *join, run))]
         advance(run, 50)
         with partition():
             time.sleep(5)

@@ -50,6 +50,8 @@ class Key(BaseModel, frozen=True):
         path.unlink(missing_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(self.model_dump_json(indent=2) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def is_private(path: Path) -> bool:

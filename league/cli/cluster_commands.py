@@ -11,7 +11,10 @@ from league.cli.options import Network
 app = typer.Typer()
 
 Address = Annotated[str, Option("--connect", metavar="tcp://HOST:PORT", help="Where the run listens.")]
-KeyFile = Annotated[Path, Option("--key", metavar="FILE", help="A copy of the run's worker.key.")]
+KeyFile = Annotated[
+    Path,
+    Option("--key", metavar="FILE", help="A copy of the run's worker.key, or the run's folder if you share its home."),
+]
 OwnGame = Annotated[str | None, Option("--game", metavar="GAME", help="Needed if the run's game is your own.")]
 Patience = Annotated[float, Option(metavar="MINUTES", help="Give up once the run has been out of reach for this long.")]
 

@@ -11,8 +11,9 @@ from league.errors import InputError
 from league.games.registry import is_users_own
 from league.run.directory import RunDirectory
 from league.run.settings import Settings
-from league.transport.keys import Key, is_private
+from league.transport.keys import Key
 from league.workers.assignment import Door
+from league.workers.keyring import KeyFolder, keys_of
 from league.workers.torchrun import Job
 
 _logger = logging.getLogger("league")
@@ -52,26 +53,15 @@ def place_to_listen(listen: str | None, job: Job | None) -> Place | None:
 
 
 def open_door(run: RunDirectory | None, place: Place, job: Job | None) -> tuple[Door, Door]:
-    """As the gateway knows it, and as workers do. A run keeps its keys, so that they find it again once it resumes."""
-    start, (server, worker) = uuid.uuid4().hex, _keys_of(run) if run else Key.pair()
+    """As the gateway knows it, and as workers do. With no run, the keys are for this start alone."""
+    start, (server, worker) = uuid.uuid4().hex, keys_of(run) if run else Key.pair()
     host = place.host if place.host not in _EVERYWHERE else job.host if job else socket.gethostname()
     outside = Door(address=str(Place(host, place.port)), key=worker, start=start)
     return Door(address=str(place), key=server, start=start), outside
 
 
 def announce(door: Door, run: RunDirectory, settings: Settings) -> None:
-    words = ["league", "actor", "--connect", door.address, "--key", str(run.worker_key)]
+    words = ["league", "actor", "--connect", door.address, "--key", str(KeyFolder.of(run).file("worker"))]
     words += ["--game", settings.game] * is_users_own(settings.game)
     words += ["--network", settings.network.factory] * bool(settings.network.factory and settings.actors.runs_network)
     _logger.info(f"To join from another machine, copy the key there and run: {shlex.join(words)}")
-
-
-def _keys_of(run: RunDirectory) -> tuple[Key, Key]:
-    paths = run.server_key, run.worker_key
-    if all(map(is_private, paths)):
-        return Key.read(run.server_key, "server"), Key.read(run.worker_key, "worker")
-    if any(path.exists() for path in paths):
-        _logger.warning(f"A key in {run.path} is missing or is not private, so workers need the new worker.key.")
-    for key, path in zip(keys := Key.pair(), paths, strict=True):
-        key.write(path)
-    return keys
