@@ -12,10 +12,11 @@ import pytest
 
 from league import InputError, LeagueError, evaluate, standings, train
 from league.inference import lookup
+from league.joining import join
 from league.run.directory import RunDirectory
 from league.transport.keys import Key
 from league.workers.doors import place_to_listen
-from tests.commands import league, series
+from tests.commands import series
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
 
@@ -30,30 +31,34 @@ def test_a_short_bout_of_chaos(tmp_path):
     assert 0 <= min(lags) <= max(lags) < 1000  # so no game of a dead learner's weights was trained on
 
 
-def test_remote_workers_train_and_evaluate_a_run_across_its_stop(start, tmp_path):
+def test_remote_workers_train_and_evaluate_a_run_across_its_stop(start, tmp_path, monkeypatch):
     """The actor runs the first stage, of a game that it must be given by name."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     shutil.copy(SCRIPTS / "noughts.py", tmp_path)
     flags = ["train", "--game", "noughts.py:make", "--run-dir", "run", "--resume", "--actors", 0, "--league", "pfsp"]
     flags += ["--inference", "split:1", "--set", "evaluation.cpu_share=0", "--set", "evaluation.opponents=random"]
-    flags += ["--set", "run.checkpoint_seconds=1", "--set", "run.log_seconds=0", "--set", "learner.learning_rate=0"]
+    flags += ["--set", "run.checkpoint_seconds=1", "--set", "run.log_seconds=0"]
     first, run = start(*flags, "--listen", "tcp://127.0.0.1:0"), tmp_path / "run"
-    join = shlex.split(first.until(lambda: re.search("run: league (.*)\n", first.stderr))[1])
-    for more, cause in [([], "If you trust it, add --game noughts.py:make"), (["--game", "go5"], "and not go5")]:
-        refused = league(*join[:-2], *more, cwd=tmp_path)
-        assert (refused.returncode, cause in refused.stderr) == (2, True), refused.stderr
+    command = shlex.split(first.until(lambda: re.search("run: league (.*)\n", first.stderr))[1])
+    for game, cause in [(None, "If you trust it, add --game noughts.py:make"), ("go5", "and not go5")]:
+        with pytest.raises(InputError, match=cause):
+            join("actor", command[2], run, {"game": game}, patience_minutes=2)
 
-    actor, evaluator = start(*join, "--actors", 1), start("evaluator", *join[1:])
+    actor, evaluator = start(*command, "--actors", 1), start("evaluator", *command[1:])
     first.until(lambda: series(run, "eval/random/score"))
     first.process.terminate()
     assert first.process.wait() == 0
     actor.until(lambda: "Cannot reach the run" in actor.stderr)
     evaluator.process.terminate()
-    second = start(*flags, "--listen", join[2], "--steps", series(run, "loss/value")[-1][0] + 5)
+    second = start(*flags, "--listen", command[2], "--steps", series(run, "loss/value")[-1][0] + 5)
     assert [each.process.wait() for each in (second, actor, evaluator)] == [0, 0, 0]
-    ratios = [ratio for _, ratio in series(run, "policy/truncated_ratio")]
-    assert ratios == pytest.approx([1] * len(ratios), abs=1e-5)
+    # The learner recomputes each move's probability, which must agree exactly where the versions do.
+    lags, ratios = (dict(series(run, f"policy/{key}")) for key in ("lag", "truncated_ratio"))
+    fresh = [ratios[step] for step, lag in lags.items() if lag == 0]
+    assert (min(fresh) > 1 - 1e-5, min(ratios.values()) < 1 - 1e-5) == (True, True)
 
-    keys = [run / "server.key", run / "worker.key"]
+    keys = [Path(command[4]).with_name(name) for name in ("server.key", "worker.key")]
+    assert keys[0].is_relative_to(tmp_path / "state")
     secrets = [re.search('"secret": "(.*)"', each.read_text())[1].encode() for each in keys]
     files = [each for each in tmp_path.rglob("*") if each.is_file()]
     assert sorted(each for each in files if any(secret in each.read_bytes() for secret in secrets)) == keys
@@ -112,6 +117,7 @@ def test_a_worker_that_cannot_connect_says_why(tmp_path):
     for key in Key.pair():
         key.write(tmp_path / f"{key.end}.key")
     address = str(place_to_listen("127.0.0.1:0", None))
-    for key, status, cause in [("worker.key", 1, "connection refused"), ("server.key", 2, "Use the run's worker.key")]:
-        done = league("actor", "--connect", address, "--key", key, "--patience", 0, cwd=tmp_path)
-        assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
+    for end, kind, cause in [("worker", LeagueError, "connection refused"), ("server", InputError, "run's worker.key")]:
+        with pytest.raises(kind, match=cause) as raised:
+            join("actor", address, tmp_path / f"{end}.key", {}, patience_minutes=0)
+        assert raised.type is kind  # which decides the exit status

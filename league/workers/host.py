@@ -1,5 +1,6 @@
 """A machine that works for a run elsewhere: `league actor`, `league evaluator`, or one of torchrun's later ranks."""
 
+import contextlib
 import dataclasses
 import logging
 import secrets
@@ -10,15 +11,16 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from league.errors import InputError, LeagueError
 from league.games.protocol import GameSpec
 from league.games.registry import make_game
+from league.processes import has_gpu
 from league.run import configuration
 from league.run.settings import Settings
 from league.transport.codec import MalformedMessage
-from league.transport.messages import Finish, Hello, Welcome
+from league.transport.messages import Finish, Hello, Weights, Welcome
 from league.transport.sockets import SILENT_SECONDS, Client, Lost, NotAdmitted, Refused, private_addresses
 from league.workers.assignment import SERVERS, Assignment, Door, Pauses
 from league.workers.doors import read_place
@@ -30,7 +32,8 @@ _logger = logging.getLogger("league")
 _TURN_SECONDS = 0.25
 _REMINDER_SECONDS = 60.0
 _TRIES_OF_A_KEY = 3
-_LAST_SAVE_SECONDS = 8.0  # for which a rank that is told to stop still helps the first
+_SIGNAL_SKEW_SECONDS = 8.0  # at most, between the signals that stop the ranks of one job
+_UPDATES_AFTER_A_STOP = 10  # more than rank 0 makes once it has been told to stop
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -67,7 +70,7 @@ class Host:
     def follow(self, invitation: Invitation, patience: float) -> None:
         """The invitation may be one from before a restart, until the first rank has written another."""
         deadline = time.monotonic() + patience
-        while not self.should_stop() and (door := invitation.read()):
+        while not self.should_stop() and (door := invitation.read(self.should_stop)):
             try:
                 link, welcome = _join(door)
             except Lost as why:
@@ -88,6 +91,7 @@ class Host:
             private_addresses() as addresses,
             tempfile.TemporaryDirectory(prefix="league-logs-") as logs,
             Supervisor(Path(logs)) as supervisor,
+            Client(addresses + "learner") if is_rank else contextlib.nullcontext() as learner,
         ):
             link.send(Hello("host"))
             settings, spec = self._settings(welcome, door.address)
@@ -108,8 +112,9 @@ class Host:
                 supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
             names = ", ".join(worker.name for worker in supervisor.workers)
             _logger.info(f"Working for the run of {spec.name} at {door.address}, with {names}.")
-            health, grace = Health(supervisor, irreplaceable=["learner"]), _LAST_SAVE_SECONDS * is_rank
-            while not self.should_stop() or (grace := grace - _TURN_SECONDS) > 0:
+            health = Health(supervisor, irreplaceable=["learner"])
+            may_leave = Departure(learner, self.should_stop).is_due if learner else self.should_stop
+            while not may_leave():
                 if isinstance(link.poll(_TURN_SECONDS), Finish):
                     return _logger.info("The run has spent its budget.")
                 health.waited(_TURN_SECONDS)
@@ -123,7 +128,11 @@ class Host:
 
     def _settings(self, welcome: Welcome, address: str) -> tuple[Settings, GameSpec]:
         """The run's, except that whatever names code comes from this machine's own command."""
-        theirs, spec = Settings.model_validate_json(welcome.settings), TypeAdapter(GameSpec).validate_json(welcome.spec)
+        try:
+            theirs = Settings.model_validate_json(welcome.settings)
+            spec = TypeAdapter(GameSpec).validate_json(welcome.spec)
+        except ValidationError:
+            raise InputError(f"Cannot read the settings of {address}. Install the same release on both.") from None
         used = {"game", *(["evaluation.game", "evaluation.opponents"] if self.role == "evaluator" else [])}
         if self.role == "rank" or (self.role == "actor" and theirs.actors.runs_network):
             used.add("network.factory")
@@ -141,12 +150,48 @@ class Host:
             own |= {"actors.count": self.given.get("actors.count") or self.cpus * (self.role == "actor")}
             own |= {"actors.games": self.given.get("actors.games"), "evaluation.cpu_share": 1.0}
             own |= {"evaluation.count": self.given.get("evaluation.count") or 1}
+        elif theirs.run.device == "cuda" and (self.given.get("run.device") == "cpu" or not has_gpu()):
+            own |= self._without_a_gpu(theirs)
         return configuration.validated(configuration.merged(theirs.model_dump(), own)), game.spec
+
+    def _without_a_gpu(self, theirs: Settings) -> dict[str, Any]:
+        """The settings that change for a rank that has only CPUs, where rank 0 has a GPU."""
+        if self.given.get("run.device") == "cuda":
+            raise InputError(f"torch finds no CUDA GPU on {socket.gethostname()}. Give --device auto or --device cpu.")
+        _logger.warning(f"This rank uses the CPUs of {socket.gethostname()}, so rank 0's GPU will wait for it.")
+        unset = theirs.model_copy(update={"learner": theirs.learner.changed({"threads": 0})})
+        threads = unset.for_machine(self.cpus, theirs.evaluation.opponents).learner.threads
+        return {"run.device": "cpu", "learner.threads": self.given.get("learner.threads") or threads}
 
     def _wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while not self.should_stop() and time.monotonic() < deadline:
             time.sleep(0.05)
+
+
+class Departure:
+    """When a later rank that has been told to stop may leave without a word from rank 0.
+
+    Rank 0 cannot finish an update, and so cannot save, without every rank. So a rank stays for as long as that takes,
+    and leaves only if training carries on, which shows that rank 0 was not told to stop.
+    """
+
+    def __init__(self, learner: Client, should_stop: Callable[[], bool]) -> None:
+        self._learner, self._should_stop = learner, should_stop
+        self._told_at: float | None = None
+        self._is_subscribed = False
+        self._versions = set[tuple[str, int]]()
+
+    def is_due(self) -> bool:
+        if not self._should_stop():
+            return False
+        self._told_at = self._told_at or time.monotonic()
+        with contextlib.suppress(Lost):  # the learner has ended, which its supervisor will see
+            if not self._is_subscribed and time.monotonic() >= self._told_at + _SIGNAL_SKEW_SECONDS:
+                self._is_subscribed = self._learner.offer(Hello("host"))
+            while isinstance(weights := self._learner.poll(), Weights):
+                self._versions.add((weights.slot, weights.version))
+        return len(self._versions) - len({slot for slot, _ in self._versions}) > _UPDATES_AFTER_A_STOP
 
 
 def _join(door: Door) -> tuple[Client, Welcome]:

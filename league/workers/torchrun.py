@@ -1,17 +1,21 @@
 """What torchrun tells a process, and how the first rank invites the others."""
 
 import os
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from league.errors import LeagueError
+from league.errors import InputError, LeagueError
 from league.workers.assignment import Door
 
 if TYPE_CHECKING:
     from torch.distributed import Store
 
 _WAIT = timedelta(seconds=300)
+_TURN_SECONDS = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,11 @@ class Job:
         rank, size, neighbours, restarts, port = (int(os.environ[name]) for name in names)
         return cls(rank, size, neighbours, restarts, os.environ["MASTER_ADDR"], port)
 
+    def check_run_dir(self, run_dir: Path | str | None) -> None:
+        """torchrun repeats the command after a fault, and only a named folder is sure to be the same run again."""
+        if run_dir is None:
+            raise InputError("Under torchrun, give --run-dir, on a disk that all nodes share, so that restarts resume.")
+
     def store(self, prefix: str, serve: bool = False) -> "Store":
         """torchrun's own, where it shares that. Its keys may outlast a restart."""
         from torch import distributed
@@ -49,9 +58,19 @@ class Invitation:
     def send(self, door: Door | None) -> None:
         self._store.set("door", door.model_dump_json() if door else "none")
 
-    def read(self) -> Door | None:
+    def read(self, should_stop: Callable[[], bool]) -> Door | None:
+        """Wait for it. Returns None too if `should_stop` first, as when rank 0 has refused the command."""
+        deadline = time.monotonic() + _WAIT.total_seconds()
         try:
+            while not self._store.check(["door"]):
+                if should_stop():
+                    return None
+                if time.monotonic() > deadline:
+                    raise LeagueError(f"Rank 0 has not started the run in {_WAIT.total_seconds():.0f} s.")
+                time.sleep(_TURN_SECONDS)
             text = self._store.get("door")
         except RuntimeError as error:
+            if should_stop():
+                return None
             raise LeagueError(f"Rank 0 has not started the run: {str(error).splitlines()[0]}") from None
         return None if text == b"none" else Door.model_validate_json(text)

@@ -1,6 +1,5 @@
 import contextlib
 import dataclasses
-import threading
 
 import numpy as np
 import pytest
@@ -10,34 +9,19 @@ from league.run.configuration import validated
 from league.transport.codec import encode
 from league.transport.keys import Key
 from league.transport.messages import Delivery, Dropped, Evaluated, Fetch, Hello, Join, Notice, Results, Saved, Wanted
-from league.transport.sockets import Client, Lost, NotAdmitted, Refused, Server, private_addresses
+from league.transport.sockets import Client, Lost, NotAdmitted, Refused
 from league.workers import gateway, screening
-from league.workers.assignment import Assignment, Session, release
-from league.workers.doors import open_door, place_to_listen
+from league.workers.assignment import release
 from league.workers.screening import Screen
 from tests.commands import wait_until
+from tests.workers.loopback import gateway_of
 from tests.workers.samples import HONEST, OBSERVED, SCREEN, SETTINGS, SPEC, TRAJECTORIES, zeros
-
-
-@contextlib.contextmanager
-def gateway_of(settings, spec):
-    """A real gateway on loopback, with bare servers behind it."""
-    inside, door = open_door(None, place_to_listen("tcp://127.0.0.1:0", None), None)
-    with private_addresses() as addresses, contextlib.ExitStack() as stack:
-        servers = {name: stack.enter_context(Server(addresses + name)) for name in ("coordinator", "learner")}
-        assignment = Assignment(settings=settings, spec=spec, seed=0, cpus=1, addresses=addresses, door=inside)
-        relay, done = gateway.Gateway(stack.enter_context(Session(assignment))), threading.Event()
-        thread = threading.Thread(target=lambda: [relay.turn() for _ in iter(done.is_set, True)])
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(done.set)
-        yield door, servers
 
 
 @pytest.fixture
 def run():
-    with gateway_of(SETTINGS, SPEC) as parts:
-        yield parts
+    with gateway_of(SETTINGS, SPEC) as (door, servers, _):
+        yield door, servers
 
 
 def test_it_relays_both_ways_and_each_end_learns_of_the_others_going(run):
@@ -123,7 +107,7 @@ def test_an_honest_delivery_passes_however_large():
     arrays = {name: each[1:] for name, each in TRAJECTORIES.items()} | arrays
     arrays |= {"lengths": np.array([rows]), "masks": np.ones((rows, 2), bool), "observations": zeros(rows, 250_000)}
     arrays["observations"][:, 0] = np.arange(rows)
-    with gateway_of(SETTINGS, spec) as (door, servers), door.join("learner")[0] as actor:
+    with gateway_of(SETTINGS, spec) as (door, servers, _), door.join("learner")[0] as actor:
         actor.send(Delivery(arrays))
         _, arrived = wait_until(lambda: actor.poll() or servers["learner"].poll())
     assert np.array_equal(arrived.trajectories["observations"], arrays["observations"])
@@ -143,7 +127,7 @@ def test_the_limits_leave_room_for_every_record_of_the_largest_actor():
 def test_a_worker_that_does_not_wait_for_answers_is_dropped(monkeypatch):
     monkeypatch.setattr(screening, "MAX_BYTES", 1500)
     monkeypatch.setattr(screening, "_most_bytes_in_flight", lambda *_: 0)
-    with gateway_of(SETTINGS, SPEC) as (door, _), door.join("learner")[0] as actor:
+    with gateway_of(SETTINGS, SPEC) as (door, _, _), door.join("learner")[0] as actor:
         for _ in range(10):
             actor.send(Delivery(TRAJECTORIES))
         with pytest.raises(Refused, match="no wait for an answer"):
