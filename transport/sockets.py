@@ -26,6 +26,7 @@ SILENT_SECONDS = 10  # after which a connection to another machine is lost
 _HEARTBEATS = 10  # in that time
 _MAX_REMOTE_FRAME_BYTES = 128 << 20  # past which ZeroMQ hangs up without reading it
 _MAX_QUEUED_MESSAGES = 10_000
+_MAX_DISCARDS = 1000  # in one poll, so that a flood cannot keep the server from its other work
 _MAX_FOLDER_BYTES = 60  # an ipc path ends at 103 bytes on macOS, and must hold our names too
 _PROBE = b""
 _HANDSHAKE_FAILED = (
@@ -124,6 +125,7 @@ class Server(Endpoint):
         super().__init__(zmq.ROUTER, address, key)
         self.on_dropped = on_dropped or (lambda _, why: print(f"Dropped a message: {why}.", file=sys.stderr))
         self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that a peer's absence shows
+        self.ignored = set[bytes]()  # peers whose messages are discarded unread, since ZeroMQ cannot hang up on one
         self._max_bytes, self._authenticator = max_bytes, None
         if key:
             self._authenticator = _started_authenticator()
@@ -134,15 +136,16 @@ class Server(Endpoint):
     def poll(self, seconds: float | None = 0) -> tuple[bytes, Message] | None:
         """The next message and its sender, within `seconds`. None waits for as long as it takes."""
         while self.socket.poll(None if seconds is None else int(seconds * 1000)):
-            peer, *frames = self.socket.recv_multipart()
-            try:
-                if self._is_remote and sum(map(len, frames)) > (limit := self._max_bytes or MAX_REMOTE_BYTES):
-                    raise MalformedMessage(f"it is over {limit >> 20:,} MB")
-                return peer, self._decode(frames)
-            except MalformedMessage as error:
-                self.on_dropped(peer, str(error))
-                if seconds is not None:
-                    break
+            if arrived := self._next_frames():
+                peer, *frames = arrived
+                try:
+                    if self._is_remote and sum(map(len, frames)) > (limit := self._max_bytes or MAX_REMOTE_BYTES):
+                        raise MalformedMessage(f"it is over {limit >> 20:,} MB")
+                    return peer, self._decode(frames)
+                except MalformedMessage as error:
+                    self.on_dropped(peer, str(error))
+            if seconds is not None:
+                break
         return None
 
     def receive(self) -> tuple[bytes, Message]:
@@ -169,6 +172,16 @@ class Server(Endpoint):
         super().close()
         if self._authenticator:
             self._authenticator.stop()
+
+    def _next_frames(self) -> list[bytes] | None:
+        """The next waiting message from a peer that is not ignored, led by that peer's name."""
+        with contextlib.suppress(zmq.Again):
+            for _ in range(_MAX_DISCARDS):
+                if (peer := self.socket.recv(zmq.NOBLOCK)) not in self.ignored:
+                    return [peer, *self.socket.recv_multipart()]
+                while self.socket.recv(copy=False).more:
+                    pass
+        return None
 
     def _send(self, frames: list[bytes | memoryview]) -> int | None:
         try:

@@ -56,6 +56,7 @@ class Gateway:
                 link.messages = 0
                 if not self._outer.has(peer):
                     self._close(peer)
+            self._outer.ignored = set(filter(self._outer.has, self._outer.ignored))
             if self._dropped:
                 self._coordinator.send(Dropped(len(self._dropped), self._dropped[-1]))
                 self._dropped.clear()
@@ -108,6 +109,7 @@ class Gateway:
             link.inner.close()
         if goodbye:
             self._outer.send(peer, goodbye)
+            self._outer.ignored.add(peer)
 
     def _close_all(self) -> None:
         for peer in list(self._links):

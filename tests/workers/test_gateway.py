@@ -80,7 +80,7 @@ def test_a_bad_message_is_dropped_and_counted_and_its_sender_is_told(run, monkey
     door, servers = run
     monkeypatch.setattr(gateway, "MAX_MESSAGES_A_SECOND", 3)
     with door.join("coordinator")[0] as client:
-        for each in frames:
+        for each in frames * 2:  # whatever follows the first that is dropped goes unread
             client.socket.send_multipart(each)
         with pytest.raises(Refused, match=cause):
             client.poll(None)
