@@ -6,6 +6,7 @@ Types must match exactly. pydantic's strict mode is not enough, since it takes a
 import functools
 import types
 import typing
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 from league.transport.codec import DTYPES, MalformedMessage
 from league.transport.messages import Message
 
-_ARRAYS = {NDArray[Any]: DTYPES} | {NDArray[np.dtype(name).type]: {name} for name in DTYPES}  # type: ignore[index, misc]
-_declared = functools.cache(typing.get_type_hints)
+_ARRAYS = {NDArray[Any]: DTYPES} | {NDArray[np.dtype(name).type]: {name} for name in DTYPES}  # type: ignore[misc]
+_declared: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def check_types(message: Message) -> None:
