@@ -26,6 +26,8 @@ def check_spec(spec: GameSpec) -> None:
         f"a {spec.layout} observation must be [planes, H, W]": spec.layout != "flat" and len(shape) != 3,
         "sides needs seat_marks, and one entry a seat": spec.sides
         and not (spec.seat_marks and len(spec.sides) == seats),
+        "teams needs one number a seat": spec.teams
+        and (len(spec.teams) != seats or not all(isinstance(team, int) for team in spec.teams)),
         "per_point_actions needs a board, and an action for each point": (
             spec.per_point_actions and (spec.layout != "board" or spec.actions < math.prod(shape[1:]))
         ),

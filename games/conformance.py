@@ -1,6 +1,10 @@
-"""`league games check`: random play that looks for whatever would spoil training."""
+"""Random play that looks for whatever would spoil training: `league games check`, and the start of `league train`."""
 
+import contextlib
+import random as python_random
+import time
 import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,9 +12,18 @@ import numpy as np
 from league.errors import InputError
 from league.factories import blaming
 from league.games import checks
+from league.games.deadline import Deadline
+from league.games.guesses import slack
 from league.games.protocol import Game, GameBatch, GameSpec
+from league.games.revision import revised
 
-_GAMES, _MOVES = 30, 10_000  # whichever comes first
+_GAMES, _MOVES, _SECONDS = 30, 10_000, 30.0  # whichever comes first
+_BRIEF_MOVES = 3000
+_REPLAYED_MOVES, _DISTURBED_MOVES = 300, 5
+_GLOBAL_GENERATOR = (
+    "Its games draw from one global random generator, as after np.random.seed() or random.seed(), so they disturb "
+    "each other and evaluations will not repeat exactly. Give each its own: np.random.default_rng(seed)."
+)
 
 
 @dataclass
@@ -19,56 +32,124 @@ class Findings:
     moves: int = 0
     masked: bool = False  # whether any action was ever ruled out
     warnings: list[str] = field(default_factory=list)
+    moves_per_second: float = 0.0  # in one process; 0 if nothing was played
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Playout:
-    moves: int
-    finished: bool
-    masked: bool
-    returns: tuple[float, ...]
-    checksum: int  # of all that was seen
+    returns: np.ndarray
+    trace: list[int] = field(default_factory=list)  # by move, a checksum of what was seen and paid
+    finished: bool = False
+    truncated: bool = False
+    masked: bool = False
+
+    def agrees_with(self, other: "_Playout") -> bool:
+        """As far as both went."""
+        return all(own == theirs for own, theirs in zip(self.trace, other.trace, strict=False))
 
 
-def check_game(game: Game) -> Findings:
-    """Raises at the first fault. What is merely suspicious becomes a warning."""
+def check_game(game: Game, seconds: float | None = None) -> Findings:
+    """Raises at the first fault. What is merely suspicious becomes a warning.
+
+    `seconds` asks for a brief check, as before training. A guess that the games contradict is taken back in
+    `game.spec`.
+    """
+    if seconds is not None and game.is_built_in:
+        return Findings()
     spec, findings, playouts = game.spec, Findings(), list[_Playout]()
-    with blaming(spec.name):
-        batch = game.batch(2)
-        while len(playouts) < _GAMES and findings.moves < _MOVES:
-            playouts.append(_play(spec, batch, 0, seed=len(playouts)))
-            findings.moves += playouts[-1].moves
-        again, beside_another = _play(spec, batch, 1, seed=0), _play(spec, batch, 1, seed=0, disturb=0)
-        findings.masked, findings.warnings = any(each.masked for each in playouts), game.suspicions()
-    if again != playouts[0]:
-        findings.warnings.append("The same seed and actions gave another game, so evaluations will not repeat exactly.")
-    elif beside_another != again:
-        raise InputError(f"Two games of {spec.name} share state: starting one changed the other.")
+    deadline, moves = (Deadline(_SECONDS), _MOVES) if seconds is None else (Deadline(seconds), _BRIEF_MOVES)
+    with blaming(spec.name), contextlib.ExitStack() as stack:
+        with deadline.enforced():
+            batch = stack.enter_context(contextlib.closing(game.checking_batch(2)))
+            began = time.perf_counter()
+            while not playouts or (len(playouts) < _GAMES and findings.moves < moves and not deadline.has_passed(0.6)):
+                playouts.append(_play(spec, batch, 0, len(playouts), moves, lambda: deadline.has_passed(0.6)))
+                findings.moves += len(playouts[-1].trace)
+            findings.moves_per_second = findings.moves / (time.perf_counter() - began)
+            findings.warnings += _repeatability(spec, batch, playouts[0], deadline)
+        findings.warnings += game.suspicions()
+    findings.masked = any(each.masked for each in playouts)
+    finished = [each for each in playouts if each.finished]
+    findings.games, returns = len(finished), np.array([each.returns for each in finished]).reshape(-1, len(spec.seats))
+    by_the_rules = returns[np.array([not each.truncated for each in finished], np.bool_)]
+    _check_declarations(spec, returns, by_the_rules)
+    while revision := revised(game.spec, by_the_rules):
+        game.spec, notice = revision
+        findings.warnings.append(notice)
 
-    returns = np.array([each.returns for each in playouts if each.finished]).reshape(-1, len(spec.seats))
-    findings.games = len(returns)
-    if spec.zero_sum and len(returns) and np.ptp(returns.sum(1)) > 1e-4 * max(1, np.abs(returns).max()):
-        raise InputError(f"{spec.name} declares zero_sum, but its returns summed to {set(returns.sum(1).tolist())}.")
-    if spec.return_bound and np.abs(returns).max(initial=0) > spec.return_bound * 1.0001:
-        raise InputError(f"{spec.name} declares return_bound={spec.return_bound}, but paid {np.abs(returns).max():g}.")
-    if not len(returns):
-        findings.warnings.append(f"No game ended in {_MOVES:,} random moves, so evaluations will be slow.")
-    elif not returns.any():
+    if deadline.stuck_in:
+        findings.warnings.append(f"The check ran out of time in {deadline.stuck_in}, which is very slow or hangs.")
+    elif not finished and (seconds is None or findings.moves >= moves):
+        findings.warnings.append(f"No game ended in {findings.moves:,} random moves, so evaluations may be slow.")
+    elif finished and not returns.any():
         findings.warnings.append("Random play never earned a reward, so there may be nothing to learn from at first.")
     return findings
 
 
-def _play(spec: GameSpec, batch: GameBatch, table: int, seed: int, disturb: int | None = None) -> _Playout:
-    games, random = np.array([table]), np.random.default_rng(seed)
-    returns, checksum, moves, over, masked = np.zeros(len(spec.seats)), 0, 0, False, False
+def _check_declarations(spec: GameSpec, returns: np.ndarray, by_the_rules: np.ndarray) -> None:
+    """A game that is cut short may not yet have paid out its constant sum."""
+    sums = (by_the_rules if len(by_the_rules) else returns).sum(1)
+    is_declared = spec.zero_sum and "zero_sum" not in spec.inferred
+    if is_declared and len(sums) and np.ptp(sums) > slack(returns).max() * len(spec.seats):
+        raise InputError(
+            f"{spec.name} declares zero_sum, but its returns summed to {sums.min():g} and to {sums.max():g}. "
+            "Declare it false, or make the returns of every game add up to the same."
+        )
+    if spec.return_bound and np.abs(returns).max(initial=0) > spec.return_bound * 1.0001:
+        raise InputError(f"{spec.name} declares return_bound={spec.return_bound}, but paid {np.abs(returns).max():g}.")
+
+
+def _repeatability(spec: GameSpec, batch: GameBatch, first: _Playout, deadline: Deadline) -> list[str]:
+    """Play the first game again at another table: alone, and then while a game beside it is started over."""
+
+    def repeats(disturb: Callable[[], None] = lambda: None) -> bool:
+        return first.agrees_with(_play(spec, batch, 1, 0, _REPLAYED_MOVES, deadline.has_passed, disturb))
+
+    def start_another() -> None:
+        batch.reset(np.array([0]), np.array([1]))
+
+    if not repeats():
+        return ["The same seed and actions gave another game, so evaluations will not repeat exactly."]
+    if repeats(start_another):
+        return []
+    if repeats(_keeping_global_generators()(start_another)):
+        return [_GLOBAL_GENERATOR]
+    raise InputError(
+        f"Two games of {spec.name} share state: starting one changed the other. Keep each game's state in its own "
+        "object, and not in its class or its module."
+    )
+
+
+@contextlib.contextmanager
+def _keeping_global_generators() -> Iterator[None]:
+    numpys, pythons = np.random.get_state(), python_random.getstate()
+    yield
+    np.random.set_state(numpys)
+    python_random.setstate(pythons)
+
+
+def _play(
+    spec: GameSpec,
+    batch: GameBatch,
+    table: int,
+    seed: int,
+    moves: int,
+    is_late: Callable[[], bool],
+    disturb: Callable[[], None] = lambda: None,
+) -> _Playout:
+    games, random, played = np.array([table]), np.random.default_rng(seed), _Playout(np.zeros(len(spec.seats)))
+    if table and is_late():
+        return played
     batch.reset(games, np.array([seed]))
-    while not over and moves < _MOVES:
-        if disturb is not None and moves < 5:
-            batch.reset(np.array([disturb]), np.array([seed + 1]))
+    while not played.finished and len(played.trace) < moves and not (played.trace and is_late()):
+        if len(played.trace) < _DISTURBED_MOVES:
+            disturb()
         seats, observations, masks = checks.next_turns(spec, batch, games)
         if (masks > batch.legal(games)).any():
             raise InputError(f"{spec.name} offers {spec.seats[seats[0]]} an action that it does not call legal.")
-        checksum, masked = zlib.crc32(observations.tobytes(), checksum), masked or not masks.all()
+        checksum, played.masked = zlib.crc32(observations.tobytes()), played.masked or not masks.all()
         step = checks.step(spec, batch, games, np.array([random.choice(np.flatnonzero(masks[0]))]))
-        returns, moves, over = returns + step.rewards[0], moves + 1, bool(step.terminated[0] or step.truncated[0])
-    return _Playout(moves, over, masked, tuple(returns.tolist()), checksum)
+        played.trace.append(zlib.crc32(step.rewards.tobytes(), checksum))
+        played.returns += step.rewards[0]
+        played.finished, played.truncated = bool(step.terminated[0] or step.truncated[0]), bool(step.truncated[0])
+    return played

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import importlib
 import math
 import os
 import random
@@ -12,11 +13,15 @@ import numpy as np
 import pyspiel
 from open_spiel.python.observation import make_observation
 
-from league.errors import InputError
-from league.games.layouts import Layout
+from league.errors import GameError, InputError
+from league.factories import join_parameters, split_at_commas, split_parameters
+from league.games.declarations import Declarations
+from league.games.layouts import Layout, guess_axes
 from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
 
 _SEAT_NAMES = {"tic_tac_toe": ("x", "o"), "chess": ("black", "white"), "go": ("black", "white")}
+_PARTNERSHIPS = ("bridge", "euchre", "python_team_dominoes", "spades", "tiny_bridge_4p")  # partners sit opposite
+_DEALS = 1000
 _KINDS = pyspiel.GameType
 _CHANCE, _SIMULTANEOUS, _TERMINAL = map(
     int, (pyspiel.PlayerId.CHANCE, pyspiel.PlayerId.SIMULTANEOUS, pyspiel.PlayerId.TERMINAL)
@@ -24,16 +29,31 @@ _CHANCE, _SIMULTANEOUS, _TERMINAL = map(
 
 
 def names() -> list[str]:
+    importlib.import_module("open_spiel.python.games")  # which registers the games that are written in Python
     return sorted(pyspiel.registered_names())
 
 
-def load(description: str) -> "OpenSpielGame":
+def has(family: str) -> bool:
+    return family in pyspiel.registered_names() or family in names()
+
+
+def load(description: str, stored: GameSpec | None) -> "OpenSpielGame":
+    family, _, rest = description.partition("(")
+    pairs = split_at_commas(rest.removesuffix(")"))
+    ours = [pair for pair in pairs if pair.partition("=")[0].strip() in Declarations.PARAMETERS]
+    theirs = [pair for pair in pairs if pair not in ours]
+    parameters = split_parameters(f"{family}({','.join(ours)})")[1]
+    if "game=" in rest:  # a transformation, perhaps of a game in Python
+        names()
     try:
         with _native_errors_hidden():
-            game = pyspiel.load_game(description)
-    except (pyspiel.SpielError, IndexError, ValueError) as error:
-        raise InputError(f"OpenSpiel cannot load {description}: {str(error).strip().splitlines()[0]}") from None
-    return OpenSpielGame(game, f"openspiel:{str(game).removesuffix('()')}")
+            game = pyspiel.load_game(f"{family}({','.join(theirs)})" if ours else description)
+    except Exception as error:  # a game in Python may raise anything
+        cause = next(iter(str(error).strip().splitlines()), repr(error))
+        raise InputError(f"OpenSpiel cannot load {description}: {cause}") from None
+    given = [str(game).partition("(")[2].removesuffix(")"), join_parameters("", parameters)[1:-1]]
+    name = f"openspiel:{str(game).partition('(')[0]}({','.join(filter(None, given))})".removesuffix("()")
+    return OpenSpielGame(game, name, Declarations.take_from(parameters), stored)
 
 
 class OpenSpielGame(Game):
@@ -42,7 +62,7 @@ class OpenSpielGame(Game):
     Many of those are the same for every seat, so the seat is marked too.
     """
 
-    def __init__(self, game: Any, name: str) -> None:
+    def __init__(self, game: Any, name: str, declared: Declarations, stored: GameSpec | None) -> None:
         kind, players = game.get_type(), game.num_players()
         if kind.dynamics == _KINDS.Dynamics.MEAN_FIELD:
             raise InputError(f"league cannot train {name}: it is a mean-field game.")
@@ -55,7 +75,24 @@ class OpenSpielGame(Game):
             raise InputError(f"league cannot train {name}: it has no tensor for a network to read.")
         marks = players if players > 1 else 0
         self.game, self.size = game, math.prod(shape)
-        self.layout = Layout([tuple(shape)], is_uint8=False, marks=marks, planes_last=_planes_last(shape))
+        # OpenSpiel's own games all have their planes first, and their teams are known. Others may be anything.
+        is_its_own = name.startswith("openspiel:") and kind.default_loadable and "game" not in game.get_parameters()
+        is_native = is_its_own or type(game).__module__.startswith("pyspiel")
+        if len(shape) != 3:
+            axes = ""
+        elif stored:  # the first version took the planes to be last if the first two axes were equal
+            axes = stored.axes or ("hwc" if shape[0] == shape[1] != shape[2] else "chw")
+        else:
+            axes = declared.axes or ("chw" if is_native else guess_axes(shape, game.num_distinct_actions(), list))
+        self.layout = Layout([tuple(shape)], is_uint8=False, marks=marks, frames=1, axes=axes)
+        seats = _SEAT_NAMES.get(kind.short_name) or tuple(f"player{seat}" for seat in range(players))
+        teams = declared.team_numbers(seats) or ((0, 1, 0, 1) if kind.short_name in _PARTNERSHIPS else ())
+        sides = declared.sides(seats, alike=[0] * players, stored=stored)
+        guessed = {
+            "teams": players > 2 and not (teams or is_its_own),
+            "axes": axes and not declared.axes and not is_native,
+        }
+        self._is_seeded = kind.chance_mode == _KINDS.ChanceMode.SAMPLED_STOCHASTIC
         # OpenSpiel's observers are five times as fast as its `*_tensor` methods, but some games lack them.
         self._recall, self._has_observer = (
             pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None,
@@ -66,7 +103,7 @@ class OpenSpielGame(Game):
         bound = max(abs(game.min_utility()), abs(game.max_utility()))
         self.spec = GameSpec(
             name=name,
-            seats=_SEAT_NAMES.get(kind.short_name) or tuple(f"player{seat}" for seat in range(players)),
+            seats=seats,
             observation_shape=self.layout.shape,
             layout=self.layout.kind,
             actions=game.num_distinct_actions(),
@@ -76,7 +113,20 @@ class OpenSpielGame(Game):
             # Where rewards come along the way, the bounds are for a perfect game, and say little about their scale.
             return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
             seat_marks=bool(marks),
+            sides=sides,
+            teams=teams or (tuple(range(players)) if sides else ()),  # to share a network is not to be partners
+            axes=axes,
+            inferred=tuple(key for key, applies in guessed.items() if applies),
         )
+
+    def seeded(self, seed: int) -> Any:
+        """The `pyspiel.Game` to start a game from. One that samples chance inside itself is loaded with the seed."""
+        parameters = self.game.get_parameters() if self._is_seeded else {}
+        reseeded = _with_seed(parameters, seed)
+        return self.game if reseeded == parameters else pyspiel.load_game(self.game.get_type().short_name, reseeded)
+
+    def mask_source(self) -> str:
+        return "OpenSpiel's legal_actions()"
 
     def batch(self, size: int) -> "OpenSpielBatch":
         return OpenSpielBatch(self, size)
@@ -132,9 +182,12 @@ class _Table:
         self.random: random.Random | None = None  # seeding one is slow, and most games never need it
         self.joint: list[int] = []  # the simultaneous moves chosen so far
         self.returns = [0.0] * game.num_players()  # as paid so far
-        while self.seat == _TERMINAL:  # a deal that leaves nothing to decide is dealt again
+        for _ in range(_DEALS):  # a deal that leaves nothing to decide is dealt again
             self.state = game.new_initial_state()
             self._advance()
+            if self.seat != _TERMINAL:
+                return
+        raise GameError(f"{game} is over before anyone has moved. Give it other parameters.")
 
     def play(self, action: int) -> None:
         if action not in self.legal:
@@ -172,7 +225,7 @@ class OpenSpielBatch(GameBatch):
 
     def reset(self, games: Integers, seeds: Integers) -> None:
         for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
-            self._tables[game] = _Table(self._game.game, seed)
+            self._tables[game] = _Table(self._game.seeded(seed), seed)
 
     def to_move(self, games: Integers) -> Integers:
         return np.array([self._tables[game].seat for game in games.tolist()], np.int64)
@@ -225,9 +278,15 @@ class OpenSpielBatch(GameBatch):
         return self._tables[game].state
 
 
-def _planes_last(shape: list[int]) -> bool:
-    """OpenSpiel puts the planes first, with a few exceptions that a square board gives away."""
-    return len(shape) == 3 and shape[0] == shape[1] != shape[2]
+def _with_seed(parameters: dict[str, Any], seed: int) -> dict[str, Any]:
+    """Mix the seed into `rng_seed`, also in the parameters of a game that this one wraps."""
+    nested = {key: _with_seed(value, seed) for key, value in parameters.items() if isinstance(value, dict)}
+    own = (
+        {"rng_seed": random.Random(f"{parameters['rng_seed']} {seed}").getrandbits(30)}
+        if "rng_seed" in parameters
+        else {}
+    )
+    return parameters | nested | own
 
 
 @contextlib.contextmanager

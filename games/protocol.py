@@ -39,6 +39,8 @@ class GameSpec:
     name: str = ""  # canonical: the registry makes the same game from it
     version: int = 1  # raised when the rules or the observations change
     inferred: tuple[str, ...] = ()  # what league guessed and the game did not declare, such as "zero_sum" and "teams"
+    axes: str = ""  # of a library's three-dimensional observation: "chw" with its planes first, or "hwc"
+    adapter_version: int = 1  # of the way that environments are read. A stored game is always read as it first was
 
     def fits(self, other: "GameSpec") -> bool:
         """Whether a network for this game can play the other."""
@@ -119,7 +121,7 @@ class GameBatch(ABC):
         return np.zeros(0, np.float32)
 
     def info(self, game: int) -> Mapping[str, Any]:
-        """What a finished game has to say besides its rewards."""
+        """What a finished game has to say besides its rewards. A value for each seat has the keys `KEY/SEAT`."""
         return {}
 
     def render(self, game: int) -> str | NDArray[np.uint8] | None:
@@ -146,6 +148,7 @@ class GameBatch(ABC):
 class Game(ABC):
     spec: GameSpec
     stepped_in_python = False  # one game at a time, so that more actors pay
+    is_built_in = False  # league's own, so that training need not check it
 
     @abstractmethod
     def batch(self, size: int) -> GameBatch:
@@ -154,6 +157,10 @@ class Game(ABC):
     def rendering_batch(self) -> GameBatch:
         """Room for one game that will be rendered."""
         return self.batch(1)
+
+    def checking_batch(self, size: int) -> GameBatch:
+        """Room for the games of a check, whose play `suspicions` then reports on."""
+        return self.batch(size)
 
     def record(self, episode: Episode) -> Record | None:
         """The game in a file format of its own, if it has one. Otherwise it is played again and rendered."""
@@ -183,6 +190,10 @@ class Game(ABC):
     def lacks_mask(self, observation: Any) -> bool:
         """Whether this observation of the game's own library leaves out which actions are legal, where that varies."""
         return False
+
+    def mask_source(self) -> str | None:
+        """Where the legal actions come from, in a few words. None if every action is always allowed."""
+        return "the game's own rules"
 
     def suspicions(self) -> list[str]:
         """Warnings for `league games check`, about what the protocol hides from it."""

@@ -38,17 +38,18 @@ def read_frames(text: str) -> tuple[str, list[tuple[str, str]]]:
 
 def _rendered(game: Game, episode: Episode) -> dict[int, Any]:
     """By the number of moves played. Empty if the game has no rendering, or did not go the same way again."""
-    batch, only, total = game.rendering_batch(), np.array([0]), len(episode.actions)
-    batch.reset(only, np.array([episode.seed]))
+    only, total = np.array([0]), len(episode.actions)
     frames, returns = {}, np.zeros(len(game.spec.seats))
-    for moves in range(total + 1):
-        if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
-            frame = batch.render(0)
-            if frame is None:
-                return {}
-            frames[moves] = frame if isinstance(frame, str) else _picture(frame)
-        if moves < total:
-            returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
+    with contextlib.closing(game.rendering_batch()) as batch:
+        batch.reset(only, np.array([episode.seed]))
+        for moves in range(total + 1):
+            if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
+                frame = batch.render(0)
+                if frame is None:
+                    return {}
+                frames[moves] = frame if isinstance(frame, str) else _picture(frame)
+            if moves < total:
+                returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
     return frames if np.allclose(returns, episode.returns) else {}
 
 

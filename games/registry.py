@@ -6,8 +6,10 @@ import sys
 from typing import Any
 
 from league.errors import InputError, suggestion
-from league.factories import blaming, join_parameters, load_factory, split_parameters, without_parameters
+from league.factories import OLD_GYM, blaming, join_parameters, load_factory, split_parameters, without_parameters
 from league.games.checks import check_spec
+from league.games.declarations import Declarations
+from league.games.guesses import with_guesses
 from league.games.protocol import Game, GameSpec
 
 _ENVIRONMENT_LIBRARIES = ("pettingzoo", "gym")
@@ -18,15 +20,19 @@ def make_game(name: str, stored: GameSpec | None = None) -> Game:
     """`stored` is the spec of a run or a checkpoint, whose networks need the game read as it was read for them."""
     if not isinstance(name, str):
         raise InputError(f"A game is given by its name, such as 'go9' or 'my_game.py:MyGame', and not as {name!r}.")
-    game = _make(name.strip())
+    game = _make(name.strip(), stored)
     check_spec(game.spec)
+    with blaming(game.spec.name):
+        game.spec = with_guesses(game, stored)
     return game
 
 
 def is_users_own(name: str) -> bool:
     """Whether making this game would import code that is not a library's."""
-    library, colon, _ = without_parameters(name).partition(":")
-    return bool(colon) and library.strip() not in ("openspiel", *_ENVIRONMENT_LIBRARIES)
+    library, colon, rest = without_parameters(name).partition(":")
+    if library.strip() in _ENVIRONMENT_LIBRARIES:
+        return ":" in rest  # as in gym:module:Env-v0
+    return bool(colon) and library.strip() != "openspiel"
 
 
 def installed_games() -> dict[str, list[str]]:
@@ -41,28 +47,28 @@ def installed_games() -> dict[str, list[str]]:
     }
 
 
-def _make(text: str) -> Game:
+def _make(text: str, stored: GameSpec | None) -> Game:
     """Each library is imported only when it is needed, since each takes a while."""
-    if is_users_own(text):
-        return _users_own(*split_parameters(text))
+    library, _, rest = text.partition(":")
+    if is_users_own(text) and library not in _ENVIRONMENT_LIBRARIES:
+        return _users_own(*split_parameters(text), stored)
     if re.fullmatch(r"go\d{1,3}(\(.*)?", text):
         return _go(*split_parameters(text))
     if text.endswith(".py"):
         raise InputError(f"Name the class or function in it too, as in {text}:MyGame.")
     if text == "go":
         raise InputError("Give Go a board size, as in go9. OpenSpiel's own Go is openspiel:go.")
-    library, _, rest = text.partition(":")
     if library in _ENVIRONMENT_LIBRARIES:
         from league.games.farama import catalogue
 
-        return catalogue.load(library, *split_parameters(rest))
+        return catalogue.load(library, *split_parameters(rest), stored)
 
     from league.games import openspiel
 
     description = text.removeprefix("openspiel:")
     family = description.partition("(")[0]
-    if family in openspiel.names():
-        return openspiel.load(description)
+    if openspiel.has(family):
+        return openspiel.load(description, stored)
     known = {"go9", "go13", "go19", *openspiel.names()} - {"go"}
     if description == text:
         from league.games.farama import catalogue
@@ -71,7 +77,7 @@ def _make(text: str) -> Game:
         if len(found) > 1:
             raise InputError(f"Two libraries have {family}. Choose {' or '.join(map(':'.join, found.items()))}.")
         if found:
-            return catalogue.load(next(iter(found)), *split_parameters(text))
+            return catalogue.load(next(iter(found)), *split_parameters(text), stored)
         known = known.union(*map(catalogue.short_names, _ENVIRONMENT_LIBRARIES))
     raise InputError(f"Unknown game '{text}'.{suggestion(family, known) or ' `league games` lists them.'}")
 
@@ -84,30 +90,42 @@ def _go(name: str, parameters: dict[str, Any]) -> Game:
             raise InputError(f"Go has no parameter '{key}'. It takes {' and '.join(_GO_PARAMETERS)}.")
         if type(value) not in _GO_PARAMETERS[key]:
             raise InputError(f"'{value}' is not a valid {key}. Write, for example, go9(komi=6.5,max_moves=300).")
-    return Go(int(name.removeprefix("go")), **parameters)
+    game = Go(int(name.removeprefix("go")), **parameters)
+    game.is_built_in = True
+    return game
 
 
-def _users_own(name: str, parameters: dict[str, Any]) -> Game:
+def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -> Game:
     from league.games.farama.game import EnvironmentGame, Options
+    from league.games.farama.spaces import is_old_gym
     from league.games.farama.tables import table_kind
 
     full_name, own, factory = join_parameters(name, parameters), dict(parameters), load_factory(name)
+    declared = Declarations.take_from(own)
+    undeclared = set(own)
     options = Options.take_from(own)
     with blaming(full_name):
         made = factory(**own)
         if table_kind(made):
-            return EnvironmentGame(full_name, made, lambda **more: factory(**own | more), options, declared={})
-        if ours := sorted(parameters.keys() - own.keys()):
+            return EnvironmentGame(full_name, made, lambda **more: factory(**own | more), options, declared, stored)
+        if is_old_gym(made):
+            raise InputError(f"{name} is an environment of {OLD_GYM}")
+        if ours := sorted(undeclared - own.keys()):
             raise InputError(
                 f"league keeps {' and '.join(ours)} for PettingZoo and Gymnasium games, and {name} is neither."
             )
         if isinstance(made, Game):
-            made.spec = dataclasses.replace(made.spec, name=full_name)
+            if declared.networks or declared.axes:
+                raise InputError(f"{name} is a league.Game, whose GameSpec sets its networks and its axes.")
+            spec = made.spec
+            teams = declared.team_numbers(spec.seats) or spec.teams
+            guessed = ("teams",) if len(spec.seats) > 2 and not (teams or spec.sides) else ()
+            made.spec = dataclasses.replace(spec, name=full_name, teams=teams, inferred=guessed)
             return made
         if "pyspiel" in sys.modules and isinstance(made, sys.modules["pyspiel"].Game):
             from league.games.openspiel import OpenSpielGame
 
-            return OpenSpielGame(made, full_name)
+            return OpenSpielGame(made, full_name, declared, stored)
     raise InputError(
         f"{name} returned a {type(made).__name__}. It should return a PettingZoo or Gymnasium environment, "
         "an OpenSpiel game or a league.Game."

@@ -1,13 +1,13 @@
 """Taking back a guess about a game once finished games contradict it."""
 
 import dataclasses
+import itertools
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from league.games.protocol import GameSpec
-
-_ROUNDING = 1e-4  # of a game's largest return, since rewards are summed in float32
+from league.games.guesses import differ, namesakes, opposed, slack
+from league.games.protocol import Flags, GameSpec, Numbers
 
 
 def revised(spec: GameSpec, returns: ArrayLike) -> tuple[GameSpec, str] | None:
@@ -16,18 +16,16 @@ def revised(spec: GameSpec, returns: ArrayLike) -> tuple[GameSpec, str] | None:
     `returns` is [games, seats], of games that were played to their end by the rules. None means that they agree.
     """
     paid = np.asarray(returns, np.float64).reshape(-1, len(spec.seats))
-    slack = _ROUNDING * np.abs(paid).max(1, initial=0)
     if spec.zero_sum and "zero_sum" in spec.inferred:
-        odd = paid[np.abs(paid.sum(1) - spec.return_sum) > slack * len(spec.seats)]
+        odd = paid[np.abs(paid.sum(1) - spec.return_sum) > slack(paid) * len(spec.seats)]
         if len(odd):
             notice = (
                 f"{spec.name} was taken to be zero-sum, but a game has paid {odd[0].tolist()}. "
                 "It is measured by its returns from here on."
             )
             return dataclasses.replace(spec, zero_sum=False, return_sum=0.0), notice
-    if "teams" in spec.inferred and not spec.sides:
-        captains = [spec.team_of(seat)[0] for seat in range(len(spec.seats))]
-        odd = paid[np.abs(paid - paid[:, captains]).max(1, initial=0) > slack]
+    if "teams" in spec.inferred:
+        odd = paid[_against_the_teams(spec, paid)]
         if len(odd):
             notice = (
                 f"Some seats of {spec.name} were taken to be partners, but a game has paid {odd[0].tolist()}. "
@@ -35,3 +33,15 @@ def revised(spec: GameSpec, returns: ArrayLike) -> tuple[GameSpec, str] | None:
             )
             return dataclasses.replace(spec, teams=tuple(range(len(spec.seats)))), notice
     return None
+
+
+def _against_the_teams(spec: GameSpec, paid: Numbers) -> Flags:
+    """By game. Partners by name may have rewards of their own, as long as one does not win while the other loses."""
+    named, against = namesakes(spec), np.zeros(len(paid), np.bool_)
+    for team in {tuple(spec.team_of(seat)) for seat in range(len(spec.seats))}:
+        for one, other in itertools.combinations(team, 2):
+            if named[one] == named[other]:
+                against |= opposed(paid, one, other) & spec.zero_sum
+            else:
+                against |= differ(paid, one, other)
+    return against

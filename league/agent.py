@@ -45,7 +45,7 @@ class Agent:
         self.spec: GameSpec = game.spec
         self.step = step
         self._game, self._policy, self._temperature = game, policy, temperature
-        self._random, self._seats = np.random.default_rng(seed), SeatFinder(game)
+        self._random, self._seats = np.random.default_rng(seed), SeatFinder(game, self._first_move_probabilities)
         self.reset()
 
     def reset(self) -> None:
@@ -57,7 +57,7 @@ class Agent:
         """The action for an observation, both as the game's own library has them. For OpenSpiel, a state will do.
 
         `action_mask` is needed if the game has one and it is not in the observation. `seat` is a number or a name,
-        and is needed only if the observation does not show it, or if one agent remembers for several seats.
+        and is needed only if the observation does not show it and the agent plays or remembers differently by seat.
         """
         if hasattr(observation, "is_chance_node") and (observation.is_chance_node() or observation.is_terminal()):
             raise InputError("No seat is to move in this state: it is over, or chance is next.")
@@ -87,6 +87,14 @@ class Agent:
         memory = np.zeros((1, policy.memory), np.float32) if memory is None else memory
         seed = int(self._random.integers(2**63))
         return policy.choose(seen[None].copy(), mask[None], memory, self._temperature, seed, whole=True)
+
+    def _first_move_probabilities(self, observations: Observations, masks: Flags) -> Floats:
+        weighted = []
+        for weight, policy in parts_of(self._policy):
+            memories = np.zeros((len(masks), policy.memory), np.float32)
+            choices = policy.choose(observations.copy(), masks, memories, 1.0, 0, whole=True)
+            weighted.append(weight * choices.probabilities)
+        return np.asarray(np.sum(weighted, axis=0), np.float32)
 
     def _probabilities(self, state: Any, seat: int) -> dict[int, float]:
         """The seat's earlier decisions fill a recurrent policy's memory, and tell which member of a mixture it drew."""

@@ -8,13 +8,16 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from league.errors import InputError, LeagueError, suggestion
 
-_PARAMETER = re.compile(r"\s*(\w+)\s*=\s*((?:'[^']*'|\"[^\"]*\"|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}|[^,])*)(?:,|$)")
+OLD_GYM = "the old `gym` package, which league does not read. Write `import gymnasium as gym`, and follow its API."
+_IMPORT_MACHINERY = ("importlib", "_frozen_importlib", "_frozen_importlib_external")
+_TOKEN = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|.""", re.DOTALL)  # a quoted string, or one character
 
 
 def split_parameters(text: str) -> tuple[str, dict[str, Any]]:
@@ -24,15 +27,27 @@ def split_parameters(text: str) -> tuple[str, dict[str, Any]]:
     if re.search(r"[()][^:]*$", name):  # brackets before a colon are part of a path
         raise InputError(f"Cannot read '{text}'. Parameters are written as name(key=value, key=value).")
     parameters = {}
-    while rest.strip():
-        if not (pair := _PARAMETER.match(rest)):
-            raise InputError(f"Cannot read '{rest.strip()}' in '{text}'. Parameters are written as key=value.")
-        key, value, rest = pair[1], pair[2].strip(), rest[pair.end() :]
+    for part in split_at_commas(rest):
+        if not (pair := re.fullmatch(r"(\w+)\s*=\s*(.*)", part, re.DOTALL)):
+            raise InputError(f"Cannot read '{part}' in '{text}'. Parameters are written as key=value.")
+        key, value = pair.groups()
         try:
             parameters[key] = ast.literal_eval(value)
         except (ValueError, SyntaxError, TypeError, RecursionError):
             parameters[key] = {"true": True, "false": False}.get(value, value)
     return name, parameters
+
+
+def split_at_commas(text: str) -> list[str]:
+    """The parts between the commas that are outside all brackets and quotes, stripped, and none of them empty."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in "([{") - (token in ")]}")
+        if token == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts if part.strip()]
 
 
 def join_parameters(name: str, parameters: dict[str, Any]) -> str:
@@ -50,15 +65,31 @@ def without_parameters(text: str) -> str:
 
 
 def load_factory(name: str) -> Any:
-    """The current folder, or the file's, is searched after the installed packages, so it can shadow none of them."""
     source, _, attribute = name.rpartition(":")
-    if not source or not attribute.isidentifier():
+    if not source or not all(part.isidentifier() for part in attribute.split(".")):
         raise InputError(f"'{name}' should be module:factory or file.py:factory.")
-    with blaming(name):
-        module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
-    if not callable(factory := getattr(module, attribute, None)):
+    module = load_module(source, name)
+    factory: Any = module
+    for part in attribute.split("."):
+        factory = getattr(factory, part, None)
+    if not callable(factory):
         raise InputError(f"{source} has no function or class '{attribute}'.{suggestion(attribute, dir(module))}")
     return factory
+
+
+def load_module(source: str, blamed: str | None = None) -> ModuleType:
+    """Import `module` or `file.py`, as `python` would from the current folder or from the file's."""
+    with blaming(blamed or source):
+        try:
+            return _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
+        except SystemExit:
+            raise InputError(
+                f"{source} exits when it is imported. Put its script under `if __name__ == '__main__':`."
+            ) from None
+        except ModuleNotFoundError as error:
+            if error.name == "gym":
+                raise InputError(f"{source} imports {OLD_GYM}") from None
+            raise
 
 
 @contextlib.contextmanager
@@ -79,10 +110,43 @@ def _is_ours(filename: str) -> bool:
     files = (
         getattr(module, "__file__", "") for name, module in list(sys.modules.items()) if name.startswith("league.")
     )
-    return filename.startswith("<frozen importlib") or filename in files
+    return filename.startswith("<frozen importlib") or filename in (*files, ast.__file__)
+
+
+class _OwnModulesFirst:
+    """A finder by which a user's code gets its own `chess.py` before an installed `chess`, as under `python`.
+
+    Putting its folder first on `sys.path` would also give a `queue.py` or a `torch.py` there to every library.
+    """
+
+    def __init__(self) -> None:
+        self.folders: list[Path] = []
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if path is not None:  # part of a package
+            return None
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _IMPORT_MACHINERY:
+            frame = frame.f_back
+        if frame.f_code is _import_module.__code__:
+            folders = [Path.cwd()]
+        else:
+            # A module's own folder is as many levels above its file as it has packages, so a .venv there is not it.
+            file, package = Path(frame.f_globals.get("__file__") or ""), frame.f_globals.get("__package__") or ""
+            homes = file.parents[: len(package.split(".")) + 1 if package else 1]
+            folders = [folder for folder in homes if folder in self.folders]
+        found = PathFinder.find_spec(name, list(map(str, folders)))
+        return found if found and found.origin else None  # a folder with no __init__.py shadows nothing
+
+
+_FINDER = _OwnModulesFirst()
 
 
 def _search(folder: Path) -> None:
+    if folder not in _FINDER.folders:
+        _FINDER.folders.append(folder)
+    if _FINDER not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _FINDER)
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
 
@@ -98,18 +162,44 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
+    """The file gets a name of its own, so that two of the same name do not meet."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     path = path.resolve()
+    nodes = ast.walk(ast.parse(path.read_bytes(), path))
+    levels = max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
+    depth = levels  # how many of the folders above the file are packages
+    while depth + 1 < len(path.parents) and (path.parents[depth] / "__init__.py").is_file():
+        depth += 1
+    for folder in (path.parent, path.parents[depth], Path.cwd()):
+        _search(folder)
+    if levels:
+        return _import_from_package(path, path.parents[depth])
     name = "_league_" + re.sub(r"\W", "_", str(path))
-    if name not in sys.modules:
-        _search(path.parent)
-        specification = importlib.util.spec_from_file_location(name, path)
-        assert specification and specification.loader
-        sys.modules[name] = module = importlib.util.module_from_spec(specification)
-        try:
-            specification.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    return sys.modules.get(name) or _execute(name, path)
+
+
+def _import_from_package(path: Path, root: Path) -> ModuleType:
+    """Relative imports need the file's package, as under `python -m`. It keeps its name, unless another has that."""
+    top, *rest = (part for part in path.relative_to(root).with_suffix("").parts if part != "__init__")
+    folder = root / top
+    rival = importlib.util.find_spec(top) if top.isidentifier() else None
+    if rival and str(folder) in (rival.submodule_search_locations or []):
+        return importlib.import_module(".".join([top, *rest]))
+    name = "_league_" + re.sub(r"\W", "_", str(folder))
+    if name not in sys.modules and (folder / "__init__.py").is_file():
+        _execute(name, folder / "__init__.py")
+    sys.modules.setdefault(name, ModuleType(name)).__path__ = [str(folder)]
+    return importlib.import_module(".".join([name, *rest]))
+
+
+def _execute(name: str, path: Path) -> ModuleType:
+    specification = importlib.util.spec_from_file_location(name, path)
+    assert specification and specification.loader
+    sys.modules[name] = module = importlib.util.module_from_spec(specification)
+    try:
+        specification.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module

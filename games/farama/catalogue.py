@@ -12,8 +12,10 @@ import gymnasium
 import pettingzoo
 
 from league.errors import InputError, suggestion
-from league.factories import blaming, join_parameters
+from league.factories import blaming, join_parameters, load_module
+from league.games.declarations import Declarations
 from league.games.farama.game import EnvironmentGame, Options
+from league.games.protocol import GameSpec
 
 # Packages that register their environments when they are imported, by a pattern for those environments' names.
 _PLUGINS = {"pettingzoo": {"mpe2": r"mpe.*|simple(_.*|-v\d+)?"}, "gym": {"ale_py": r"ALE/.*|.*NoFrameskip.*"}}
@@ -38,7 +40,11 @@ def matches(library: str, name: str) -> list[str]:
     return [name] if name in known else sorted(found, key=lambda each: ("/" not in each, len(each), each))
 
 
-def load(library: str, name: str, parameters: dict[str, Any]) -> EnvironmentGame:
+def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec | None) -> EnvironmentGame:
+    """`name` may be `module:name`, as for `gymnasium.make`: importing the module registers the environment."""
+    source, _, name = name.rpartition(":")
+    if source:
+        load_module(source)
     if not (found := matches(library, name)):
         for plugin, pattern in _PLUGINS[library].items():
             if re.fullmatch(pattern, name) and not importlib.util.find_spec(plugin):
@@ -48,7 +54,7 @@ def load(library: str, name: str, parameters: dict[str, Any]) -> EnvironmentGame
         hint = suggestion(name, short_names(library)) or " `league games` lists them."
         raise InputError(f"Unknown game '{library}:{name}'.{hint}")
     name, own = found[-1], dict(parameters)
-    options, declared = Options.take_from(own), {}
+    options, declared = Options.take_from(own), Declarations.take_from(own)
     if library == "gym":
         create = functools.partial(gymnasium.make, name, disable_env_checker=True)
     else:
@@ -57,22 +63,24 @@ def load(library: str, name: str, parameters: dict[str, Any]) -> EnvironmentGame
         kind = "parallel" if name in pettingzoo.parallel_registry and not classic else "aec"
         create = functools.partial(pettingzoo.make, kind, name)
         if classic:
-            declared = {
+            known = {
                 "zero_sum": classic not in _CLASSIC_NOT_ZERO_SUM,
                 "hidden_information": classic not in _CLASSIC_BOARDS,
+                "axes": "hwc",
             }
+            declared = declared.over(known)
 
     def make(**more: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):  # they are for the environment's authors
             return create(**own | more)
 
-    full_name = join_parameters(f"{library}:{name}", parameters)
+    full_name = join_parameters(":".join(filter(None, (library, source, name))), parameters)
     with blaming(full_name):
         try:
             first = make()
         except Exception as error:
             raise _explained(error, library, name) from error
-        return EnvironmentGame(full_name, first, make, options, declared)
+        return EnvironmentGame(full_name, first, make, options, declared, stored)
 
 
 def short_names(library: str) -> set[str]:

@@ -1,24 +1,29 @@
 """An environment as a game, and a list of them as a batch."""
 
 import contextlib
-import functools
+import io
 import os
-import re
-from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+import weakref
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from league.errors import GameError, InputError
-from league.games.farama.spaces import MASK, SeatSpaces
+from league.games.deadline import Deadline
+from league.games.declarations import Declarations
+from league.games.farama.actions import MASK_FORMS
+from league.games.farama.spaces import Conventions, Notes, unread_masks
 from league.games.farama.tables import ParallelTable, Table, table_kind
-from league.games.layouts import Layout, stack_frames
+from league.games.layouts import Layout, axes_of_first_version, guess_axes, stack_frames
 from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
 
-_PROBE_GAMES, _PROBE_MOVES, _PROBE_LOOKS = 10, 3000, 20
+_ADAPTER_VERSION = 2
+_GLANCE_MOVES, _GLANCE_SECONDS, _LOAD = 10, 1.0, 8
 
 
 @dataclass(frozen=True)
@@ -28,115 +33,203 @@ class Options:
     frame_stack: int = 1
     action_repeat: int = 1
     max_moves: int = 100_000  # an environment with no limit of its own would never finish an evaluation
+    mask_form: str | None = None
 
     @classmethod
     def take_from(cls, parameters: dict[str, Any]) -> Self:
         given = {field.name: parameters.pop(field.name) for field in fields(cls) if field.name in parameters}
         for key, value in given.items():
-            if type(value) is not int or value < 1:
+            if key == "mask_form":
+                if value not in MASK_FORMS:
+                    raise InputError(f"mask_form must be {' or '.join(map(repr, MASK_FORMS))}, not {value!r}.")
+            elif type(value) is not int or value < 1:
                 raise InputError(f"{key} must be a whole number from 1, not {value!r}.")
         return cls(**given)
 
 
 class EnvironmentGame(Game):
-    """Environments declare less than we need. Their `metadata` may say the rest; if not, some random play finds out."""
+    """Environments declare less than we need. What their `metadata` leaves out is listed in `spec.inferred`."""
 
     stepped_in_python = True
 
     def __init__(
-        self, name: str, first: Any, make: Callable[..., Any], options: Options, declared: Mapping[str, bool]
+        self,
+        name: str,
+        first: Any,
+        make: Callable[..., Any],
+        options: Options,
+        declared: Declarations,
+        stored: GameSpec | None,
     ) -> None:
-        """`first` is an environment from `make`, which takes a `render_mode` if it can."""
-        self._make, self.options = make, options
+        """`first` is an environment from `make`, which takes a `render_mode` if it can. It is closed here."""
+        self._make, self.options, self.notes = make, options, Notes()
+        self._version = stored.adapter_version if stored else _ADAPTER_VERSION
+        is_first = self._version == 1
+        self._conventions = Conventions("joint" if is_first else options.mask_form, is_first, self.notes.warn)
+        self._metadata = getattr(first, "metadata", None) or {}
+        self._watch = _Watch(self.notes)
         try:
-            table = self._table(first)
+            self._read(name, self._table(first), declared.over(self._metadata), stored)
         except InputError as error:
             raise InputError(f"league cannot train {name}: {error}") from None
-        self.spaces, several = table.spaces, len(table.names) > 1
-        self._metadata = metadata = {**declared, **getattr(first, "metadata", {})}
-        # Seats are alike if their spaces are, and their names but for a number: adversary_0 and adversary_1.
-        kinds = [
-            (re.sub(r"\W?_?\d+$", "", name), own.shape, own.actions)
-            for name, own in zip(table.names, self.spaces, strict=True)
-        ]
-        sides = tuple(list(dict.fromkeys(kinds)).index(kind) for kind in kinds) if len(set(kinds)) > 1 else ()
-        marks = len(kinds) if sides or (several and _all_see_the_same(table)) else 0
-        shapes, is_uint8 = [own.shape for own in self.spaces], all(own.is_uint8 for own in self.spaces)
-        self.layout = Layout(shapes, is_uint8, marks, options.frame_stack)
-        simultaneous = isinstance(table, ParallelTable) or metadata.get("is_parallelizable", False)
+        finally:
+            first.close()
+
+    def _read(self, name: str, table: Table, declared: Declarations, stored: GameSpec | None) -> None:
+        self.spaces, seats = table.spaces, table.names
+        several, shapes = len(seats) > 1, [own.shape for own in self.spaces]
+        actions, has_axes = max(own.actions.count for own in self.spaces), len(set(shapes)) == 1 and len(shapes[0]) == 3
+        if not has_axes:
+            axes = ""
+        elif stored:
+            axes = stored.axes or axes_of_first_version(shapes[0])
+        else:
+            axes = declared.axes or guess_axes(shapes[0], actions, lambda: _glance(table))
+        sides = declared.sides(seats, alike=[(own.shape, own.actions.count) for own in self.spaces], stored=stored)
+        marked = stored.seat_marks if stored else several
+        is_uint8 = all(own.is_uint8 for own in self.spaces)
+        self.layout = Layout(shapes, is_uint8, len(seats) * marked, self.options.frame_stack, axes)
+        simultaneous = isinstance(table, ParallelTable) or self._metadata.get("is_parallelizable", False)
+        hidden = declared.hidden_information
+        if hidden is None:
+            hidden = stored.hidden_information if stored else simultaneous
+        guessed = {
+            **dict.fromkeys(declared.missing("teams", "networks", "zero_sum", "hidden_information"), several),
+            "axes": has_axes and not declared.axes,
+            "masks": not (self.options.mask_form or all(own.mask_key for own in self.spaces)),
+        }
         self.spec = GameSpec(
             name=name,
-            seats=table.names,
+            seats=seats,
             observation_shape=self.layout.shape,
             observation_dtype=self.layout.dtype,
             layout=self.layout.kind,
-            actions=max(own.actions for own in self.spaces),
-            zero_sum=several and bool(metadata["zero_sum"] if "zero_sum" in metadata else _sum_is_constant(table)),
-            hidden_information=several and bool(metadata.get("hidden_information", simultaneous)),
-            seat_marks=bool(marks),
+            axes=axes,
+            actions=actions,
+            zero_sum=several and bool(declared.zero_sum),
+            hidden_information=several and bool(hidden),
+            seat_marks=marked,
             sides=sides,
-            frames=options.frame_stack,
+            teams=declared.team_numbers(seats),
+            frames=self.options.frame_stack,
+            inferred=tuple(key for key, applies in guessed.items() if applies),
+            adapter_version=self._version,
         )
-        first.close()
 
     def batch(self, size: int) -> "EnvironmentBatch":
-        return EnvironmentBatch(self, [self._table(self._make()) for _ in range(size)])
+        return EnvironmentBatch(self, size, self._new_table)
+
+    def checking_batch(self, size: int) -> "EnvironmentBatch":
+        return EnvironmentBatch(self, size, self._new_table, self._watch.before_move)
 
     def rendering_batch(self) -> "EnvironmentBatch":
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         mode = next((each for each in ("ansi", "rgb_array") if each in self._metadata.get("render_modes", [])), None)
-        with contextlib.suppress(TypeError):  # a user's factory need not take it
-            return EnvironmentBatch(self, [self._table(self._make(render_mode=mode) if mode else self._make())])
+        if mode:
+            with contextlib.suppress(TypeError):  # a user's factory need not take it
+                return EnvironmentBatch(self, 1, lambda: self._table(self._make(render_mode=mode)))
         return self.batch(1)
 
     def describe_observation(self) -> str:
         source = "The observation less its action mask (through gymnasium.spaces.flatten, unless it is one array)"
         return self.layout.describe(source)
 
+    def mask_source(self) -> str | None:
+        if not self.notes.has_moved:
+            with contextlib.closing(self._make()) as env:
+                _glance(self._table(env))
+        return self.notes.mask_source
+
     def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
+        own = self.spaces[seat]
+        if mask is None and (key := self._conventions.mask_key(observation)):
+            mask = observation[key]
         try:
-            array, own_mask = self.spaces[seat].read(observation)
+            array, allowed = own.array(observation), own.allowed(mask)
         except GameError as error:
             raise InputError(str(error)) from None
-        mask = full_mask(own_mask if mask is None else mask, self.spaces[seat].actions, self.spec.actions)
-        return self.layout.arrange(array[None], [seat])[0], mask
+        return self.layout.arrange(array[None], [seat])[0], full_mask(allowed, own.actions.count, self.spec.actions)
 
     def lacks_mask(self, observation: Any) -> bool:
-        return not (isinstance(observation, Mapping) and MASK in observation) and self._gives_masks
-
-    @functools.cached_property
-    def _gives_masks(self) -> bool:
-        return any(own.read(*seen)[1] is not None for own, seen in self._sights(moves=2))
+        return not self._conventions.mask_key(observation) and self.mask_source() is not None
 
     def suspicions(self) -> list[str]:
-        return list(filter(None, (own.outside(seen[0]) for own, seen in self._sights(_PROBE_MOVES // 10))))[:1]
-
-    def _sights(self, moves: int) -> Iterator[tuple[SeatSpaces, tuple[Any, Any]]]:
-        table = self._table(self._make())
-        for _ in _random_play(table, moves):
-            yield from ((table.spaces[seat], seen) for seat, seen in table.seen.items())
+        return [*self._watch.verdict(self.spec.name), *self.notes.warnings]
 
     def library_action(self, action: int, seat: int) -> Any:
-        return self.spaces[seat].action(action)
+        return self.spaces[seat].actions.action(action)
+
+    def _new_table(self) -> Table:
+        return self._table(self._make())
 
     def _table(self, env: Any) -> Table:
+        if isinstance(env, turn_based_aec_to_parallel_wrapper):  # it only disguises the turns
+            env = env.aec_env
         kind = table_kind(env)
         assert kind, "the registry has looked"
-        return kind(env, self.options.action_repeat)
+        return kind(env, self.options.action_repeat, self._conventions, self.notes)
+
+
+class _Watch:
+    """Looks at each move of a check for what is too slow to look for in training."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+        self._outside: str | None = None
+        self._unread: list[str] | None = None
+        self._doubts: set[str | None] = set()
+
+    def before_move(self, table: Table, seat: int) -> None:
+        own, mask = table.spaces[seat], table.given_mask(seat)
+        self._outside = self._outside or own.outside(table.seen[seat])
+        self._doubts.add(own.actions.doubt(mask))
+        if self._unread is None:
+            self._unread = unread_masks(table.env, table.seen[seat], table.infos.get(seat))
+
+    def verdict(self, name: str) -> list[str]:
+        """The warnings. Raises if every mask was one that is easily meant otherwise."""
+        if self._doubts and None not in self._doubts:
+            raise InputError(f"The action mask of {name} never left a choice. {self._doubts.pop()}")
+        warnings = [self._outside] if self._outside else []
+        if self._unread and not self._notes.mask_source:
+            warnings.append(
+                f"No action mask is read, though it has {' and '.join(self._unread)}. If some actions are illegal, "
+                "give info['action_mask'], with a 0 or a 1 for each action."
+            )
+        return warnings
 
 
 class EnvironmentBatch(GameBatch):
-    def __init__(self, game: EnvironmentGame, tables: list[Table]) -> None:
-        self._game, self._spec, self._tables = game, game.spec, tables
-        self._moves = [0] * len(tables)
-        self._acted_on: list[dict[int, Observations]] = [{} for _ in tables]  # each seat's last stack of frames
+    def __init__(
+        self,
+        game: EnvironmentGame,
+        size: int,
+        new_table: Callable[[], Table],
+        before_move: Callable[[Table, int], None] | None = None,
+    ) -> None:
+        """All the environments are made now, on the caller's thread, since a constructor may need the main one."""
+        self._game, self._spec, self._before_move = game, game.spec, before_move
+        self._tables: list[Table] = []
+        environments = contextlib.ExitStack()
+        self._close = weakref.finalize(self, environments.close)  # also at exit, if nobody has called it
+        for _ in range(size):
+            self._tables.append(new_table())
+            environments.callback(self._tables[-1].env.close)
+        self._moves = [0] * size
+        self._acted_on: list[dict[int, Observations]] = [{} for _ in range(size)]  # each seat's last stack of frames
+
+    def close(self) -> None:
+        self._close()
 
     def reset(self, games: Integers, seeds: Integers) -> None:
         for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
             self._tables[game].reset(seed)
             self._moves[game], self._acted_on[game] = 0, {}
             if self._tables[game].seat is None:
-                raise GameError(f"{self._spec.name} has no agent left to move after reset().")
+                raise GameError(
+                    f"{self._spec.name} has no agent left to move after reset(), which should set `agents` to a copy "
+                    "of possible_agents: self.agents = list(self.possible_agents)."
+                )
 
     def to_move(self, games: Integers) -> Integers:
         return np.array([self._tables[game].seat for game in games.tolist()], np.int64)
@@ -146,11 +239,10 @@ class EnvironmentBatch(GameBatch):
         masks = np.zeros((len(games), self._spec.actions), np.bool_)
         marks = len(self._spec.seats) * self._spec.seat_marks
         for row, (game, seat) in enumerate(zip(games.tolist(), seats.tolist(), strict=True)):
-            own = self._game.spaces[seat]
-            array, mask = own.read(*self._tables[game].look(seat))
-            newest = self._game.layout.arrange(array[None], [seat])[0]
+            table = self._tables[game]
+            newest = self._game.layout.arrange(table.look(seat)[None], [seat])[0]
             observations[row] = stack_frames(newest, self._acted_on[game].get(seat), self._spec.frames, marks)
-            masks[row, : own.actions] = True if mask is None else mask
+            masks[row, : table.spaces[seat].actions.count] = table.allowed(seat) if seat == table.seat else True
         return observations, masks
 
     def step(self, games: Integers, actions: Integers) -> Step:
@@ -159,9 +251,11 @@ class EnvironmentBatch(GameBatch):
         for row, (game, action) in enumerate(zip(games.tolist(), actions.tolist(), strict=True)):
             table = self._tables[game]
             assert table.seat is not None
+            if self._before_move:
+                self._before_move(table, table.seat)
             if self._spec.frames > 1:
                 self._acted_on[game][table.seat] = self.observe(np.array([game]), np.array([table.seat]))[0][0]
-            rewards[row] = table.play(table.spaces[table.seat].action(action))
+            rewards[row] = table.play(table.spaces[table.seat].actions.action(action))
             self._moves[game] += 1
             if table.seat is not None and self._moves[game] >= self._game.options.max_moves:
                 table.cut_short()
@@ -171,49 +265,29 @@ class EnvironmentBatch(GameBatch):
         return Step(rewards, terminated=over & ~truncated, truncated=truncated, truncated_seats=cut)
 
     def info(self, game: int) -> Mapping[str, Any]:
-        seen = self._tables[game].seen
-        return ChainMap(*(seen[seat][1] for seat in sorted(seen) if isinstance(seen[seat][1], dict)))
+        """A key that several seats have is given for each of them, as `KEY/SEAT`."""
+        infos = {seat: info for seat, info in sorted(self._tables[game].infos.items()) if isinstance(info, Mapping)}
+        holders = Counter(key for info in infos.values() for key in info)
+        return {
+            f"{key}/{self._spec.seats[seat]}" if holders[key] > 1 else key: value
+            for seat, info in infos.items()
+            for key, value in info.items()
+        }
 
     def render(self, game: int) -> str | NDArray[np.uint8] | None:
         env = self._tables[game].env
-        return env.render() if getattr(env, "render_mode", None) in ("ansi", "rgb_array") else None
+        rendering = env.render() if getattr(env, "render_mode", None) in ("ansi", "rgb_array") else None
+        return rendering.getvalue() if isinstance(rendering, io.StringIO) else rendering
 
 
-def _random_play(table: Table, moves: int) -> Iterator[list[float]]:
-    """Yields the rewards of each move, through game after game. It is seeded, so every process finds the same."""
-    random, table.seat = np.random.default_rng(0), None
-    for _ in range(moves):
-        if table.seat is None:
-            table.reset(int(random.integers(2**31)))
-        if table.seat is not None:
-            own = table.spaces[table.seat]
-            mask = own.read(*table.look(table.seat))[1]
-            if mask is not None and not np.any(mask):
-                raise GameError(f"{table.names[table.seat]} is to move, but its action mask allows nothing.")
-            yield table.play(own.action(int(random.choice(own.actions if mask is None else np.flatnonzero(mask)))))
-
-
-def _all_see_the_same(table: Table) -> bool:
-    """If so, a network that serves every seat has to be told which it is."""
-    for _ in _random_play(table, _PROBE_LOOKS):
-        if table.seat is not None:
-            seats = [table.names.index(str(agent)) for agent in table.env.agents]
-            first, *others = (table.spaces[seat].read(*table.look(seat))[0] for seat in seats)
-            if not all(np.array_equal(first, other) for other in others):
-                return False
-    return True
-
-
-def _sum_is_constant(table: Table) -> bool:
-    finished, returns = [], np.zeros(len(table.names))
-    for rewards in _random_play(table, _PROBE_MOVES):
-        returns = returns + rewards
-        if table.seat is None:
-            finished.append(returns)
-            if not np.isclose(returns.sum(), finished[0].sum(), atol=1e-6):
-                return False
-            if len(finished) == _PROBE_GAMES:
+def _glance(table: Table) -> list[NDArray[Any]]:
+    """Play a few seeded random moves, and return what the movers saw."""
+    random, deadline, seen = np.random.default_rng(0), Deadline(_GLANCE_SECONDS, _LOAD), list[NDArray[Any]]()
+    with deadline.enforced():
+        table.reset(0)
+        while (seat := table.seat) is not None and table.allowed(seat).any():
+            seen.append(table.look(seat).copy())
+            if len(seen) == _GLANCE_MOVES or deadline.has_passed():
                 break
-            returns = np.zeros(len(table.names))
-    varies = any(not np.array_equal(each, finished[0]) for each in finished)
-    return any(np.ptp(each) > 0 for each in finished) and (varies or bool(np.isclose(finished[0].sum(), 0)))
+            table.play(table.spaces[seat].actions.action(int(random.choice(np.flatnonzero(table.allowed(seat))))))
+    return seen

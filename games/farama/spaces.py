@@ -1,8 +1,9 @@
 """One seat's Gymnasium spaces, as an array to look at and a numbered list of actions."""
 
-import math
+import re
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,66 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from league.errors import GameError, InputError
+from league.factories import OLD_GYM
+from league.games.checks import MAX_ACTIONS
+from league.games.farama.actions import Actions
+from league.games.protocol import Flags
 
-MASK = "action_mask"
+_MASK_KEYS = ("action_mask", "action_masks")
+_OBSERVATION_KEYS = ("observation", "observations", "obs")  # beside a mask: PettingZoo's, RLlib's and Tianshou's
+_MASK_METHODS = ("action_masks", "action_mask", "valid_action_mask")
+_LIKE_A_MASK = re.compile(r"(.*_)?(masks?|(legal|valid|avail|available|allowed)_?(actions|moves))", re.IGNORECASE)
+
+
+@dataclass
+class Notes:
+    """What play has shown of a game's environments, for the check and for its description."""
+
+    warnings: dict[str, None] = field(default_factory=dict)  # in order, each once
+    mask_source: str | None = None
+    has_moved: bool = False
+
+    def warn(self, warning: str) -> None:
+        self.warnings[warning] = None
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How masks are found and read."""
+
+    mask_form: str | None
+    is_first_version: bool  # that read only the key `action_mask`, as one flag for each combination
+    warn: Callable[[str], None]
+
+    def mask_key(self, holder: Any) -> str | None:
+        """Of an observation, its space or an info. Tianshou's `mask` might be any mask, so it must stand by `obs`."""
+        if not isinstance(holder, Mapping):
+            return None
+        keys = holder.keys()
+        if self.is_first_version:
+            return "action_mask" if "action_mask" in keys else None
+        if "mask" in keys and len(rest := keys - {"mask", "agent_id"}) == 1 and rest <= set(_OBSERVATION_KEYS):
+            return "mask"
+        return next((key for key in _MASK_KEYS if key in keys), None)
+
+    def mask_method(self, env: Any) -> tuple[str, Any] | None:
+        """Its name and itself. Gymnasium's wrappers do not pass attributes on, so each layer is asked."""
+        while env is not None and not self.is_first_version:
+            for name in _MASK_METHODS:
+                if callable(method := getattr(env, name, None)):
+                    return name, method
+            env = vars(env).get("env")
+        return None
 
 
 class SeatSpaces:
-    def __init__(self, seat: str, observation: Any, action: Any) -> None:
-        self._seat, self._declared, self._action = seat, observation, action
-        self._keys = [key for key in observation if key != MASK] if isinstance(observation, spaces.Dict) else None
+    def __init__(self, seat: str, observation: Any, action: Any, conventions: Conventions) -> None:
+        for what, space in (("observation_space", observation), ("action_space", action)):
+            _check_is_space(space, f"{seat}'s {what}")
+        self._seat, self._declared, self._conventions = seat, observation, conventions
+        self.mask_key = conventions.mask_key(observation)
+        unseen = {self.mask_key, "agent_id"} if self.mask_key == "mask" else {self.mask_key}
+        self._keys = [key for key in observation if key not in unseen] if isinstance(observation, spaces.Dict) else None
         parts = [observation] if self._keys is None else [observation[key] for key in self._keys]
         self._space: Any = parts[0] if len(parts) == 1 else spaces.Tuple(parts)
         if not parts or not self._space.is_np_flattenable:
@@ -27,57 +80,98 @@ class SeatSpaces:
             tuple(self._space.shape or ()) if self._is_array else (spaces.flatdim(self._space),)
         )
         self.is_uint8 = self._is_array and self._space.dtype == np.uint8
-
-        if isinstance(action, spaces.Discrete):
-            self._choices = [int(action.n)]
-        elif isinstance(action, spaces.MultiDiscrete):
-            self._choices = action.nvec.ravel().tolist()
-        elif isinstance(action, spaces.MultiBinary):
-            self._choices = [2] * math.prod(action.shape)
-        else:
-            kind = "continuous actions" if isinstance(action, spaces.Box) else f"the actions {action}"
-            raise InputError(f"{seat} has {kind}, and only discrete ones are supported.")
-        self.actions = math.prod(self._choices)
-
-    def read(self, observation: Any, info: Any = None) -> tuple[NDArray[Any], Any]:
-        """The observation as an array, and the mask that came with it or with `info`, if any did."""
-        holder = next((each for each in (observation, info) if isinstance(each, Mapping) and MASK in each), {})
-        given = observation
         try:
-            if self._keys is not None and (isinstance(observation, Mapping) or len(self._keys) > 1):
-                parts = tuple(observation[key] for key in self._keys)
-                observation = parts[0] if len(parts) == 1 else parts
-            elif MASK in holder and holder is observation:
-                observation = holder["observation"]
+            self.actions = Actions(action, conventions.mask_form, conventions.warn)
+        except InputError as error:
+            raise InputError(f"{seat} has {error}") from None
+        if self.actions.count > MAX_ACTIONS:
+            raise InputError(f"it has {self.actions.count:,} actions, past the size limit of {MAX_ACTIONS:,}.")
+
+    def array(self, given: Any) -> NDArray[Any]:
+        """The observation, less its mask."""
+        try:
+            observation = self._unmasked(given)
             array = np.asarray(observation if self._is_array else spaces.flatten(self._space, observation))
         except (LookupError, TypeError, ValueError) as error:
-            seen = reprlib.repr(given)
-            raise GameError(f"{self._seat}'s observation {seen} does not fit {self._declared}: {error!r}.") from None
+            raise GameError(f"{self._told(given)}, which does not fit {self._declared}: {error!r}.") from None
+        if array.dtype.kind not in "biuf":
+            raise GameError(f"{self._told(given)}, where numbers that fit {self._declared} were expected.")
         if array.shape != self.shape:
-            raise GameError(f"{self._seat}'s observation has shape {array.shape}, but {self.shape} was declared.")
-        if (mask := holder.get(MASK)) is not None and np.shape(mask) != (self.actions,):
-            raise GameError(f"{self._seat}'s action mask has shape {np.shape(mask)}, for {self.actions} actions.")
-        return array, mask
+            if array.shape or self.shape != (1,):
+                raise GameError(f"{self._seat}'s observation has shape {array.shape}, but {self.shape} was declared.")
+            return array[None]
+        return array
 
-    def outside(self, observation: Any) -> str | None:
+    def allowed(self, mask: Any) -> Flags:
+        if self._conventions.is_first_version and isinstance(mask, list | np.ndarray):
+            mask = np.asarray(mask, np.bool_)
+        try:
+            return self.actions.allowed(mask)
+        except GameError as error:
+            raise GameError(str(error).replace("The action mask", f"{self._seat}'s action mask")) from None
+
+    def outside(self, given: Any) -> str | None:
         """A sentence, if some value is past the declared bounds."""
-        if _within(self._declared, observation):
+        if _within(self._space, self._unmasked(given)):
             return None
-        return f"{self._seat} observed {reprlib.repr(observation)}, which is outside {self._declared}."
+        return f"{self._seat} observed {reprlib.repr(given)}, which is outside {self._declared}."
 
-    def action(self, number: int) -> Any:
-        if isinstance(self._action, spaces.Discrete):
-            return number + int(self._action.start)
-        choices = np.reshape(np.unravel_index(number, self._choices), self._action.shape)
-        return (choices + getattr(self._action, "start", 0)).astype(self._action.dtype)
+    def _unmasked(self, given: Any) -> Any:
+        if self._keys is not None and (isinstance(given, Mapping) or len(self._keys) > 1):
+            if isinstance(given, Mapping) and self._keys[0] not in given and self._conventions.mask_key(given):
+                given = _beside_the_mask(given)
+            parts = tuple(given[key] for key in self._keys)
+            return parts[0] if len(parts) == 1 else parts
+        return _beside_the_mask(given) if self._conventions.mask_key(given) else given
+
+    def _told(self, given: Any) -> str:
+        if isinstance(given, spaces.Space):
+            return f"{self._seat}'s observation is not a value but the space {given}"
+        return f"{self._seat}'s observation is the {type(given).__name__} {reprlib.repr(given)}"
+
+
+def unread_masks(env: Any, observation: Any, info: Any) -> list[str]:
+    """The keys and attributes whose names suggest a mask."""
+    holders = {"observation[{!r}]": observation, "info[{!r}]": info}
+    names = {form: list(holder) for form, holder in holders.items() if isinstance(holder, Mapping)}
+    names["its attribute {}"] = [name for name in dir(env.unwrapped) if not name.startswith("_")]
+    return [form.format(name) for form, own in names.items() for name in own if _LIKE_A_MASK.fullmatch(str(name))]
+
+
+def is_old_gym(thing: Any) -> bool:
+    return any(base.__module__.partition(".")[0] == "gym" for base in type(thing).__mro__)
+
+
+def _check_is_space(space: Any, what: str) -> None:
+    if is_old_gym(space):
+        raise InputError(f"{what} is from {OLD_GYM}")
+    if not isinstance(space, spaces.Space):
+        several = " Several players need PettingZoo's API." if isinstance(space, Mapping | list) else ""
+        raise InputError(f"{what} should be one of gymnasium.spaces, and is {reprlib.repr(space)}.{several}")
+
+
+def _beside_the_mask(given: Mapping[str, Any]) -> Any:
+    """The observation in a dict that the space does not declare."""
+    return given[next((key for key in _OBSERVATION_KEYS if key in given), "observation")]
 
 
 def _within(space: Any, value: Any) -> bool:
     """Unlike `contains`, it does not mind the dtype."""
-    if isinstance(space, spaces.Dict) and isinstance(value, Mapping):
-        return all(_within(space[key], value[key]) for key in space if key in value)
+    if isinstance(space, spaces.Dict):
+        return all(_within(space[key], value[key]) for key in space)
     if isinstance(space, spaces.Tuple):
         return all(map(_within, space, value))
-    if isinstance(space, spaces.Box) and not isinstance(value, Mapping):
-        return bool(np.all((space.low - 1e-5 <= value) & (value <= space.high + 1e-5)))
-    return not isinstance(space, spaces.Discrete) or isinstance(value, Mapping) or 0 <= value - space.start < space.n
+    low: Any
+    high: Any
+    if isinstance(space, spaces.Box):
+        low, high = space.low - 1e-5, space.high + 1e-5
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = 0, 1
+    else:
+        return True
+    values = np.reshape(value, space.shape)
+    return bool(np.all((low <= values) & (values <= high)))

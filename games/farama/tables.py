@@ -1,163 +1,365 @@
 """One running environment of each of the three kinds, as a game in which one seat moves at a time."""
 
+import copy
+import dataclasses
+import inspect
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
+import numpy as np
 import pettingzoo
+from numpy.typing import NDArray
 
 from league.errors import GameError, InputError
-from league.games.farama.spaces import SeatSpaces
+from league.games.farama.atari import keep_rom_loaded
+from league.games.farama.books import Books
+from league.games.farama.results import by_agent, flag, from_reset, from_step, number
+from league.games.farama.spaces import Conventions, Notes, SeatSpaces
+from league.games.protocol import Flags
+
+_DEAD_STEP = (
+    "Begin step() with: if self.terminations[agent] or self.truncations[agent]: return self._was_dead_step(action)"
+)
+_IDLE_STEPS = 10_000  # in a row, in which no agent has anything to decide
 
 
 class Table(ABC):
     seat: int | None  # to move; None once the game is over
-    seen: dict[int, tuple[Any, Any]]  # each seat's newest observation and info
+    seen: dict[int, Any]  # each seat's newest observation
+    infos: dict[int, Any]
     truncated: set[int]  # the seats that have been cut short
 
-    def __init__(self, env: Any, action_repeat: int) -> None:
-        self.env, self._repeat = env, action_repeat
-        if isinstance(env, gymnasium.Env):
-            self._agents, self.spaces = ["player"], [SeatSpaces("player", env.observation_space, env.action_space)]
-        elif agents := list(getattr(env, "possible_agents", [])):
-            self._agents = agents
-            self.spaces = [
-                SeatSpaces(str(each), env.observation_space(each), env.action_space(each)) for each in agents
-            ]
-        else:
-            raise InputError("it lists no possible_agents, so its seats cannot be known.")
+    def __init__(self, env: Any, action_repeat: int, conventions: Conventions, notes: Notes) -> None:
+        self.env, self._repeat, self._notes = env, action_repeat, notes
+        self._mask_method = conventions.mask_method(env)
+        if self._mask_method and not conventions.mask_form:  # SB3's convention has only that form
+            conventions = dataclasses.replace(conventions, mask_form="parts")
+        self._conventions = conventions
+        parameters = inspect.signature(env.reset).parameters
+        if "seed" not in parameters and all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+            raise InputError("its reset() takes no seed. Write reset(self, seed=None, options=None).")
+        declared = self._declared_spaces()
+        self._agents = list(declared)
         self.names = tuple(map(str, self._agents))
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
+        self.spaces = [SeatSpaces(str(agent), *own, conventions) for agent, own in declared.items()]
+
+    def reset(self, seed: int) -> None:
+        self.seen, self.infos, self.truncated = {}, {}, set()
+        self._allowed: dict[int, Flags] = {}  # until the environment's next step
+        self._reset(seed)
 
     @abstractmethod
-    def reset(self, seed: int) -> None: ...
+    def _reset(self, seed: int) -> None: ...
 
     @abstractmethod
     def play(self, action: Any) -> list[float]:
         """Returns each seat's reward."""
 
-    def look(self, seat: int) -> tuple[Any, Any]:
-        return self.seen[seat]
-
+    @abstractmethod
     def cut_short(self) -> None:
         """End the game now, as a truncation for every seat that is still in it."""
-        for seat in [self._seats[agent] for agent in getattr(self.env, "agents", self._agents)]:
-            self.seen[seat] = self.look(seat)
+
+    def look(self, seat: int) -> NDArray[Any]:
+        """Zeros for a seat that has not yet joined."""
+        own = self.spaces[seat]
+        return own.array(self.seen[seat]) if seat in self.seen else np.zeros(own.shape)
+
+    def allowed(self, seat: int) -> Flags:
+        """The actions of a seat that is to move."""
+        if seat not in self._allowed:
+            self._allowed[seat] = self.spaces[seat].allowed(self.given_mask(seat))
+        return self._allowed[seat]
+
+    def given_mask(self, seat: int) -> Any:
+        """As the environment gives it, or None."""
+        self._notes.has_moved = True
+        for place, holder in (("observation", self.seen[seat]), ("info", self.infos[seat])):
+            if (key := self._conventions.mask_key(holder)) and holder[key] is not None:
+                self._notes.mask_source = f"{place}[{key!r}]"
+                return holder[key]
+        if not self._mask_method:
+            return None
+        name, method = self._mask_method
+        self._notes.mask_source = f"{name}()"
+        return self._mask_from(method, self._agents[seat])
+
+    def _mask_from(self, method: Any, agent: Any) -> Any:
+        mask = method(agent) if inspect.signature(method).parameters else method()
+        return mask[agent] if isinstance(mask, Mapping) and agent in mask else mask
+
+    def _declared_spaces(self) -> dict[Any, tuple[Any, Any]]:
+        """By agent: its observation space and its action space."""
+        if not (agents := list(getattr(self.env, "possible_agents", []))):
+            raise InputError("it lists no possible_agents, so its seats cannot be known. Set them in __init__.")
+        if not (callable(self.env.observation_space) and callable(self.env.action_space)):
+            raise InputError("in PettingZoo, observation_space and action_space are methods that take an agent.")
+        return {agent: (self.env.observation_space(agent), self.env.action_space(agent)) for agent in agents}
+
+    def _seat_of(self, agent: Any, where: str) -> int:
+        if agent not in self._seats:
+            raise GameError(f"{where} names {agent!r}, which is not among possible_agents: {self._agents}.")
+        return self._seats[agent]
+
+    def _finish(self, seat: int, terminated: bool) -> None:
+        """What the seat last saw is copied, since the environment may go on writing to it."""
+        if terminated:
+            self.truncated.discard(seat)  # as it may have been in an earlier life
+        else:
             self.truncated.add(seat)
-        self.seat = None
+            if seat in self.seen:
+                self.seen[seat] = copy.deepcopy(self.seen[seat])
 
 
 class GymnasiumTable(Table):
-    def reset(self, seed: int) -> None:
-        self.seat, self.seen, self.truncated = 0, {0: _from_reset(self.env.reset(seed=seed))}, set()
+    def __init__(self, env: Any, action_repeat: int, conventions: Conventions, notes: Notes) -> None:
+        super().__init__(env, action_repeat, conventions, notes)
+        keep_rom_loaded(env.unwrapped)
+
+    def _reset(self, seed: int) -> None:
+        self.seat = 0
+        self.seen[0], self.infos[0] = from_reset(self.env.reset(seed=seed))
 
     def play(self, action: Any) -> list[float]:
-        total = 0.0
+        total, self._allowed = 0.0, {}
         for _ in range(self._repeat):
-            observation, reward, terminated, truncated, info = _from_step(self.env.step(action))
-            total += float(reward)
-            self.seen[0] = observation, info
+            self.seen[0], reward, terminated, truncated, self.infos[0] = from_step(self.env.step(action))
+            total += number(reward)
+            terminated, truncated = flag(terminated, "`terminated`"), flag(truncated, "`truncated`")
             if terminated or truncated:
                 self.seat, self.truncated = None, set() if terminated else {0}
                 break
         return [total]
 
+    def cut_short(self) -> None:
+        self.seat, self.truncated = None, {0}
+
+    def _mask_from(self, method: Any, agent: Any) -> Any:
+        return method()
+
+    def _declared_spaces(self) -> dict[Any, tuple[Any, Any]]:
+        if any(base.__name__ == "MultiAgentEnv" for base in type(self.env.unwrapped).__mro__):
+            raise InputError("it is an RLlib MultiAgentEnv. Subclass pettingzoo.ParallelEnv, whose step() is the same.")
+        return {"player": (getattr(self.env, "observation_space", None), getattr(self.env, "action_space", None))}
+
 
 class ParallelTable(Table):
-    def reset(self, seed: int) -> None:
-        self.seen, self.truncated = {}, set()
-        self._ended: set[Any] = set()
-        self._see(*_from_reset(self.env.reset(seed=seed)))
+    """An agent sits a step out if it got no observation, as in RLlib, or if its mask allows nothing."""
+
+    def _reset(self, seed: int) -> None:
+        self._ended: dict[Any, int] = {}  # by agent, for how many steps it has been listed since; -1 once it has left
+        self._unpaid = [0.0] * len(self._agents)
+        observations, infos = from_reset(self.env.reset(seed=seed))
+        self._see(observations, infos, {}, {})
+        self._skip_idle_steps()
 
     def play(self, action: Any) -> list[float]:
-        totals = [0.0] * len(self._agents)
-        self._joint[self._live[len(self._joint)]] = action
-        if len(self._joint) < len(self._live):
-            self.seat = self._seats[self._live[len(self._joint)]]
-            return totals
-        joint = self._joint
+        self._joint[self._movers.pop(0)] = action
+        if self._movers:
+            self.seat = self._seats[self._movers[0]]
+            return [0.0] * len(self._agents)
+        chosen = self._joint
         for _ in range(self._repeat):
-            observations, rewards, terminated, truncated, infos = _from_step(
-                self.env.step({each: joint[each] for each in self._live})
-            )
-            for agent, reward in rewards.items():
-                if agent not in self._seats:
-                    raise GameError(f"step() rewards {agent!r}, which is not among possible_agents: {self._agents}.")
-                totals[self._seats[agent]] += float(reward)
-            for agent in self._live:
-                if terminated.get(agent) or truncated.get(agent):
-                    self._ended.add(agent)
-                    self.truncated |= set() if terminated.get(agent) else {self._seats[agent]}
-            self._see(observations, infos)
-            if not self._live or not joint.keys() >= set(self._live):
+            self._step(self._joint | {agent: chosen[agent] for agent in self._movers})
+            if not self._movers or not chosen.keys() >= set(self._movers):
                 break
-        return totals
+        self._skip_idle_steps()
+        paid, self._unpaid = self._unpaid, [0.0] * len(self._agents)
+        return paid
 
-    def _see(self, observations: Any, infos: Any) -> None:
-        self.seen |= {
-            self._seats[each]: (observations[each], infos.get(each)) for each in self._agents if each in observations
+    def cut_short(self) -> None:
+        self.truncated |= {self._seats[agent] for agent in self._live}
+        self.seat = None
+
+    def _skip_idle_steps(self) -> None:
+        for _ in range(_IDLE_STEPS):
+            if self._movers or not self._live:
+                return
+            self._step({})
+        raise GameError(f"{self._live} are still in `agents`, but step() gives none of them an observation.")
+
+    def _step(self, joint: dict[Any, Any]) -> None:
+        try:
+            result = self.env.step({agent: joint[agent] for agent in self._live if agent in joint})
+        except KeyError as error:
+            if not any(agent in error.args and agent not in joint for agent in self._agents):
+                raise
+            agent = error.args[0]
+            if agent in self._live:
+                cause = "got no observation to act on. Give one to each agent that is to act"
+            else:
+                cause = "is not in the game. Step only those in `agents`, and take one out of it when it finishes"
+            raise GameError(f"step() raised KeyError for {agent}, which has no action since it {cause}.") from None
+        observations, rewards, terminated, truncated, infos = from_step(result)
+        for agent, reward in by_agent(rewards, "rewards", self._seats).items():
+            self._unpaid[self._seat_of(agent, "A reward")] += number(reward)
+        self._see(observations, infos, self._flags(terminated, "terminations"), self._flags(truncated, "truncations"))
+
+    def _flags(self, given: Any, what: str) -> dict[Any, bool]:
+        """One bool, or RLlib's `__all__`, speaks for everyone who is still in the game."""
+        given = {"__all__": given} if isinstance(given, bool | np.bool_) else by_agent(given, what, self._seats)
+        flags = {agent: flag(value, f"Each of the {what}") for agent, value in given.items()}
+        return flags | dict.fromkeys(self._live, True) if flags.pop("__all__", False) else flags
+
+    def _see(self, observations: Any, infos: Any, terminated: dict[Any, bool], truncated: dict[Any, bool]) -> None:
+        if not isinstance(observations, Mapping):
+            by_agent(observations, "observations", self._seats)
+        observed = {agent for agent in self._agents if observations.get(agent) is not None}
+        listed = list(getattr(self.env, "agents", self._agents))
+        self._allowed = {}
+        for agent, seat in self._seats.items():
+            if agent in self._ended and not self._is_back(agent, listed, terminated, truncated):
+                continue
+            if agent in observed:
+                self.seen[seat] = observations[agent]
+            if (info := self._info_of(agent, infos)) is not None or agent in observed:
+                self.infos[seat] = info
+            if terminated.get(agent) or truncated.get(agent):
+                self._ended[agent] = 0 if agent in listed else -1
+                self._finish(seat, terminated.get(agent, False))
+        self._live = [agent for agent in listed if agent not in self._ended]
+        by_agent(dict.fromkeys(listed), "`agents`", self._seats)
+        acting = [agent for agent in self._live if agent in observed]
+        if self._live and not self.seen:
+            raise GameError(f"reset() should give observations by agent, and gave {reprlib.repr(observations)}.")
+        # If nobody has a legal action, the first is asked all the same, and the checks name the fault.
+        self._movers = [agent for agent in acting if self.allowed(self._seats[agent]).any()] or acting[:1]
+        # The others get what Gymnasium samples under an empty mask.
+        self._joint = {
+            agent: self.spaces[self._seats[agent]].actions.action(0) for agent in set(acting) - set(self._movers)
         }
-        self._live = [agent for agent in self.env.agents if agent not in self._ended]
-        self._joint: dict[Any, Any] = {}
-        self.seat = self._seats[self._live[0]] if self._live else None
+        self.seat = self._seats[self._movers[0]] if self._movers else None
+
+    def _is_back(self, agent: Any, listed: list[Any], terminated: dict[Any, bool], truncated: dict[Any, bool]) -> bool:
+        """Whether an agent that had finished has respawned. If so it is no longer counted as finished."""
+        steps, flags = self._ended[agent], [each[agent] for each in (terminated, truncated) if agent in each]
+        if agent not in listed:
+            self._ended[agent] = -1
+            return False
+        if any(flags) or (steps >= 0 and not flags):
+            self._ended[agent] += steps >= 0
+            return False
+        if steps == 0:
+            raise GameError(
+                f"{agent} finished but stayed in `agents`, and a step later is not finished, so it may or may not have "
+                "respawned. Take an agent out of `agents` when it finishes, and put it back when it is to act again."
+            )
+        del self._ended[agent]
+        self.truncated.discard(self._seats[agent])
+        return True
+
+    def _info_of(self, agent: Any, infos: Any) -> Any:
+        if not isinstance(infos, Mapping):
+            return None
+        if (key := self._conventions.mask_key(infos)) and isinstance(infos[key], Mapping):  # nested the other way
+            return {key: infos[key].get(agent)}
+        return infos.get(agent)
 
 
 class TurnTable(Table):
-    """PettingZoo's AEC API. A reward is read when its agent is next selected, since `step(None)` deletes it."""
+    """PettingZoo's AEC API."""
 
-    def __init__(self, env: Any, action_repeat: int) -> None:
+    def __init__(self, env: Any, action_repeat: int, conventions: Conventions, notes: Notes) -> None:
         if action_repeat > 1:
             raise InputError("action_repeat needs a Gymnasium or Parallel environment, and this one takes turns.")
-        super().__init__(env, action_repeat)
+        super().__init__(env, action_repeat, conventions, notes)
+        self._books = Books(env, notes.warn)
 
-    def reset(self, seed: int) -> None:
-        self.seen, self.truncated = {}, set()
-        self.env.reset(seed=seed)
-        self._unpaid = self._advance()
+    def _reset(self, seed: int) -> None:
+        self._unpaid = [0.0] * len(self._agents)
+        self._since_move = [0.0] * len(self._agents)
+        self._present: set[Any] = set()
+        self._pay(self._books.paid_by_reset(lambda: self.env.reset(seed=seed)))
+        for name in ("agents", "agent_selection", "_cumulative_rewards", "terminations", "truncations", "infos"):
+            if not hasattr(self.env, name) and type(self.env).last is pettingzoo.AECEnv.last:
+                raise GameError(f"reset() should set self.{name}, as in every AEC environment.")
+        self._advance()
 
     def play(self, action: Any) -> list[float]:
-        self.env.step(action)
-        rewards = [new + old for new, old in zip(self._advance(), self._unpaid, strict=True)]
-        self._unpaid = [0.0] * len(rewards)
-        return rewards
+        self._step(action)
+        self._advance()
+        paid, self._unpaid = self._unpaid, [0.0] * len(self._agents)
+        return paid
 
-    def look(self, seat: int) -> tuple[Any, Any]:
-        if seat == self.seat or self._agents[seat] not in self.env.agents or self.seat is None:
-            return self.seen[seat]
-        return self.env.observe(self._agents[seat]), None
+    def look(self, seat: int) -> NDArray[Any]:
+        if self.seat not in (None, seat) and self._agents[seat] in self.env.agents:
+            self._keep(seat, self.env.observe(self._agents[seat]))
+        return super().look(seat)
 
-    def _advance(self) -> list[float]:
-        rewards, self.seat = [0.0] * len(self._agents), None
-        for _ in range(len(self._agents) + 1):
-            if not self.env.agents:
-                return rewards
-            seat = self._seats[self.env.agent_selection]
-            observation, reward, terminated, truncated, info = self.env.last()
-            rewards[seat] += float(reward)
-            self.seen[seat] = observation, info
+    def cut_short(self) -> None:
+        for agent in self.env.agents:
+            seat, terminated = self._seats[agent], bool(self.env.terminations.get(agent))
+            if seat != self.seat and not terminated:
+                self._keep(seat, self.env.observe(agent))
+            self.infos[seat] = self.env.infos.get(agent)
+            self._finish(seat, terminated)
+        self.seat = None
+
+    def _step(self, action: Any) -> None:
+        mover, self._allowed = self.env.agent_selection, {}
+        self._since_move[self._seats[mover]] = 0.0
+        self._pay(self._books.paid_by_step(mover, lambda: self.env.step(action)))
+
+    def _pay(self, rewards: Mapping[Any, float]) -> None:
+        for agent, reward in rewards.items():
+            seat = self._seat_of(agent, "A reward")
+            self._unpaid[seat] += reward
+            self._since_move[seat] += reward
+
+    def _advance(self) -> None:
+        """Retire the agents that have finished, up to the next that has a move to make."""
+        self.seat = None
+        while self._note_departures():
+            agent = self.env.agent_selection
+            seat = self._seat_of(agent, "agent_selection")
+            if agent not in self.env.agents:
+                raise GameError(f"agent_selection is {agent}, which has left `agents`. Select one that is still there.")
+            observation, reward, terminated, truncated, self.infos[seat] = self.env.last()
+            if (told := number(reward)) != number(getattr(self.env, "_cumulative_rewards", {}).get(agent, 0)):
+                self._pay({agent: told - self._since_move[seat]})  # a last() of the environment's own has the last word
+            terminated, truncated = flag(terminated, "A termination"), flag(truncated, "A truncation")
             if not (terminated or truncated):
-                self.seat = seat
-                return rewards
-            self.truncated |= set() if terminated else {seat}
-            self.env.step(None)
-        raise GameError(f"{self.names[seat]} has finished, but step(None) does not remove it from `agents`.")
+                self.seat, self.seen[seat] = seat, observation
+                return
+            self._keep(seat, observation)
+            self._finish(seat, terminated)
+            self._retire(agent)
 
+    def _retire(self, agent: Any) -> None:
+        try:
+            self._step(None)
+        except GameError:
+            raise
+        except Exception as error:
+            raise GameError(
+                f"{agent} has finished, so PettingZoo's API gives it one step(None), which raised {error!r}. "
+                + _DEAD_STEP
+            ) from None
+        self._present.discard(agent)
+        if agent in self.env.agents and (self.env.terminations.get(agent) or self.env.truncations.get(agent)):
+            raise GameError(f"{agent} has finished, but step(None) does not remove it from `agents`. {_DEAD_STEP}")
 
-def _from_reset(result: Any) -> tuple[Any, Any]:
-    if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None)):
-        raise GameError(f"reset() should return (observation, info), and returned {reprlib.repr(result)}.")
-    return result[0], result[1]
+    def _note_departures(self) -> bool:
+        """Finish the agents that left `agents` without a step(None). Returns whether any agent is left."""
+        present = set(self.env.agents)
+        for agent in self._present - present:
+            seat, cut = self._seats[agent], self.env.truncations.get(agent) and not self.env.terminations.get(agent)
+            if cut:
+                self._keep(seat, self.env.observe(agent))
+            self.infos[seat] = self.env.infos.get(agent)
+            self._finish(seat, not cut)
+        self._present = present
+        return bool(present)
 
-
-def _from_step(result: Any) -> Any:
-    if not (isinstance(result, tuple | list) and len(result) == 5):
-        wanted = "(observation, reward, terminated, truncated, info)"
-        raise GameError(f"step() should return {wanted}, and returned {reprlib.repr(result)}.")
-    return result
+    def _keep(self, seat: int, observation: Any) -> None:
+        """An agent that is not to move may be given None."""
+        if observation is not None:
+            self.seen[seat] = observation
 
 
 def table_kind(env: Any) -> type[Table] | None:
-    kinds = {gymnasium.Env: GymnasiumTable, pettingzoo.ParallelEnv: ParallelTable, pettingzoo.AECEnv: TurnTable}
+    kinds = {pettingzoo.ParallelEnv: ParallelTable, pettingzoo.AECEnv: TurnTable, gymnasium.Env: GymnasiumTable}
     return next((kind for base, kind in kinds.items() if isinstance(env, base)), None)

@@ -25,9 +25,14 @@ def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson 
     """Play a game at random, and name whatever would spoil training."""
     from league.cli import games_view
     from league.games.conformance import check_game
+    from league.games.reading import reading_lines, reading_of
     from league.games.registry import make_game
 
     reserve_stdout(as_json)
     rules = make_game(game)
-    report = {"spec": dataclasses.asdict(rules.spec), **dataclasses.asdict(check_game(rules))}
-    (print_json if as_json else games_view.print_check)(report)
+    findings = check_game(rules)
+    if as_json:
+        played = {key: getattr(findings, key) for key in ("games", "moves", "masked", "warnings")}
+        print_json({**reading_of(rules.spec), **played, "spec": dataclasses.asdict(rules.spec)})
+    else:
+        games_view.print_check(rules.spec, reading_lines(rules), findings)

@@ -1,0 +1,66 @@
+"""A time limit on playing a game, which holds even if one of the game's calls never returns."""
+
+import contextlib
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from types import FrameType
+
+_GRACE_SECONDS = 2.0  # at most, for a call that is under way when the time is up
+_POLL_SECONDS = 0.1
+_SIGNAL = signal.SIGURG  # games use SIGALRM, and this one does nothing if it comes late
+
+
+class _Stuck(BaseException):
+    """Not an Exception, which a game might catch."""
+
+
+class Deadline:
+    def __init__(self, seconds: float, load: float = 1.0) -> None:
+        """Time spent waiting for a core does not count, as long as no more than `load` processes share it."""
+        self._began, self._cpu_before = time.monotonic(), time.process_time()
+        self._seconds, self._load = seconds, load
+        self.stuck_in: str | None = None  # the line that was interrupted, if one had to be
+
+    def has_passed(self, share: float = 1.0) -> bool:
+        return self._spent() > share * self._seconds
+
+    def _spent(self) -> float:
+        wall, cpu = time.monotonic() - self._began, time.process_time() - self._cpu_before
+        return max(min(wall, cpu), wall - (self._load - 1) * cpu)
+
+    @contextlib.contextmanager
+    def enforced(self) -> Iterator[None]:
+        """Leave the block, with no exception, if it is still running a while after the deadline.
+
+        Only the main thread can be interrupted. On another, the block has to ask `has_passed`.
+        """
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        done, main = threading.Event(), threading.get_ident()
+
+        def interrupt(number: int, frame: FrameType | None) -> None:
+            stack = traceback.extract_stack(frame)
+            # An import that is cut short would leave its package broken for the rest of the process.
+            if not done.is_set() and not any(each.filename.startswith("<frozen importlib") for each in stack[depth:]):
+                self.stuck_in = f"{stack[-1].name}() at {stack[-1].filename}:{stack[-1].lineno}"
+                raise _Stuck
+
+        def watch() -> None:
+            while not done.wait(_POLL_SECONDS):
+                if self._spent() > self._seconds + min(self._seconds, _GRACE_SECONDS):
+                    signal.pthread_kill(main, _SIGNAL)
+
+        depth = len(traceback.extract_stack()) - 2  # the frames of the block's caller
+        before = signal.signal(_SIGNAL, interrupt)
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        except _Stuck:
+            pass
+        finally:
+            done.set()
+            signal.signal(_SIGNAL, before or signal.SIG_DFL)

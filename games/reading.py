@@ -1,0 +1,72 @@
+"""How a game is read, and which parts of that were guessed: for `league games check` and the start of training."""
+
+from collections.abc import Callable
+from typing import Any
+
+from league.games.protocol import Game, GameSpec
+
+_LAYOUTS = {"flat": "a vector", "board": "a board", "pixels": "pixels"}
+
+
+def reading_of(spec: GameSpec) -> dict[str, Any]:
+    """As JSON, with seats by name."""
+    return {
+        "seats": list(spec.seats),
+        "teams": _groups(spec, spec.team_of),
+        "networks": _groups(spec, spec.side_of) if spec.sides else [list(spec.seats)],
+        "zero_sum": spec.zero_sum,
+        "hidden_information": spec.hidden_information,
+        "inferred": list(spec.inferred),
+    }
+
+
+def reading_lines(game: Game) -> list[str]:
+    """A line for each property, marked as declared, or as inferred and then with the way to declare it."""
+    spec, reading = game.spec, reading_of(game.spec)
+    teams, networks = reading["teams"], reading["networks"]
+    shape = f"{_LAYOUTS[spec.layout]} of {' x '.join(map(str, spec.observation_shape))}"
+    order = {"chw": ", from planes that come first", "hwc": ", from planes that come last"}.get(spec.axes, "")
+    marks = f", ending with {len(spec.seats)} that mark the seat" if spec.seat_marks else ""
+    source = game.mask_source()
+    properties = {
+        "teams": (
+            f"Teams: {_listed(teams) if len(teams) < len(spec.seats) else 'each seat plays for itself'}",
+            f"the parameter seat_teams={_numbers(spec, teams)}",
+        ),
+        "networks": (
+            f"Networks: {f'one each for {_listed(networks)}' if spec.sides else 'one for all seats'}",
+            f"the parameter seat_networks={_numbers(spec, networks)}",
+        ),
+        "axes": (f"Observations: {shape}{order}{marks}", "the parameter board_axes=chw or board_axes=hwc"),
+        "masks": (
+            f"Masks: from {source}" if source else "Masks: none found, so every action is allowed",
+            "an 'action_mask' in the observation space",
+        ),
+        "zero_sum": (
+            f"Zero-sum: {'yes' if spec.zero_sum else 'no, so it is measured by its returns'}",
+            "metadata['zero_sum']",
+        ),
+        "hidden_information": (
+            f"Hidden information or simultaneous moves: {'yes' if spec.hidden_information else 'no'}",
+            "metadata['hidden_information']",
+        ),
+    }
+    return [
+        f"{said} (inferred; declare it with {way})" if key in spec.inferred else f"{said} (declared)"
+        for key, (said, way) in properties.items()
+        if len(spec.seats) > 1 or key in ("axes", "masks")
+    ]
+
+
+def _groups(spec: GameSpec, group_of: Callable[[int], list[int]]) -> list[list[str]]:
+    firsts = [seat for seat in range(len(spec.seats)) if group_of(seat)[0] == seat]
+    return [[spec.seats[seat] for seat in group_of(first)] for first in firsts]
+
+
+def _listed(groups: list[list[str]]) -> str:
+    return "; ".join(", ".join(group) for group in groups)
+
+
+def _numbers(spec: GameSpec, groups: list[list[str]]) -> str:
+    numbers = {seat: number for number, group in enumerate(groups) for seat in group}
+    return f"[{','.join(str(numbers[seat]) for seat in spec.seats)}]"
