@@ -38,6 +38,7 @@ def export(
         "format": _FORMAT,
         "game": dataclasses.asdict(found.checkpoint.game),
         "step": found.checkpoint.step,
+        "discount": found.checkpoint.discount,
         "temperature": playing_temperature(rules.spec),
         "observation": rules.describe_observation(),
     }

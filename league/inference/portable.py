@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from onnxscript import FLOAT, opset18
 from torch import Tensor, nn
 
 from league.errors import LeagueError
@@ -22,6 +24,8 @@ from league.learning.networks.base import Network
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before anything imports onnxruntime, which otherwise reports to its makers
 
 TOLERANCE = 1e-3
+LOWEST_OPSET = 15  # the lowest to which onnx can convert all of our networks
+_TORCH_OPSET = 18  # the lowest that torch writes
 _BATCHES = 1, 7, 64
 
 
@@ -43,7 +47,7 @@ class _Portable(nn.Module):
 def to_onnx(
     policy: NetworkPolicy, game: Game, return_scale: float, description: dict[str, Any]
 ) -> tuple[bytes, dict[str, Any]]:
-    """The model, and the names, types and shapes of its inputs and outputs."""
+    """The model, with its opset, and the names, types and shapes of its inputs and outputs."""
     example = _inputs(policy, *_positions(game, 3))
     module, arguments = _Portable(policy.network, return_scale).eval(), tuple(map(torch.from_numpy, example.values()))
     optional = {
@@ -54,21 +58,46 @@ def to_onnx(
         with _quietly():
             shapes = [{0: "batch"}] * len(example)
             program = torch.onnx.export(
-                module, arguments, input_names=list(example), output_names=outputs, dynamic_shapes=shapes, verbose=False
+                module,
+                arguments,
+                input_names=list(example),
+                output_names=outputs,
+                dynamic_shapes=shapes,
+                opset_version=_TORCH_OPSET,
+                custom_translation_table={torch.ops.aten.split.Tensor: _split_as_slices},
+                verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise LeagueError(f"torch cannot export this network: {cause}") from None
     assert program
     graph: Any = program.model.graph
-    signature = {
+    signature: dict[str, Any] = {
         kind: {each.name: {"dtype": each.dtype.numpy().name, "shape": ["batch", *each.shape[1:]]} for each in values}
         for kind, values in (("inputs", graph.inputs), ("outputs", graph.outputs))
     }
     for node in graph.all_nodes():  # these hold stack traces, with this machine's paths
         node.metadata_props.clear()
-    program.model.metadata_props["league"] = json.dumps(description | signature)
-    return program.model_proto.SerializeToString(), signature
+    model, signature["opset"] = _at_lowest_opset(program.model_proto)
+    model.ir_version = onnx.helper.find_min_ir_version_for(model.opset_import, ignore_unknown=True)
+    onnx.helper.set_model_props(model, {"league": json.dumps(description | signature)})
+    return model.SerializeToString(), signature
+
+
+def _split_as_slices(self: FLOAT, split_size: int, dim: int = 0) -> list[FLOAT]:
+    """A recurrent core splits its memory, and onnx cannot convert a Split to an older opset."""
+    starts = range(0, self.shape[dim], split_size)
+    return [opset18.Slice(self, [start], [start + split_size], [dim]) for start in starts]
+
+
+def _at_lowest_opset(model: onnx.ModelProto) -> tuple[onnx.ModelProto, int]:
+    """A user's own network may use an operator that only a later opset has, as LayerNormalization needs 17."""
+    for opset in range(LOWEST_OPSET, _TORCH_OPSET):
+        with contextlib.suppress(RuntimeError, onnx.version_converter.ConvertError, onnx.checker.ValidationError):
+            converted = onnx.version_converter.convert_version(model, opset)
+            onnx.checker.check_model(converted)
+            return converted, opset
+    return model, _TORCH_OPSET
 
 
 def largest_difference(model: bytes, policy: NetworkPolicy, game: Game, return_scale: float) -> float:
@@ -95,13 +124,14 @@ def _inputs(policy: NetworkPolicy, observations: Observations, masks: Flags) -> 
 
 
 def _positions(game: Game, count: int) -> tuple[Observations, Flags]:
-    batch, only, random, seen, is_over = game.batch(1), np.array([0]), np.random.default_rng(count), [], True
-    for _ in range(count):
-        if is_over:
-            batch.reset(only, random.integers(2**31, size=1))
-        seen.append(checks.next_turns(game.spec, batch, only)[1:])
-        step = batch.step(only, random.choice(np.flatnonzero(seen[-1][1][0]), 1))
-        is_over = bool(step.terminated[0] or step.truncated[0])
+    only, random, seen, is_over = np.array([0]), np.random.default_rng(count), [], True
+    with contextlib.closing(game.batch(1)) as batch:
+        for _ in range(count):
+            if is_over:
+                batch.reset(only, random.integers(2**31, size=1))
+            seen.append(checks.next_turns(game.spec, batch, only)[1:])
+            step = batch.step(only, random.choice(np.flatnonzero(seen[-1][1][0]), 1))
+            is_over = bool(step.terminated[0] or step.truncated[0])
     observations, masks = map(np.concatenate, zip(*seen, strict=True))
     return observations, masks
 
