@@ -1,7 +1,7 @@
 """What a network makes of a position, with or without search."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,6 +42,7 @@ class Advice:
     outcome: Outcomes  # [2, seats], with the best move if there was a search
     ownership: Floats  # [points], the network's own guess
     candidates: Sequence[Candidate]  # none without a search
+    discount: float = 1.0  # of the returns in `outcome`
 
     def ranked(self) -> list[int]:
         """The moves that it would consider, best first."""
@@ -62,9 +63,15 @@ class Advisor:
     trained_on: GameSpec
     return_scale: float  # what a value of 1 stands for
     simulations: int
+    discount: float = 1.0  # that the values were trained with
 
     def advise(
-        self, batch: GameBatch, game: int = 0, memory: Floats | None = None, deadline: float = math.inf
+        self,
+        batch: GameBatch,
+        game: int = 0,
+        memory: Floats | None = None,
+        deadline: float = math.inf,
+        stopped: Callable[[], bool] = lambda: False,
     ) -> Advice:
         """`memory`, [1, memory], is that of the seat to move."""
         seat = int(batch.to_move(only := np.array([game]))[0])
@@ -72,19 +79,22 @@ class Advisor:
         shares, candidates = judged.probabilities[0].astype(np.float64), []
         if self.simulations:
             search = self.search(batch, game)
-            search.run(self.simulations, deadline)
+            search.run(self.simulations, deadline, stopped)
             candidates, shares = search.candidates(), np.zeros_like(shares)
             shares[[each.action for each in candidates]] = [each.visits for each in candidates]
             outcome = candidates[0].outcome
-        return Advice(seat, shares / shares.sum(), outcome, judged.ownership[0], candidates)
+        return Advice(seat, shares / shares.sum(), outcome, judged.ownership[0], candidates, self.discount)
 
     def search(self, batch: GameBatch, game: int = 0) -> Search:
         def guess(batch: GameBatch, games: Integers) -> tuple[Floats, Outcomes]:
             judged, outcomes = self._judged(batch, games)
             return judged.probabilities, outcomes
 
+        def bootstrap(batch: GameBatch, games: Integers) -> Numbers:
+            return self._each_seats_outcomes(batch, games)[:, RETURN]
+
         worth = np.array([1 / self.return_scale, _BOARD_WORTH / math.prod(self.game.spec.observation_shape[1:])])
-        return Search(batch, game, Evaluation(guess, self._final, worth))
+        return Search(batch, game, Evaluation(guess, self._final, bootstrap, worth, self.discount))
 
     def look(self, batch: GameBatch, games: Integers, seats: Integers, memories: Floats | None = None) -> Judgement:
         memories = np.zeros((len(games), self.judge.memory), np.float32) if memories is None else memories
@@ -95,14 +105,20 @@ class Advisor:
         spec, movers = self.game.spec, batch.to_move(games)
         judged, seats = self.look(batch, games, movers, memories), len(spec.seats)
         own, moves = self._own_outcomes(judged, movers), movers[:, None] == np.arange(seats)
-        if spec.zero_sum:
-            others = (np.array([spec.return_sum, 0.0]) - own)[:, :, None] / (seats - 1)
+        if spec.zero_sum:  # partners share the mover's outcome, and the rest share what is left
+            moves = np.array([[seat in spec.team_of(mover) for seat in range(seats)] for mover in range(seats)])[movers]
+            partners = moves.sum(1, keepdims=True)
+            others = ((np.array([spec.return_sum, 0.0]) - partners * own) / np.maximum(seats - partners, 1))[:, :, None]
         elif seats > 1 and self.simulations:
-            each_seat = (np.full_like(movers, seat) for seat in range(seats))
-            others = np.stack([self._own_outcomes(self.look(batch, games, each), each) for each in each_seat], 2)
+            others = self._each_seats_outcomes(batch, games)
         else:
             others = np.full((1, 1, 1), np.nan)
         return judged, np.where(moves[:, None], own[:, :, None], others)
+
+    def _each_seats_outcomes(self, batch: GameBatch, games: Integers) -> Outcomes:
+        """What the network makes of each seat's own observation, whoever is to move."""
+        each_seat = (np.full_like(games, seat) for seat in range(len(self.game.spec.seats)))
+        return np.stack([self._own_outcomes(self.look(batch, games, each), each) for each in each_seat], 2)
 
     def _own_outcomes(self, judged: Judgement, seats: Integers) -> Numbers:
         """[B, 2]. A network knows only the komi that it was trained with.
@@ -150,9 +166,11 @@ class SearchPlayer:
 
     def begin(self, seed: int) -> None:
         self._advisor, self._random = self._advisors.draw(seed), np.random.default_rng([seed, 1])
+        self._is_closed = False
 
     def act(self, turns: Turns) -> Integers:
-        return np.array([self._advisor.advise(turns.batch, turns.tables[0]).draw(self._temperature, self._random)])
+        advice = self._advisor.advise(turns.batch, turns.tables[0], stopped=lambda: self._is_closed)
+        return np.array([advice.draw(self._temperature, self._random)])
 
     def close(self) -> None:
-        pass
+        self._is_closed = True  # which ends a search that another thread is in

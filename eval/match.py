@@ -1,19 +1,24 @@
-"""Games between two sides, refereed by our own rules."""
+"""Games between two players, refereed by our own rules."""
 
+import contextlib
+import dataclasses
 import queue
 import threading
+import time
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from league.eval.players import RESIGN, Entrant, Player, PlayerFailure, Turns
 from league.eval.results import Failure, FinishedGame, Match
+from league.eval.teams import rotation
 from league.games import checks
-from league.games.protocol import Game, Integers
+from league.games.protocol import Game, GameBatch, GameSpec, Integers
+from league.games.revision import revised
 
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row
+_WIND_DOWN_SECONDS = 1.0  # for an interrupted match's threads. One that takes longer is hung, and is left behind
 
 
 def play_match(
@@ -25,50 +30,135 @@ def play_match(
     threads: int = 1,
     after_games: Callable[[int], None] = lambda count: None,
 ) -> Match:
-    """`player` takes the seats in turn, each with the rest of its side. The games follow the seed, not the threads."""
-    pairs = [(player.make_player(), opponent.make_player()) for _ in range(min(threads, games))]
-    tables = min(side.tables for side in pairs[0])
-    idle: queue.SimpleQueue[tuple[Player, Player]] = queue.SimpleQueue()
-    for pair in pairs:
-        idle.put(pair)
-    given_up = threading.Event()
-    failures_in_a_row = 0
+    """Play a single match. Several should share a Referee, and so its environments."""
+    with contextlib.closing(Referee(game, threads)) as referee:
+        return referee.play(player, opponent, games, seed, after_games)
 
-    def play_from(first: int) -> Sequence[FinishedGame | Failure]:
-        nonlocal failures_in_a_row
-        if given_up.is_set():
-            return []
-        seats = [number % len(game.spec.seats) for number in range(first, min(first + tables, games))]
-        pair = idle.get()
-        outcomes: Sequence[FinishedGame | Failure]
+
+class Referee:
+    """Plays matches of one game, and keeps its environments from each to the next until `close`.
+
+    Environments are built on the caller's thread, since some set signal handlers. With one thread they are stepped
+    there too, so that an interrupt reaches a game that hangs.
+    """
+
+    def __init__(self, game: Game, threads: int = 1) -> None:
+        self.game, self._threads = game, threads
+        self._batches: list[GameBatch] = []
+        self._batch_size = 0
+
+    def play(
+        self,
+        player: Entrant,
+        opponent: Entrant,
+        games: int,
+        seed: int,
+        after_games: Callable[[int], None] = lambda count: None,
+    ) -> Match:
+        """`player` takes the seats in turn, each with the rest of its team. The games follow the seed, not the threads.
+
+        If they contradict a guess about the game, its spec is corrected, and the match is played again.
+        """
+        corrections: list[str] = []
+        while True:
+            match = self._play_once(player, opponent, games, seed, after_games)
+            if not (revision := revised(self.game.spec, match.evidence())):
+                return dataclasses.replace(match, corrections=corrections)
+            self.game.spec, notice = revision
+            corrections.append(notice)
+
+    def close(self) -> None:
+        while self._batches:
+            self._batches.pop().close()
+
+    def _play_once(
+        self, player: Entrant, opponent: Entrant, games: int, seed: int, after_games: Callable[[int], None]
+    ) -> Match:
+        spec, seats_in_turn = self.game.spec, rotation(self.game.spec)
+        pairs = [(player.make_player(), opponent.make_player())]
+        tables = min(games, *(side.tables for side in pairs[0]))
+        firsts = range(0, games, tables)
+        pairs += [(player.make_player(), opponent.make_player()) for _ in firsts[1 : self._threads]]
+        self._make_room(len(pairs), tables)
+        waiting, stopped = iter(firsts), threading.Event()
+        outcomes: dict[int, Sequence[FinishedGame | Failure]] = {}  # by the number of the first of those games
+        failures_in_a_row = 0
+
+        def work(thread: int) -> None:
+            nonlocal failures_in_a_row
+            pair, batch = pairs[thread], self._batches[thread]
+            for first in waiting:
+                if stopped.is_set() or failures_in_a_row >= _FAILURES_BEFORE_GIVING_UP:
+                    return
+                numbers = range(first, min(first + tables, games))
+                seats = [seats_in_turn[number % len(seats_in_turn)] for number in numbers]
+                try:
+                    random = np.random.default_rng([seed, first])
+                    for side in pair:
+                        side.begin(int(random.integers(2**31)))
+                    seeds = random.integers(2**31, size=len(seats))
+                    outcomes[first], failures_in_a_row = _play_tables(spec, batch, pair, seats, seeds, stopped), 0
+                except PlayerFailure as failure:
+                    outcomes[first] = [Failure(spec.seats[seat], failure.kind, failure.detail) for seat in seats]
+                    _close(pair)
+                    failures_in_a_row += 1
+                if not stopped.is_set():
+                    after_games(len(seats))
+
+        def stop() -> None:
+            stopped.set()
+            for pair in pairs:
+                _close(pair)  # this also wakes a thread that waits for an engine
+
         try:
-            random = np.random.default_rng([seed, first])
-            for side in pair:
-                side.begin(int(random.integers(2**31)))
-            outcomes, failures_in_a_row = _play_tables(game, pair, seats, random.integers(2**31, size=len(seats))), 0
-        except PlayerFailure as failure:
-            outcomes = [Failure(game.spec.seats[seat], failure.kind, failure.detail) for seat in seats]
-            _close(pair)
-            failures_in_a_row += 1
-            if failures_in_a_row >= _FAILURES_BEFORE_GIVING_UP:
-                given_up.set()
+            if self._threads == 1:
+                work(0)
+            else:
+                _in_threads(work, len(pairs), stop)
         finally:
-            idle.put(pair)
-        after_games(len(seats))
-        return outcomes
+            stop()
+        played = [outcome for first in sorted(outcomes) for outcome in outcomes[first]]
+        return Match(
+            self.game,
+            player.name,
+            opponent.name,
+            finished=[each for each in played if isinstance(each, FinishedGame)],
+            failures=[each for each in played if isinstance(each, Failure)],
+            is_self_play=player.policy is not None and player.policy is opponent.policy,
+        )
 
-    pool = ThreadPoolExecutor(len(pairs))
+    def _make_room(self, batches: int, size: int) -> None:
+        if size > self._batch_size:
+            self.close()
+            self._batch_size = size
+        while len(self._batches) < batches:
+            self._batches.append(self.game.batch(self._batch_size))
+
+
+def _in_threads(work: Callable[[int], None], count: int, stop: Callable[[], None]) -> None:
+    """Run `work(number)` in that many threads. They are daemons, since at exit Python waits for a pool's hung one."""
+    endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def run(number: int) -> None:
+        try:
+            work(number)
+        except BaseException as error:
+            endings.put(error)
+        else:
+            endings.put(None)
+
+    threads = [threading.Thread(target=run, args=[number], daemon=True) for number in range(count)]
     try:
-        played = [outcome for outcomes in pool.map(play_from, range(0, games, tables)) for outcome in outcomes]
+        for thread in threads:
+            thread.start()
+        for _ in threads:
+            if error := endings.get():
+                raise error
     finally:
-        given_up.set()
-        for pair in pairs:
-            _close(pair)  # on an interrupt, this wakes the threads that wait for an engine
-        pool.shutdown()
-        for pair in pairs:
-            _close(pair)
-    finished = [outcome for outcome in played if isinstance(outcome, FinishedGame)]
-    return Match(game, player.name, opponent.name, finished, [each for each in played if isinstance(each, Failure)])
+        stop()
+        deadline = time.monotonic() + _WIND_DOWN_SECONDS
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(0.0, deadline - time.monotonic()))
 
 
 def _close(players: Sequence[Player]) -> None:
@@ -77,17 +167,25 @@ def _close(players: Sequence[Player]) -> None:
 
 
 def _play_tables(
-    game: Game, pair: tuple[Player, Player], own_seats: Sequence[int], seeds: Integers
+    spec: GameSpec,
+    batch: GameBatch,
+    pair: tuple[Player, Player],
+    own_seats: Sequence[int],
+    seeds: Integers,
+    stopped: threading.Event,
 ) -> list[FinishedGame]:
-    """Play one game for each of `own_seats`, all at once. The first of the pair has that seat's side."""
-    spec, size = game.spec, len(own_seats)
-    batch, live = game.batch(size), np.arange(size)
+    """Play one game for each of `own_seats`, all at once. The first of the pair has that seat's team."""
+    size = len(own_seats)
+    live = np.arange(size)
     batch.reset(live, seeds)
     own = np.array([[seat in spec.team_of(own_seat) for seat in range(len(spec.seats))] for own_seat in own_seats])
     histories: list[list[int]] = [[] for _ in live]
-    returns, checksums = np.zeros(own.shape), [0] * size
+    returns, turnovers = np.zeros((2, *own.shape))
+    checksums, truncated = [0] * size, np.zeros(size, np.bool_)
     resigned: dict[int, int] = {}
     while len(live):
+        if stopped.is_set():
+            return []
         seats, observations, masks = checks.next_turns(spec, batch, live)
         actions = np.empty(len(live), np.int64)
         for side, rows in zip(pair, (own[live, seats], ~own[live, seats]), strict=True):
@@ -97,16 +195,26 @@ def _play_tables(
         for row, (table, seat, action) in enumerate(zip(live.tolist(), seats.tolist(), actions.tolist(), strict=True)):
             checksums[table] = zlib.crc32(observations[row].tobytes(), checksums[table])
             if action == RESIGN:
-                resigned[table], returns[table] = seat, np.where(np.arange(len(spec.seats)) == seat, -1, 1)
+                resigned[table], returns[table] = seat, 1
+                returns[table, spec.team_of(seat)] = -1
             else:
                 histories[table].append(action)
         if len(live := live[actions != RESIGN]):
             step = checks.step(spec, batch, live, actions[actions != RESIGN])
             returns[live] += step.rewards
+            turnovers[live] += np.abs(step.rewards)
+            truncated[live] = step.truncated
             live = live[~(step.terminated | step.truncated)]
     return [
         FinishedGame(
-            seat, seed, tuple(histories[table]), tuple(returns[table].tolist()), checksums[table], resigned.get(table)
+            seat,
+            seed,
+            tuple(histories[table]),
+            tuple(returns[table].tolist()),
+            checksums[table],
+            tuple(turnovers[table].tolist()),
+            resigned.get(table),
+            bool(truncated[table]),
         )
         for table, (seat, seed) in enumerate(zip(own_seats, seeds.tolist(), strict=True))
     ]

@@ -1,11 +1,11 @@
-"""Several policies as one, which draws a member at the start of each game and keeps to it."""
+"""Several policies as one, which draws a member for each team at the start of a game and keeps to it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from league.eval.players import Choices, Policy
-from league.games.protocol import Flags, Floats, Observations
+from league.eval.players import Choices, Policy, PolicyPlayer, Turns
+from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations
 
 
 class Mixture:
@@ -36,6 +36,26 @@ class Mixture:
                 actions[rows], log_probs[rows], settled[rows] = chosen.actions, chosen.log_probs, chosen.settled
                 after[rows, own], probabilities[rows] = chosen.memories, chosen.probabilities
         return Choices(actions, log_probs, after, probabilities, settled)
+
+
+class MixturePlayer(PolicyPlayer):
+    """Partners play as one member. The mixture's weights are for whole members, and say nothing of mixed pairs."""
+
+    def __init__(self, mixture: Mixture, spec: GameSpec, temperature: float) -> None:
+        super().__init__(mixture, spec, temperature)
+        self._teams = [spec.team_of(seat) for seat in range(len(spec.seats))]
+
+    def act(self, turns: Turns) -> Integers:
+        actions = super().act(turns)
+        for table, seat in zip(turns.tables.tolist(), turns.seats.tolist(), strict=True):
+            self._memories[table, self._teams[seat], 0] = self._memories[table, seat, 0]
+        return actions
+
+
+def player_of(policy: Policy, spec: GameSpec, temperature: float) -> PolicyPlayer:
+    if isinstance(policy, Mixture):
+        return MixturePlayer(policy, spec, temperature)
+    return PolicyPlayer(policy, spec, temperature)
 
 
 def parts_of(policy: Policy) -> Sequence[tuple[float, Policy]]:

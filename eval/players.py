@@ -77,10 +77,11 @@ class Player(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Entrant:
-    """A side in a match, which makes one player for each of its threads."""
+    """One of the two in a match, which makes one player for each of its threads."""
 
     name: str
     make_player: Callable[[], Player]
+    policy: Policy | None = None  # if it does no more than sample from one. Two that share it are playing themselves
 
 
 class RandomPlayer:

@@ -1,5 +1,6 @@
 """What a match showed, and how sure that is."""
 
+import itertools
 import math
 import re
 import zlib
@@ -10,9 +11,11 @@ from statistics import NormalDist, fmean, stdev
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from league.games.protocol import Episode, Game
+from league.eval.amounts import ANY_AMOUNT, ROUNDING, return_range, without_rounding
+from league.eval.teams import rotation, team_returns
+from league.games.protocol import Episode, Game, Numbers
 from league.games.records import record
 
 MAX_GAMES = 1_000_000  # in one match
@@ -20,11 +23,11 @@ Z = NormalDist().inv_cdf(0.975)  # standard errors in a 95% interval
 _PICTURES_PER_SEAT = 3
 
 
-def points(returns: ArrayLike) -> NDArray[np.float64]:
+def points(returns: ArrayLike) -> Numbers:
     """For returns [..., seats]: 1 for a seat above the game's average, a half for one at it, and 0 for one below."""
     own = np.asarray(returns, np.float64)
-    lead = own - own.mean(-1, keepdims=True)
-    return np.where(np.abs(lead) < 1e-6, 0.5, lead > 0)
+    lead = without_rounding(own - own.mean(-1, keepdims=True), np.abs(own).max(-1, keepdims=True))
+    return (1 + np.sign(lead)) / 2
 
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
@@ -35,12 +38,13 @@ def wilson_interval(score: float, games: int) -> tuple[float, float]:
     return max(0.0, min(score, centre - spread)), min(1.0, max(score, centre + spread))
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float]:
-    """Student's 95% interval, for two values or more."""
+def mean_interval(values: Sequence[float], limits: tuple[float, float] = ANY_AMOUNT) -> tuple[float, float]:
+    """Student's 95% interval, for two values or more, cut to the limits of what a value can be."""
     from scipy.special import stdtrit  # half a second, which every worker would spend on starting
 
-    spread = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
-    return fmean(values) - spread, fmean(values) + spread
+    mean, spread = fmean(values), float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    lowest, highest = min(limits[0], *values), max(limits[1], *values)  # a game may overstep what it declares
+    return min(mean, max(lowest, mean - spread)), max(mean, min(highest, mean + spread))
 
 
 def label(name: str) -> str:
@@ -57,7 +61,9 @@ class FinishedGame:
     actions: tuple[int, ...]
     returns: tuple[float, ...]  # by seat
     checksum: int  # of all that was observed, which tells apart games that differ only by chance
+    turnovers: tuple[float, ...]  # by seat, the sum of its rewards' sizes, which bounds the rounding in its return
     resigned: int | None = None
+    truncated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,31 +82,66 @@ class Match:
     opponent: str
     finished: list[FinishedGame]
     failures: list[Failure]
+    is_self_play: bool = False  # the player held every seat, so every seat counts
+    corrections: Sequence[str] = ()  # a notice for each guess about the game that the match disproved
 
     def summary(self) -> dict[str, Any]:
-        """One entry of `results` in `league eval --json`."""
-        seats = [
-            {"name": name, **self._tally([each for each in self.finished if each.seat == seat])}
-            for seat, name in enumerate(self.game.spec.seats)
-        ]
-        failures = [asdict(failure) for failure in self.failures]
-        return {"opponent": self.opponent, **self._tally(self.finished), "seats": seats, "failures": failures}
+        """One entry of `results` in `league eval --json`.
+
+        Par is what the average seat made in the same games, and so what a player makes against its equal.
+        """
+        spec, games, returns = self.game.spec, self.finished, self._returns()
+        own_seats, in_turn = np.array([game.seat for game in games], np.int64), rotation(spec)
+        shared = team_returns(spec, returns)
+        scores = points(shared)
+        if self.is_self_play:
+            overall = self._tally(games, shared[:, in_turn], scores[:, in_turn])
+        else:
+            own = np.arange(len(games))[:, None], own_seats[:, None]
+            overall = self._tally(games, shared[own], scores[own])
+        seats = []
+        for seat, name in enumerate(spec.seats):
+            held = (own_seats == seat) | self.is_self_play
+            tally = self._tally(
+                list(itertools.compress(games, held)), returns[held, seat, None], scores[held, seat, None]
+            )
+            seats.append({"name": name, **tally})
+        is_scored = spec.zero_sum and bool(games)
+        return {
+            "opponent": self.opponent,
+            **overall,
+            "par": fmean(scores[:, in_turn].mean(1)) if is_scored else None,
+            "par_return": _mean_amount(_mean_amounts(shared[:, in_turn])) if is_scored else None,
+            "stakes_vary": self._stakes_vary(shared, scores) if is_scored else None,
+            "seats": seats,
+            "failures": [asdict(failure) for failure in self.failures],
+        }
 
     def metrics(self) -> dict[str, float]:
+        """The return is the figure to go by, unless `zero_sum` is 1 and `stakes_vary` is 0."""
         summary = self.summary()
         values = {key: summary[key] for key in ("games", "distinct_games")} | {"failures": len(self.failures)}
-        keys = (
-            ("score", "score", "interval") if self.game.spec.zero_sum else ("return", "mean_return", "return_interval")
-        )
-        name, mean, interval = keys[0], summary[keys[1]], summary[keys[2]]
-        if interval:
-            values |= {name: mean, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+        values["zero_sum"] = int(self.game.spec.zero_sum)
+        if interval := summary["interval"]:
+            values |= {"score": summary["score"], "score_low": interval[0], "score_high": interval[1]}
+        if interval := summary["return_interval"]:
+            values |= {"return": summary["mean_return"], "return_low": interval[0], "return_high": interval[1]}
+        if summary["par"] is not None:
+            values |= {key: float(summary[key]) for key in ("par", "par_return", "stakes_vary")}
         for seat in (seat for seat in summary["seats"] if seat["games"]):
             name = label(seat["name"])
             values |= {f"games_{name}": seat["games"], f"return_{name}": seat["mean_return"]}
             if self.game.spec.zero_sum:
                 values[f"win_rate_{name}"] = seat["wins"] / seat["games"]
         return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
+
+    def evidence(self) -> Numbers:
+        """The returns, [games, seats], that can disprove a guess about the game.
+
+        The rules did not settle a game that was resigned, or cut short before it had paid anything.
+        """
+        is_settled = [game.resigned is None and (any(game.turnovers) or not game.truncated) for game in self.finished]
+        return self._returns()[np.array(is_settled, np.bool_)]
 
     def failure_notice(self) -> str | None:
         if not self.failures:
@@ -113,15 +154,15 @@ class Match:
 
     def replay_notice(self) -> str | None:
         """Where the games are few, as in Kuhn poker, players that sample or are dealt cards will repeat some too."""
-        tally = self._tally(self.finished)
+        games, distinct = len(self.finished), self._distinct(self.finished)
         if self.game.spec.hidden_information or not self.game.spec.zero_sum:
-            replayed = tally["distinct_games"] <= len(self.game.spec.seats) < tally["games"]
+            replayed = distinct <= len(self.game.spec.seats) < games
         else:
-            replayed = 0 < tally["distinct_games"] <= tally["games"] / 2
+            replayed = 0 < distinct <= games / 2
         if not replayed:
             return None
         return (
-            f"Only {tally['distinct_games']} of the {tally['games']} games against {self.opponent} were distinct. "
+            f"Only {distinct} of the {games} games against {self.opponent} were distinct. "
             "The players replay the same games, so the result says little about other lines of play."
         )
 
@@ -141,16 +182,48 @@ class Match:
                     file.content,
                 )
 
-    def _tally(self, games: Sequence[FinishedGame]) -> dict[str, Any]:
-        returns = [game.returns[game.seat] for game in games]
-        scored = [float(points(game.returns)[game.seat]) for game in games] if self.game.spec.zero_sum else None
-        outcomes = {"wins": 1.0, "draws": 0.5, "losses": 0.0}
-        return {
-            "games": len(games),
-            "distinct_games": len({(game.seat, game.actions, game.checksum, game.returns) for game in games}),
-            **{name: None if scored is None else scored.count(value) for name, value in outcomes.items()},
-            "score": fmean(scored) if scored else None,
-            "interval": list(wilson_interval(fmean(scored), len(scored))) if scored else None,
-            "mean_return": fmean(returns) if games else None,
-            "return_interval": list(mean_interval(returns)) if len(games) > 1 else None,
-        }
+    def _returns(self) -> Numbers:
+        """[games, seats]. Where rewards cancel, the return is exactly 0, so that a draw is seen as one."""
+        returns = np.reshape([game.returns for game in self.finished], (-1, len(self.game.spec.seats)))
+        return without_rounding(returns, np.reshape([game.turnovers for game in self.finished], returns.shape))
+
+    def _tally(self, games: Sequence[FinishedGame], returns: Numbers, scores: Numbers) -> dict[str, Any]:
+        """Both are [games, seats that count]. A game is one sample, since its seats' results depend on each other."""
+        by_game, seats = _mean_amounts(returns).tolist(), scores.shape[1]
+        tally: dict[str, Any] = {"games": len(games), "distinct_games": self._distinct(games)}
+        tally |= dict.fromkeys(["wins", "draws", "losses", "score", "interval", "mean_return", "return_interval"])
+        if games:
+            tally["mean_return"] = _mean_amount(by_game)
+        if len(games) > 1:
+            tally["return_interval"] = list(mean_interval(by_game, return_range(self.game)))
+        if not self.game.spec.zero_sum:
+            return tally
+        for name, value in {"wins": 1.0, "draws": 0.5, "losses": 0.0}.items():
+            count = int((scores == value).sum())
+            tally[name] = count / seats if count % seats else count // seats
+        if games:
+            tally["score"] = fmean(scored := scores.mean(1).tolist())
+            is_averaged = seats > 1 and len(games) > 1
+            interval = mean_interval(scored, (0, 1)) if is_averaged else wilson_interval(tally["score"], len(games))
+            tally["interval"] = list(interval)
+        return tally
+
+    def _distinct(self, games: Sequence[FinishedGame]) -> int:
+        return len({(self.is_self_play or game.seat, game.actions, game.checksum, game.returns) for game in games})
+
+    def _stakes_vary(self, returns: Numbers, scores: Numbers) -> bool:
+        """Whether some wins or losses pay more than others, so that counting them can mislead."""
+        largest, bound = np.abs(returns).max(), self.game.spec.return_bound
+        if bound and (scores != 0.5).any() and largest < bound * (1 - ROUNDING):
+            return True  # the larger stakes have not come up yet
+        paid = (returns[scores == outcome] for outcome in (0, 1))
+        return any(len(each) and np.ptp(each) > 2 * ROUNDING * largest for each in paid)
+
+
+def _mean_amounts(amounts: Numbers) -> Numbers:
+    """Over the last axis."""
+    return without_rounding(amounts.mean(-1), np.abs(amounts).mean(-1))
+
+
+def _mean_amount(amounts: ArrayLike) -> float:
+    return float(_mean_amounts(np.asarray(amounts)))

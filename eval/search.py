@@ -16,16 +16,18 @@ _FIRST_PLAY_PENALTY = 0.25  # an untried move is guessed to be this much worse, 
 _LEAVES = 8, 64  # in one batch: a few while the tree is small, since they cannot learn from each other
 
 RETURN, LEAD = 0, 1
-Outcomes: TypeAlias = Numbers  # [..., 2, seats]: the return still to come, and the final lead in points
+Outcomes: TypeAlias = Numbers  # [..., 2, seats]: the discounted return still to come, and the final lead in points
 
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    """What search asks of a network and a game. Both functions take a batch and the indices of G games in it."""
+    """What search asks of a network and a game. Each function takes a batch and the indices of G games in it."""
 
     guess: Callable[[GameBatch, Integers], tuple[Floats, Outcomes]]  # the policy, [G, actions], and the outcomes
     final: Callable[[GameBatch, Integers], Outcomes]  # for games that are over
+    bootstrap: Callable[[GameBatch, Integers], Numbers]  # for games that were truncated: each seat's value, [G, seats]
     worth: Numbers  # [2], of a unit of return and of a point
+    discount: float  # that the values were trained with, at each of a seat's own decisions
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,13 +96,13 @@ class Search:
         self._root.expand(int(self._start.to_move(only)[0]), policy, evaluation.worth @ outcome)
         self._outcomes = np.zeros((len(self._root.actions), *outcome.shape))  # summed, for each first move
 
-    def run(self, simulations: int, deadline: float = math.inf) -> None:
-        """Until there are that many in all, or `time.monotonic()` passes the deadline. Makes at least one."""
+    def run(self, simulations: int, deadline: float = math.inf, stopped: Callable[[], bool] = lambda: False) -> None:
+        """Until there are that many in all, or `time.monotonic()` passes the deadline, or `stopped`. At least one."""
         while self.simulations < min(simulations, MAX_SIMULATIONS):
             wanted = min(max(_LEAVES[0], self.simulations // 32), _LEAVES[1], simulations - self.simulations)
             if leaves := self._descend(wanted):
                 self._simulate(leaves)
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline or stopped():
                 break
 
     def candidates(self) -> list[Candidate]:
@@ -139,19 +141,36 @@ class Search:
         return paths
 
     def _simulate(self, leaves: dict[_Node, _Path]) -> None:
+        """Play out each path, and count its outcome from the root.
+
+        Returns are discounted as in training: a reward belongs to the last decision of the seat that it reached, and
+        a leaf's value to that seat's next one.
+        """
         paths, nodes, evaluation = list(leaves.values()), list(leaves), self._evaluation
         batch, depths = self._start.copies(0, len(paths)), np.array([len(path) for path in paths])
         outcomes, over = np.zeros((len(paths), *self._outcomes.shape[1:])), np.zeros(len(paths), np.bool_)
+        reward_weights, value_weights = np.ones((2, *outcomes[:, RETURN].shape))  # [paths, seats]
+        truncated = np.zeros(value_weights.shape, np.bool_)
         for depth in range(depths.max()):
-            games, turns = np.flatnonzero(depths > depth), (path[depth] for path in paths if len(path) > depth)
+            games, turns = np.flatnonzero(depths > depth), [path[depth] for path in paths if len(path) > depth]
             step = batch.step(games, np.array([node.actions[place] for node, place in turns]))
-            outcomes[games, RETURN] += step.rewards
+            if evaluation.discount < 1:
+                movers = games, [node.seat for node, _ in turns]
+                reward_weights[movers] = value_weights[movers]
+                value_weights[movers] *= evaluation.discount
+            outcomes[games, RETURN] += reward_weights[games] * step.rewards
             over[games] = step.terminated | step.truncated
+            if step.truncated.any():
+                cut = ~step.terminated[:, None] if step.truncated_seats is None else step.truncated_seats
+                truncated[games] = step.truncated[:, None] & cut
         if over.any():
             outcomes[over] += evaluation.final(batch, np.flatnonzero(over))
+        if len(games := np.flatnonzero(truncated.any(1))):
+            outcomes[games, RETURN] += (truncated * value_weights)[games] * evaluation.bootstrap(batch, games)
         if len(games := np.flatnonzero(~over)):
             policies, guesses = evaluation.guess(batch, games)
-            outcomes[games] += guesses
+            outcomes[games, RETURN] += value_weights[games] * guesses[:, RETURN]
+            outcomes[games, LEAD] += guesses[:, LEAD]
             for game, seat, policy in zip(games.tolist(), batch.to_move(games).tolist(), policies, strict=True):
                 nodes[game].expand(seat, policy, evaluation.worth @ outcomes[game])
         for leaf, path, outcome in zip(nodes, paths, outcomes, strict=True):

@@ -8,11 +8,14 @@ import numpy as np
 
 from league.errors import InputError, suggestion
 from league.eval.advisor import Advice, Advisor
+from league.eval.amounts import amount, without_rounding
 from league.eval.players import RESIGN, playing_temperature
 from league.eval.results import points
 from league.eval.search import LEAD, RETURN
+from league.eval.teams import team_returns
 from league.games import checks
-from league.games.protocol import GameSpec
+from league.games.protocol import GameBatch, GameSpec
+from league.games.revision import revised
 
 _ONLY = np.array([0])
 _HINTS = 3
@@ -26,10 +29,16 @@ class Turn:
 
 
 class Table:
-    """`seat` is the person's, along with the rest of its side. None stands for the first to move."""
+    """`seat` is the person's, along with the rest of its team. None stands for the first to move.
 
-    def __init__(self, advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = ()) -> None:
+    `batch` is a `rendering_batch` of the game, which the caller closes. Without one, the table makes its own.
+    """
+
+    def __init__(
+        self, advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = (), batch: GameBatch | None = None
+    ) -> None:
         self.advisor, self.spec, self.seed = advisor, advisor.game.spec, seed
+        self._batch = batch or advisor.game.rendering_batch()
         self.is_over = False
         self._start()
         self.own_seats, self.turns = self.spec.team_of(self.to_move if seat is None else seat), list[Turn]()
@@ -63,10 +72,10 @@ class Table:
         return max((number for number, turn in enumerate(self.turns) if turn.seat in self.own_seats), default=-1)
 
     def undone(self) -> Self:
-        """The table as it was before the person's last move."""
+        """The table as it was before the person's last move. It takes over this one's environment."""
         if self.last_own_turn() < 0:
             raise InputError("You have no move to take back.")
-        return type(self)(self.advisor, self.own_seats[0], self.seed, self.actions[: self.last_own_turn()])
+        return type(self)(self.advisor, self.own_seats[0], self.seed, self.actions[: self.last_own_turn()], self._batch)
 
     def menu(self) -> str:
         return ", ".join(name if name == str(action) else f"{action}={name}" for action, name in self.moves().items())
@@ -130,9 +139,8 @@ class Table:
         return f"Your observation:\n{np.array2string(seen, precision=2, threshold=400, suppress_small=True)}"
 
     def _start(self) -> None:
-        self._batch = self.advisor.game.rendering_batch()
         self._batch.reset(_ONLY, np.array([self.seed]))
-        self._returns = np.zeros(len(self.spec.seats))
+        self._returns, self._turnovers = np.zeros((2, len(self.spec.seats)))
         self._memories = np.zeros((len(self.spec.seats), 1, self.advisor.judge.memory), np.float32)
 
     def _apply(self, action: int) -> None:
@@ -143,6 +151,7 @@ class Table:
             ).memories
         step = checks.step(self.spec, self._batch, _ONLY, np.array([action]))
         self._returns += step.rewards[0]
+        self._turnovers += np.abs(step.rewards[0])
         self.is_over = bool(step.terminated[0] or step.truncated[0])
 
     def _advice(self) -> Advice:
@@ -155,16 +164,21 @@ class Table:
         return f"{action} is not a legal move here."
 
     def _verdict(self) -> str:
-        returns = ", ".join(f"{seat} {value:g}" for seat, value in zip(self.spec.seats, self._returns, strict=True))
-        own = points(self._returns)[self.own_seats[0]]
-        return f"{verdict(own) if self.spec.zero_sum else 'The game is over'}. Returns: {returns}."
+        returns = without_rounding(self._returns, self._turnovers)
+        spec, _ = revised(self.spec, returns) or (self.spec, "")
+        listed = ", ".join(f"{seat} {value:g}" for seat, value in zip(spec.seats, returns, strict=True))
+        own = points(team_returns(spec, returns))[self.own_seats[0]]
+        return f"{verdict(own) if spec.zero_sum else 'The game is over'}. Returns: {listed}."
 
 
 def described(advice: Advice, spec: GameSpec, name_of: Callable[[int], str]) -> dict[str, Any]:
     """The ownership is the first seat's."""
     value, lead = (float(advice.outcome[kind, advice.seat]) for kind in (RETURN, LEAD))
     is_won_or_lost = spec.zero_sum and spec.return_bound == 1 and not spec.return_sum
-    outlook = f"scores {np.clip((1 + value) / 2, 0, 1):.0%}" if is_won_or_lost else f"expects a return of {value:.2f}"
+    outlook = (
+        f"scores {np.clip((1 + value) / 2, 0, 1):.0%}" if is_won_or_lost else f"expects a return of {amount(value)}"
+    )
+    outlook += f" after discounting by {advice.discount:g} a move" if advice.discount < 1 else ""
     outlook += f", with a lead of {lead:+.1f}" if spec.ownership else ""
     best = ", ".join(f"{name_of(each)} ({advice.shares[each]:.0%})" for each in advice.ranked()[:_HINTS])
     return {

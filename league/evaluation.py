@@ -1,6 +1,7 @@
 """`league.evaluate` and `league.standings`."""
 
 import contextlib
+import functools
 import logging
 import time
 import uuid
@@ -63,7 +64,9 @@ def evaluate(
     with contextlib.ExitStack() as stack:
         log, tree, field = None, None, None
         for found in lookup.follow(name, run_dir) if watch else [lookup.checkpoint(name, run_dir)]:
-            field = field or Field(loading.game_of(found, game), network, temperature, engine_timeout)
+            field = field or stack.enter_context(
+                Field(loading.game_of(found, game), network, temperature, engine_timeout)
+            )
             tree = (tree or loading.tree_of(field.game)) if exploitability else None
             called = name if found.mixture else found.name
             searcher = field.searcher(called, found, simulations) if simulations else None
@@ -75,14 +78,15 @@ def evaluate(
             details["simulations"] = simulations
             log = log or stack.enter_context(_tracking(trackers, found.run, details))
 
+            exact = tree.measure(policy, field.temperature) if tree else {}
+            fixtures = [(player, opponent, seed) for opponent, _ in sides]
+            save = functools.partial(save_match, folder=folder) if folder else None
             step, results = found.checkpoint.step, []
-            for opponent, opponent_step in sides:
-                match = field.play(player, opponent, games, seed, on_progress)
+            for match, (_, opponent_step) in zip(
+                field.play_all(fixtures, games, on_progress, save), sides, strict=True
+            ):
                 results.append(match.summary() | ({} if opponent_step is None else {"opponent_step": opponent_step}))
                 log(step, match.metrics(), match.records(per_seat=1))
-                if folder:
-                    save_match(match, folder)
-            exact = tree.measure(policy, field.temperature) if tree else {}
             log(step, {f"exact/{key}": value for key, value in exact.items()}, [])
             report = {**details, "path": str(found.path), "step": step, **exact, "results": results}
             if found.mixture:

@@ -1,5 +1,6 @@
 """What `league eval` shows."""
 
+import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
 from league.cli.formatting import interval, table
+from league.eval.amounts import amount, style_for
 
 _NAME_WIDTH = 40
 
@@ -49,24 +51,30 @@ def print_report(report: Mapping[str, Any]) -> None:
     player += f", with {report['simulations']:,} simulations a move" if report["simulations"] else ""
     print(f"{report['game']} {player}\n\n{results_table(report['results'])}\n", flush=True)
     if "exploitability" in report:
-        print(f"Exploitability {report['exploitability']:.4f} (NashConv {report['nash_conv']:.4f})\n", flush=True)
+        exploitability, nash_conv = (amount(report[key], decimals=4) for key in ("exploitability", "nash_conv"))
+        print(f"Exploitability {exploitability} (NashConv {nash_conv})\n", flush=True)
 
 
 def results_table(results: Sequence[Mapping[str, Any]]) -> str:
     has_winners = results[0]["wins"] is not None
-    outcomes = ("Wins", "Draws", "Losses", "Score", "95% interval") if has_winners else ()
     # Where every game pays 1, 0 or -1, the score has said it all.
     has_returns = not has_winners or any(_pays_more_than_wins(each) for each in results)
-    rows: list[tuple[object, ...]] = [
-        ("Opponent", "As", *outcomes, *("Return", "95% interval") * has_returns, "Distinct")
-    ]
+    headings = ["Opponent", "As"]
+    if has_winners:
+        headings += ["Wins", "Draws", "Losses", "Score", "95% interval", "Par"]
+    if has_returns:
+        headings += ["Return", "95% interval", "Par"] if has_winners else ["Return", "95% interval"]
+    rows: list[Sequence[object]] = [[*headings, "Distinct"]]
+    tallies = [tally for result in results for tally in (result, *result["seats"])]
+    amounts = [each for tally in tallies for each in tally["return_interval"] or [tally["mean_return"]]]
+    styles = (style_for(amounts, decimals=3), style_for(amounts)) if has_returns else None
     for result in results:
         name, seats = _shortened(result["opponent"]), result["seats"]
         if "opponent_step" in result:
             name += f" (step {result['opponent_step']:,})"
         everyone = {1: seats[0]["name"], 2: "both"}.get(len(seats), "all")
-        rows.append((name, everyone, *_figures(result, has_returns)))
-        rows += [("", seat["name"], *_figures(seat, has_returns)) for seat in seats if len(seats) > 1]
+        rows.append((name, everyone, *_figures(result, styles)))
+        rows += [("", seat["name"], *_figures(seat, styles)) for seat in seats if len(seats) > 1]
         if result["failures"]:
             rows.append(("", f"{len(result['failures'])} failed", *[""] * (len(rows[0]) - 2)))
     return table(rows, 2)
@@ -74,17 +82,27 @@ def results_table(results: Sequence[Mapping[str, Any]]) -> str:
 
 def _pays_more_than_wins(result: Mapping[str, Any]) -> bool:
     seats = (seat for seat in result["seats"] if seat["games"])
-    return any(abs(seat["mean_return"] - (2 * seat["score"] - 1)) > 1e-6 for seat in seats)
+    is_a_win_worth_1 = all(math.isclose((1 + seat["mean_return"]) / 2, seat["score"]) for seat in seats)
+    return result["stakes_vary"] or not is_a_win_worth_1
 
 
-def _figures(tally: Mapping[str, Any], has_returns: bool) -> Iterator[object]:
-    def estimate(mean: str, bounds: str) -> tuple[str, str]:
-        return "-" if tally[mean] is None else f"{tally[mean]:.3f}", interval(*tally[bounds]) if tally[bounds] else "-"
+def _figures(tally: Mapping[str, Any], return_styles: tuple[str, str] | None) -> Iterator[object]:
+    """`return_styles` are the formats of a return and of its interval, if those are shown. One seat has no par."""
 
-    if tally["wins"] is not None:
-        yield from (tally["wins"], tally["draws"], tally["losses"], *estimate("score", "interval"))
-    if has_returns:
-        yield from estimate("mean_return", "return_interval")
+    def figure(key: str, style: str) -> str:
+        return "" if key not in tally else "-" if tally[key] is None else format(tally[key], style)
+
+    def bounds(key: str, style: str) -> str:
+        return interval(*tally[key], style=style) if tally[key] else "-"
+
+    has_winners = tally["wins"] is not None
+    if has_winners:
+        yield from (round(tally[key], 1) for key in ("wins", "draws", "losses"))
+        yield from (figure("score", ".3f"), bounds("interval", ".2f"), figure("par", ".3f"))
+    if return_styles:
+        yield from (figure("mean_return", return_styles[0]), bounds("return_interval", return_styles[1]))
+        if has_winners:
+            yield figure("par_return", return_styles[0])
     yield f"{tally['distinct_games']}/{tally['games']}"
 
 

@@ -17,5 +17,5 @@ def clock(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
 
 
-def interval(low: float, high: float, *, digits: int = 2) -> str:
-    return f"{low:.{digits}f} to {high:.{digits}f}"
+def interval(low: float, high: float, *, style: str = ".2f") -> str:
+    return f"{low:{style}} to {high:{style}}"

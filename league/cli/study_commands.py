@@ -80,8 +80,9 @@ def play(
     if seat and seat.lower() not in seats:
         raise InputError(f"{rules.spec.name} has no seat '{seat}'. Choose from {', '.join(rules.spec.seats)}.")
     advisor = loading.advisors_of(found, rules, network, simulations).draw(seed)
-    with loading.one_thread_each():
-        play_view.play(table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed), found.name)
+    with loading.one_thread_each(), contextlib.closing(rules.rendering_batch()) as batch:
+        table = table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed, batch=batch)
+        play_view.play(table, found.name)
 
 
 @app.command()

@@ -12,14 +12,16 @@ import numpy as np
 from league.comparison import outputs
 from league.comparison.groups import group_names
 from league.errors import InputError, check_number
+from league.eval.amounts import ANY_AMOUNT, return_range
 from league.eval.opponents import NOBODY, builtin_opponent
 from league.eval.players import Entrant
 from league.eval.results import MAX_GAMES, mean_interval
+from league.eval.teams import teams_of
+from league.games.protocol import Game, GameSpec
 from league.inference import loading, lookup
 from league.inference.field import Field
 from league.population.payoffs import Payoffs
 from league.population.ratings import adjusted_returns, fit_elo
-from league.population.series import teams_of
 from league.run.directory import RunDirectory, new_folder
 
 MAX_RUNS = 100
@@ -58,27 +60,38 @@ def compare(
     tree = loading.tree_of(field.game) if exploitability else None
     folder = new_folder(Path(out).expanduser() if out else Path("comparisons") / time.strftime("%Y%m%d-%H%M%S"))
 
-    settings, rows = [run.read_manifest().settings for run in folders], []
-    measure, strengths = _cross_play(field, players, games, seed)
-    for number, (run, group) in enumerate(zip(folders, group_names(settings), strict=True)):
+    for run in folders:
         if (used := run.read_status().budget_used) < 1:
             _logger.warning(f"{run.path} has used only {used:.0%} of its budget.")
-        results = [field.play(players[number], each, games, seed + number).summary() for each, _ in yardsticks[number]]
-        key = "score" if field.game.spec.zero_sum else "mean_return"
-        figures = {measure: strengths[number], **{f"{key} against {each['opponent']}": each[key] for each in results}}
+    exact = [tree.measure(policy, field.temperature)["exploitability"] for policy in policies] if tree else []
+    with field:
+        assumed = None
+        while field.game.spec != assumed:  # a match has disproved a guess, on which the figures before it rested
+            assumed = field.game.spec
+            measure, strengths = _cross_play(field, players, games, seed)
+            results = [
+                [field.play(player, opponent, games, seed + number).summary() for opponent, _ in yardsticks[number]]
+                for number, player in enumerate(players)
+            ]
+
+    settings, rows = [run.read_manifest().settings for run in folders], []
+    keys = _telling_figures(field.game.spec, [each for own in results for each in own])
+    for number, (run, group) in enumerate(zip(folders, group_names(settings), strict=True)):
+        figures = {measure: strengths[number]}
+        figures |= {f"{key} against {each['opponent']}": each[key] for each in results[number] for key in keys}
         if tree:
-            figures["exploitability"] = tree.measure(policies[number], field.temperature)["exploitability"]
+            figures["exploitability"] = exact[number]
         rows.append(
             {
                 "run": str(run.path),
                 "group": group,
                 "seed": settings[number].seed,
                 "figures": figures,
-                "results": results,
+                "results": results[number],
             }
         )
     report = {"game": field.game.spec.name, "checkpoint": checkpoint, "games": games, "out": str(folder)}
-    report |= {"groups": _across_seeds(rows), "runs": rows}
+    report |= {"groups": _across_seeds(rows, field.game), "runs": rows}
     outputs.write(report, folder)
     return report
 
@@ -96,7 +109,7 @@ def _distinct(paths: Sequence[Path | str]) -> list[RunDirectory]:
 def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int) -> tuple[str, list[float]]:
     """The name of the scale, and each player's place on it: Elo around a mean of 0, or else the mean return."""
     spec, teams = field.game.spec, teams_of(field.game.spec)
-    if len(spec.seats) == 1:
+    if len(teams) == 1:
         nobody = builtin_opponent(NOBODY, field.game)
         assert nobody
         return "mean_return", [field.play(player, nobody, games, seed).summary()["mean_return"] for player in players]
@@ -104,6 +117,8 @@ def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int)
     for number, (player, opponent) in enumerate(itertools.combinations(players, 2)):
         _logger.info(f"{player.name} plays {opponent.name}.")
         finished = field.play(player, opponent, max(games, len(spec.seats)), seed + number).finished
+        if field.game.spec != spec:  # that match disproved a guess about the game
+            return _cross_play(field, players, games, seed)
         by_team = [np.array([each.returns for each in finished if each.seat in team]) for team in teams]
         returns = [
             (each[:, team].mean(1), np.delete(each, team, 1).mean(1)) for each, team in zip(by_team, teams, strict=True)
@@ -117,13 +132,32 @@ def _cross_play(field: Field, players: Sequence[Entrant], games: int, seed: int)
     return "elo", (ratings - ratings.mean()).tolist()
 
 
-def _across_seeds(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+def _telling_figures(spec: GameSpec, results: Sequence[dict[str, Any]]) -> list[str]:
+    """Which of a match's figures are reported: the money too where stakes vary, and par where it is not a half."""
+    if not spec.zero_sum:
+        return ["mean_return"]
+    keys = ["score"]
+    if len(teams_of(spec)) > 2:
+        keys.append("par")
+    if any(each["stakes_vary"] for each in results):
+        keys.append("mean_return")
+    return keys
+
+
+def _limits(figure: str, game: Game) -> tuple[float, float]:
+    """The least and the most that a figure can be."""
+    lowest, highest = return_range(game)
+    known = {"score": (0, 1), "par": (0, 1), "mean_return": (lowest, highest), "exploitability": (0, highest - lowest)}
+    return known.get(figure.split()[0], ANY_AMOUNT)
+
+
+def _across_seeds(rows: Sequence[dict[str, Any]], game: Game) -> list[dict[str, Any]]:
     groups = []
     for name in dict.fromkeys(row["group"] for row in rows):
         own, figures = [row["figures"] for row in rows if row["group"] == name], {}
         for key in own[0]:
             values = [each[key] for each in own if each[key] is not None]
-            interval = list(mean_interval(values)) if len(values) > 1 else None
+            interval = list(mean_interval(values, _limits(key, game))) if len(values) > 1 else None
             figures[key] = {"mean": float(np.mean(values)) if values else None, "interval": interval}
         groups.append({"name": name, "seeds": len(own), "figures": figures})
     return groups

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from league.eval.amounts import style_for
+
 Report: TypeAlias = Mapping[str, Any]
 
 
@@ -35,7 +37,7 @@ def table_rows(report: Report) -> list[list[str]]:
     """The heading first. Each figure is a mean over seeds, with its 95% interval."""
 
     def cell(key: str, figure: Mapping[str, Any]) -> str:
-        digits = ".0f" if key == "elo" else ".3f"
+        digits = "z.0f" if key == "elo" else style_for((run["figures"][key] for run in report["runs"]), decimals=3)
         bounds = " ({:{d}} to {:{d}})".format(*figure["interval"], d=digits) if figure["interval"] else ""
         return "-" if figure["mean"] is None else f"{figure['mean']:{digits}}{bounds}"
 

@@ -3,7 +3,7 @@
 import base64
 import io
 import re
-from dataclasses import dataclass
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ from PIL import Image, ImageSequence
 from pydantic import BaseModel, Field
 
 from league.errors import InputError
-from league.eval.advisor import Advisors
 from league.eval.go.table import replay, table_class
+from league.eval.table import Table
+from league.games.protocol import Game, GameBatch, GameSpec
 from league.games.records import read_frames
 from league.inference import loading, lookup
 from league.population.members import is_member, snapshot_name, snapshot_steps
@@ -35,10 +36,27 @@ class Move(BaseModel):
     hint: bool = False
 
 
-@dataclass(frozen=True)
 class Games:
-    game: str | None  # a user's own code is imported only if the command names it
-    network: str | None
+    """Each game is made once, with one environment that its tables use in turn, until `close`."""
+
+    def __init__(self, game: str | None, network: str | None) -> None:
+        self.game, self.network = game, network  # a user's own code is imported only if the command names it
+        self._made: dict[GameSpec, tuple[Game, GameBatch]] = {}  # by the spec that a checkpoint has stored
+        self._playing = threading.Lock()
+
+    def prepare(self, run: RunDirectory, member: str = "latest") -> lookup.Found:
+        """Find a member, and make its game. Call this on the main thread, which some environments are built only on."""
+        if not (is_member(member) or member in ("latest", "best", "nash")):  # never a path
+            raise InputError(f"{member} is not a member of this run.")
+        found = lookup.checkpoint(member, run.path)
+        if found.checkpoint.game not in self._made:
+            game = loading.game_of(found, self.game)
+            self._made[found.checkpoint.game] = game, game.rendering_batch()
+        return found
+
+    def close(self) -> None:
+        while self._made:
+            self._made.popitem()[1][1].close()
 
     def saved(self, run: RunDirectory) -> dict[str, Path]:
         """Newest first. A link that leads out of the run is left out."""
@@ -62,38 +80,40 @@ class Games:
         played_at = int("0" + re.sub("[^0-9]", "", path.parent.name))
         nearest = min(snapshot_steps(run.checkpoint_names()), key=lambda step: abs(step - played_at), default=0)
         judge = lookup.checkpoint(snapshot_name(nearest), run.path)
-        heading, positions = replay(path, self._advisors(judge, simulations=0).draw(0))
+        advisors = loading.advisors_of(judge, loading.game_of(judge, self.game), self.network, simulations=0)
+        heading, positions = replay(path, advisors.draw(0))
         return {"heading": f"{heading} Judged by {judge.path.stem}.", "frames": positions}
 
-    def choices(self, run: RunDirectory) -> dict[str, Any]:
-        found = lookup.checkpoint("latest", run.path)
-        game, table = loading.game_of(found, self.game), lookup.standings(run)
+    def choices(self, run: RunDirectory, found: lookup.Found) -> dict[str, Any]:
+        """`found` is from `prepare`."""
+        (game, _), table = self._made[found.checkpoint.game], lookup.standings(run)
         rated = ["best", "nash"][: 1 + table.solvable] if table.best else []
         members = ["latest", *rated, *(each.name for each in reversed(table.members) if not each.scripted)]
         return {"members": members, "seats": game.spec.seats, "why_no_search": loading.why_no_search(found, game)}
 
-    def play(self, run: RunDirectory, move: Move) -> dict[str, Any]:
-        if not (is_member(move.member) or move.member in ("latest", "best", "nash")):  # never a path
-            raise InputError(f"{move.member} is not a member of this run.")
-        found = lookup.checkpoint(move.member, run.path)
-        advisor = self._advisors(found, move.simulations).draw(move.seed)
-        if move.seat >= len(advisor.game.spec.seats):
+    def play(self, found: lookup.Found, move: Move) -> dict[str, Any]:
+        """`found` is from `prepare`."""
+        game, batch = self._made[found.checkpoint.game]
+        if move.seat >= len(game.spec.seats):
             raise InputError(f"The game has no seat {move.seat}.")
-        table = table_class(advisor)(advisor, move.seat, move.seed, move.actions)
-        table = table.undone() if move.undo else table
-        table.reply()
-        return {
-            "member": move.member if found.mixture else found.path.stem,  # so that a game keeps to its opponent
-            "actions": table.actions,
-            "can_undo": table.last_own_turn() >= 0,
-            "moves": [] if table.is_over else list(table.moves().items()),
-            "caption": " ".join([*(f"{each}." for each in table.news()), table.result() or "Your move."]),
-            "hint": table.hint() if move.hint and not table.is_over else None,
-            **({"board": board} if (board := table.board()) else _shown(table.picture())),
-        }
+        advisor = loading.advisors_of(found, game, self.network, move.simulations).draw(move.seed)
+        member = move.member if found.mixture else found.path.stem  # so that a game keeps to its opponent
+        with self._playing:
+            table = table_class(advisor)(advisor, move.seat, move.seed, move.actions, batch)
+            table = table.undone() if move.undo else table
+            table.reply()
+            return {"member": member, **_position(table, move.hint)}
 
-    def _advisors(self, found: lookup.Found, simulations: int) -> Advisors:
-        return loading.advisors_of(found, loading.game_of(found, self.game), self.network, simulations)
+
+def _position(table: Table, with_hint: bool) -> dict[str, Any]:
+    return {
+        "actions": table.actions,
+        "can_undo": table.last_own_turn() >= 0,
+        "moves": [] if table.is_over else list(table.moves().items()),
+        "caption": " ".join([*(f"{each}." for each in table.news()), table.result() or "Your move."]),
+        "hint": table.hint() if with_hint and not table.is_over else None,
+        **({"board": board} if (board := table.board()) else _shown(table.picture())),
+    }
 
 
 def _shown(picture: Any) -> dict[str, str]:

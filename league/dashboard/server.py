@@ -1,5 +1,6 @@
 """The dashboard's routes, and who may use them."""
 
+import contextlib
 import errno
 import ipaddress
 import secrets
@@ -37,7 +38,7 @@ _HEADERS = {
 def serve(folders: Sequence[Path], games: Games, host: str, port: int | None, on_url: Callable[[str], None]) -> None:
     """Until Ctrl-C. The token is in the path, since a cookie would also go to every other port of the machine."""
     token = secrets.token_urlsafe(18)
-    with _listen(host, port) as listener:
+    with _listen(host, port) as listener, contextlib.closing(games):
         guarded = _Guard(_application(folders, games), token, {"localhost", host.lower(), socket.gethostname().lower()})
         config = uvicorn.Config(guarded, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -67,7 +68,11 @@ def _application(folders: Sequence[Path], games: Games) -> Starlette:
 
     async def play(request: Request) -> Response:
         move = Move.model_validate_json(await request.body())
-        return _json(await run_in_threadpool(games.play, run(move.run), move))
+        return _json(await run_in_threadpool(games.play, games.prepare(run(move.run), move.member), move))
+
+    async def choices(request: Request) -> Response:
+        found = run(request.query_params.get("run", ""))
+        return _json(await run_in_threadpool(games.choices, found, games.prepare(found)))
 
     def refuse(request: Request, error: Exception) -> Response:
         problems = error.errors() if isinstance(error, ValidationError) else []
@@ -80,7 +85,7 @@ def _application(folders: Sequence[Path], games: Games) -> Starlette:
         query("standings", lambda found, _: runs.standings(found)),
         query("games", lambda found, _: list(games.saved(found))),
         query("game", lambda found, request: games.replay(found, request.query_params.get("name", ""))),
-        query("choices", lambda found, _: games.choices(found)),
+        Route("/api/choices", choices),
         Route("/api/play", play, methods=["POST"]),
     ]
     return Starlette(routes=routes, exception_handlers=dict.fromkeys([LeagueError, ValidationError, OSError], refuse))

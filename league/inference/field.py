@@ -2,13 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from league.eval.advisor import SearchPlayer
-from league.eval.match import play_match
+from league.eval.match import Referee
+from league.eval.mixture import player_of
 from league.eval.opponents import ENGINE_TIMEOUT, EXAMPLES, builtin_opponent, opponents_for
-from league.eval.players import Entrant, Policy, PolicyPlayer, playing_temperature
+from league.eval.players import Entrant, Policy, playing_temperature
 from league.eval.results import Match
 from league.factories import without_parameters
 from league.games.protocol import Game
@@ -19,22 +20,32 @@ from league.processes import available_cpus
 _logger = logging.getLogger("league")
 
 
-@dataclass(frozen=True)
 class Field:
-    game: Game
-    network: str | None = None
-    chosen_temperature: float | None = None
-    engine_timeout: float = ENGINE_TIMEOUT
+    """Use it in a `with`, which closes the environments that its matches have shared."""
 
-    @property
-    def temperature(self) -> float:
-        return playing_temperature(self.game.spec) if self.chosen_temperature is None else self.chosen_temperature
+    def __init__(
+        self,
+        game: Game,
+        network: str | None = None,
+        temperature: float | None = None,
+        engine_timeout: float = ENGINE_TIMEOUT,
+    ) -> None:
+        self.game, self.network, self.engine_timeout = game, network, engine_timeout
+        self.temperature = playing_temperature(game.spec) if temperature is None else temperature
+        threads = available_cpus() if game.as_openspiel() else 1  # an environment may keep global state
+        self._referee = Referee(game, threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._referee.close()
 
     def policy(self, found: Found) -> Policy:
         return loading.policy_of(found, self.game.spec, self.network)
 
     def entrant(self, name: str, policy: Policy) -> Entrant:
-        return Entrant(name, lambda: PolicyPlayer(policy, self.game.spec, self.temperature))
+        return Entrant(name, lambda: player_of(policy, self.game.spec, self.temperature), policy)
 
     def searcher(self, name: str, found: Found, simulations: int) -> Entrant:
         advisors = loading.advisors_of(found, self.game, self.network, simulations)
@@ -70,9 +81,29 @@ class Field:
                 on_progress(opponent.name, count)
 
         after_games(0)
-        threads = available_cpus() if self.game.as_openspiel() else 1  # an environment may keep global state
         with loading.one_thread_each():
-            match = play_match(self.game, player, opponent, games, seed, threads, after_games)
-        for notice in filter(None, [match.failure_notice(), match.replay_notice()]):
+            match = self._referee.play(player, opponent, games, seed, after_games)
+        for notice in filter(None, [*match.corrections, match.failure_notice(), match.replay_notice()]):
             _logger.warning(notice)
         return match
+
+    def play_all(
+        self,
+        fixtures: Sequence[tuple[Entrant, Entrant, int]],
+        games: int,
+        on_progress: Callable[[str, int], None] | None = None,
+        on_match: Callable[[Match], None] | None = None,
+    ) -> list[Match]:
+        """Play each player against its opponent, with its seed.
+
+        When a match disproves a guess about the game, those before it are played again, so that all can be compared.
+        """
+        matches: dict[int, Match] = {}
+        while len(matches) < len(fixtures):
+            number = min(set(range(len(fixtures))).difference(matches))
+            player, opponent, seed = fixtures[number]
+            match = self.play(player, opponent, games, seed, on_progress)
+            if on_match:
+                on_match(match)
+            matches = {number: match} if match.corrections else matches | {number: match}
+        return [matches[number] for number in range(len(fixtures))]

@@ -52,7 +52,7 @@ def advisors_of(found: Found, game: Game, named_network: str | None, simulations
 
     def advisor(part: Found) -> Advisor:
         judge, stored = network_of(part, game.spec, named_network), part.checkpoint
-        return Advisor(game, judge, stored.game, stored.return_scale, simulations)
+        return Advisor(game, judge, stored.game, stored.return_scale, simulations, stored.discount)
 
     return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from league.eval.teams import teams_of
 from league.games.protocol import Floats, GameSpec
 from league.population.matchmaking import Matchmaker
 from league.population.members import MAIN, Live, earlier, snapshot_name
 from league.population.pairing import Pairing
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
-from league.population.series import Series, teams_of
+from league.population.series import Series
 from league.population.standings import Standings
 from league.run.files import Stored
 from league.run.progress import Progress
@@ -38,8 +39,11 @@ class Changes:
 
 class League:
     def __init__(self, state: State, spec: GameSpec, settings: LeagueSettings, seed: int) -> None:
-        self.roster, self._payoffs, self._progress = state.roster, state.payoffs, state.progress
         self._spec, self._settings, self._teams = spec, settings, len(teams_of(spec))
+        if (state.payoffs.teams, state.payoffs.zero_sum) != (self._teams, spec.zero_sum):
+            state.payoffs = Payoffs(teams=self._teams, zero_sum=spec.zero_sum)  # those were kept by other rules
+        state.payoffs.return_bound = spec.return_bound
+        self.roster, self._payoffs, self._progress = state.roster, state.payoffs, state.progress
         self._matchmaker = Matchmaker(self.roster, self._payoffs, settings, seed)
         self._open: dict[int, Series] = {}
         self._dealt = self._training_games = self._rating_games = 0

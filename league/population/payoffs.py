@@ -6,7 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
+from league.eval.amounts import ROUNDING, without_rounding
 from league.games.protocol import Numbers
+
+_SUMMED_ROUNDING = 4 * ROUNDING  # actors also add rewards up in float32
 
 
 class Payoffs(BaseModel):
@@ -18,11 +21,13 @@ class Payoffs(BaseModel):
     tallies: dict[str, dict[str, list[list[float]]]] = Field({})
     squares: float = 0.0  # of the deviations that `stake` measures
     deviations: int = 0
+    largest_return: float = 0.0  # in size, of those recorded. It tells a small lead from rounding
+    return_bound: float | None = None  # the game's
 
     @property
     def stake(self) -> float:
         """The root mean square of a winner's lead, which is 1 where games pay ±1; or else of the luck in a return."""
-        return math.sqrt(self.squares / self.deviations) if self.squares else 1.0
+        return math.sqrt(self.squares / self.deviations) if self.deviations else self.largest_return or 1.0
 
     def record(self, member: str, opponent: str, returns: Sequence[tuple[Numbers, Numbers]], decay: float) -> None:
         """For each of the member's teams, its returns and the opponent's, in games that took the teams in turn."""
@@ -32,9 +37,18 @@ class Payoffs(BaseModel):
             weights = decay ** (games - 1.0 - np.arange(team, games, self.teams))
             added = weights.sum(), weights @ own, weights @ other
             tally[team] = [old * decay**games + float(new) for old, new in zip(tally[team], added, strict=True)]
-            off = (own - other) / 2 if self.zero_sum else own - own.mean()
-            self.squares += float(off @ off)
-            self.deviations += int(np.count_nonzero(np.abs(off) > 1e-6)) if self.zero_sum else len(off) - 1
+            self._measure_stake(own, other)
+
+    def _measure_stake(self, own: Numbers, other: Numbers) -> None:
+        self.largest_return = max(self.largest_return, float(np.abs([own, other]).max()))
+        if not self.zero_sum:
+            self.squares += float(np.square(own - own.mean()).sum())
+            self.deviations += len(own) - 1
+            return
+        leads = np.abs(own - other) / 2
+        leads = leads[leads > _SUMMED_ROUNDING * self.largest_return]
+        self.squares += float(leads @ leads)
+        self.deviations += len(leads)
 
     def forget(self, name: str, as_opponent: bool = True) -> None:
         self.tallies.pop(name, None)
@@ -55,7 +69,8 @@ class Payoffs(BaseModel):
         else:
             earned = own / games
             middle, spread = (earned.max(1) + earned.min(1))[:, None] / 2, np.ptp(earned, axis=1)[:, None]
-            by_team = 0.5 + (earned - middle) / np.maximum(spread, 1e-9)
+            spread = without_rounding(spread, np.abs(middle))
+            by_team = 0.5 + (earned - middle) / np.where(spread > 0, spread, np.inf)
         played = dict(zip(row, by_team.mean(0).tolist(), strict=True))
         return np.array([played.get(name, 0.5) for name in opponents])
 

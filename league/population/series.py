@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from league.eval.teams import teams_of as teams_of
 from league.games.protocol import Floats, GameSpec, Numbers
 
 
@@ -37,8 +38,3 @@ class Series:
             if opponent != self.member or self.incarnation is None:  # self-play says nothing about an opponent
                 parts = zip(by_team, teams, matchups == opponent, strict=True)
                 yield opponent, [(games[:, own].mean(1), games[:, other].mean(1)) for games, own, other in parts]
-
-
-def teams_of(spec: GameSpec) -> list[list[int]]:
-    """The seats that one player takes together."""
-    return [spec.team_of(seat) for seat in range(len(spec.seats)) if spec.team_of(seat)[0] == seat]

@@ -22,6 +22,8 @@ class Standings:
         self.members = [each.model_copy() for each in roster.frozen.values()]
         self.names = [each.name for each in self.members]
         self.games, returns = payoffs.matrices(self.names)
+        self.returns, self.stake = returns, payoffs.stake
+        self._bound = math.inf if payoffs.zero_sum else payoffs.return_bound or math.inf  # Elo has none
         self.zero_sum, self.solvable = payoffs.zero_sum, payoffs.zero_sum and payoffs.teams == 2
         self.anchor = next((each.name for each in roster.snapshots()), None)
         self.nash, self.cyclicity = np.zeros(len(self.names)), None
@@ -60,7 +62,10 @@ class Standings:
         return {
             "members": members,
             "payoff": _with_nulls(np.where(self.games > 0, self.payoff, np.nan)),
+            "returns": _with_nulls(np.where(self.games > 0, self.returns, np.nan)),
             "games": self.games.astype(int).tolist(),
+            "par": 0.5 if self.zero_sum else None,
+            "stake": self.stake if self.zero_sum else None,
             "nash": self.nash.tolist() if self.nash.any() else None,
             "cyclicity": self.cyclicity,
             "best": self.best,
@@ -81,7 +86,10 @@ class Standings:
 
     def _estimate(self, number: int) -> tuple[float, float, float] | None:
         value, margin = float(self.strengths[number]), Z * float(self.errors[number])
-        return (value, value - margin, value + margin) if math.isfinite(value) else None
+        if not math.isfinite(value):
+            return None
+        value, low, high = np.clip([value, value - margin, value + margin], -self._bound, self._bound).tolist()
+        return value, low, high
 
 
 def _with_nulls(matrix: Numbers) -> list[list[float | None]]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import psutil
 
 from league.errors import InputError
-from league.eval.match import play_match
+from league.eval.match import Referee
 from league.eval.opponents import builtin_opponent
 from league.eval.players import Choices, Entrant, PolicyPlayer, playing_temperature
 from league.eval.results import label
@@ -69,27 +69,32 @@ def evaluate(session: Session, allowance: Allowance) -> None:
     game, seeds = make_game(settings.game or session.settings.game, session.spec), session.seeds
     coordinator, inference = session.connect("coordinator"), session.connect("inference")
     temperature, tree = playing_temperature(game.spec), _tree_if_small(game)
+    referee = session.enter_context(contextlib.closing(Referee(game)))
 
     def policy(slot: str) -> SlotPolicy:
         return SlotPolicy(slot, memory, inference, allowance)
 
-    def snapshot(name: str, slot: str) -> Entrant:
-        return Entrant(name, lambda: PolicyPlayer(policy(slot), game.spec, temperature))
+    def snapshot(name: str, own: SlotPolicy) -> Entrant:
+        return Entrant(name, lambda: PolicyPlayer(own, game.spec, temperature), own)
 
     while True:
         allowance.rest()
         coordinator.send(Hello("evaluator"))
         order, spent_before = coordinator.expect(Evaluate), allowance.spent()
-        name = settings.opponents[order.opponent]
-        opponent = snapshot(name, order.opponent_slot) if order.opponent_slot else builtin_opponent(name, game)
+        name, newest = settings.opponents[order.opponent], policy(order.slot)
+        if order.opponent_slot:
+            opponent: Entrant | None = snapshot(name, newest if name == "self" else policy(order.opponent_slot))
+        else:
+            opponent = builtin_opponent(name, game)
         assert opponent, "the opponents were checked before the run began"
-        player, seed = snapshot(order.slot, order.slot), int(seeds.integers(2**31))
-        match = play_match(game, player, opponent, settings.games, seed, after_games=lambda _: allowance.rest())
+        player, seed = snapshot(order.slot, newest), int(seeds.integers(2**31))
+        match = referee.play(player, opponent, settings.games, seed, after_games=lambda _: allowance.rest())
         metrics, records = match.metrics(), dict(match.records(per_seat=1))
         if tree and order.opponent == 0:  # once a round
-            metrics |= {f"exact/{key}": value for key, value in tree.measure(policy(order.slot), temperature).items()}
+            metrics |= {f"exact/{key}": value for key, value in tree.measure(newest, temperature).items()}
         metrics[f"eval/{label(name)}/cpu_seconds"] = allowance.spent() - spent_before
-        coordinator.send(Evaluated(metrics, records, match.failure_notice()))
+        notice = " ".join(filter(None, [*match.corrections, match.failure_notice()]))
+        coordinator.send(Evaluated(metrics, records, notice or None))
 
 
 def _tree_if_small(game: Game) -> "Tree | None":

@@ -4,7 +4,7 @@ import functools
 import numpy as np
 import pytest
 
-from league import InputError, evaluate
+from league import Game, GameBatch, GameSpec, InputError, Step, evaluate
 from league.eval.advisor import Advisor, Judgement
 from league.eval.search import LEAD, RETURN
 from league.games.registry import make_game
@@ -131,3 +131,74 @@ def test_another_komi_moves_a_close_game_and_leaves_a_decided_one():
     assert [value(10, -0.98, 0.5), value(70, 0.98, 14.5)] == pytest.approx([-0.98, 0.98])
     assert value(44, 0, 14.5) < -0.9 < value(44, 0, 8.5) < value(44, 0, 7.5) == 0 < 0.9 < value(44, 0, 0.5)
     assert [value(50, 0.98, 81), value(30, -0.98, -81)] == pytest.approx([-1, 1])
+
+
+class Corridor(Game):
+    """One seat walks: action 0 stops, for `now`, and action 1 goes on. The second step ends the game, for `later`."""
+
+    spec = GameSpec(seats=("walker",), observation_shape=(1,), actions=2)
+
+    def __init__(self, now=0.0, later=0.0, truncates=False):
+        self.now, self.later, self.truncates = now, later, truncates
+
+    def batch(self, size):
+        return Walks(self, np.zeros(size, np.float32))
+
+    def why_no_search(self):
+        return None
+
+
+class Walks(GameBatch):
+    def __init__(self, game, steps):
+        self.game, self.steps = game, steps
+
+    def reset(self, games, seeds):
+        self.steps[games] = 0
+
+    def to_move(self, games):
+        return np.zeros_like(games)
+
+    def observe(self, games, seats):
+        return self.steps[games, None], np.column_stack([self.steps[games] == 0, np.ones(len(games), bool)])
+
+    def step(self, games, actions):
+        self.steps[games] += actions
+        stopped, arrived = actions == 0, self.steps[games] == 2
+        rewards = (stopped * self.game.now + arrived * self.game.later).astype(np.float32)[:, None]
+        return Step(rewards, stopped | (arrived & (not self.game.truncates)), arrived & self.game.truncates)
+
+    def copies(self, game, count):
+        return Walks(self.game, np.full(count, self.steps[game]))
+
+
+class Values(FlatJudge):
+    """Knows the value after each number of steps."""
+
+    def __init__(self, *values):
+        self.values = np.array(values)
+
+    def judge(self, observations, masks, memories):
+        values = self.values[observations[:, 0].astype(int)]
+        return dataclasses.replace(super().judge(observations, masks, memories), values=values)
+
+
+def searched(game, judge, discount):
+    advisor = Advisor(game, judge, game.spec, 1.0, 200, discount)
+    return {each.action: each.outcome[RETURN, 0] for each in advisor.advise(started(game)).candidates}
+
+
+def test_search_discounts_rewards_and_values_as_training_did():
+    outcomes = searched(Corridor(now=0.6, later=1.0), Values(0.6, 1.0, 99), discount=0.5)
+    assert (list(outcomes), outcomes) == ([0, 1], pytest.approx({0: 0.6, 1: 0.5}))
+
+
+@pytest.mark.parametrize("discount", [1.0, 0.9])
+def test_a_truncated_leaf_keeps_its_value(discount):
+    outcomes = searched(Corridor(now=0.3, later=0.1, truncates=True), Values(0, 0.1 + discount * 0.8, 0.8), discount)
+    assert (list(outcomes), outcomes) == ([1, 0], pytest.approx({0: 0.3, 1: discount * (0.1 + discount * 0.8)}))
+
+
+def test_a_reward_is_discounted_by_its_own_seats_decisions_and_not_by_the_others():
+    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 500), discount=0.5)
+    play(batch := started(advisor.game), [0, 1, 4, 8, 6])  # x threatens twice, and wins after whatever o does
+    assert advisor.advise(batch).outcome[RETURN] == pytest.approx([1, -1], abs=0.1)

@@ -1,3 +1,6 @@
+import dataclasses
+import re
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from league.eval.table import Table
 from league.games.registry import make_game
 from league.inference import loading, lookup
 from tests.commands import league
+from tests.eval import small_games
 from tests.fakes import flat_advisor, save_untrained
 
 
@@ -62,3 +66,21 @@ def test_go_says_what_is_wrong_with_a_move_and_who_won(go_advisors):
     table = GoTable(table.advisor, 0, 0, [12, 25, 7, 25, 17, 25, 11, 25, 13, 0, 25, 25])
     assert table.result() == "You win: B+17.5 by area. Counted as dead: A1."
     assert np.all(table.board()["owners"])
+
+
+@pytest.mark.parametrize("name", ["tic_tac_toe", "kuhn_poker"])
+def test_a_hint_says_when_the_checkpoints_values_are_discounted(tmp_path, name):
+    found = lookup.checkpoint(str(save_untrained(tmp_path / "c", name)), None)
+    discounted = dataclasses.replace(found, checkpoint=found.checkpoint.model_copy(update={"discount": 0.9}))
+    hints = [
+        Table(loading.advisors_of(each, make_game(name), None, 0).draw(0), 0, 0).hint() for each in (found, discounted)
+    ]
+    assert ["after discounting by 0.9 a move" in each["text"] for each in hints] == [False, True]
+
+
+def test_tiny_stakes_are_won_and_hinted_at(tmp_path):
+    name = f"{small_games.__file__}:lottery(stake=1e-7)"
+    found = lookup.checkpoint(str(save_untrained(tmp_path / "c", name, return_scale=1e-7)), None)
+    advisor = loading.advisors_of(found, make_game(name), None, 0).draw(0)
+    assert re.search(r"expects a return of -?\d\.\d\de-\d\d", Table(advisor, 0, 0).hint()["text"])
+    assert Table(advisor, 0, 0, [0, 0]).result() == "You win. Returns: a 1e-07, b -1e-07."

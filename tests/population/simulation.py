@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from league.eval.teams import teams_of
 from league.games.protocol import GameSpec
 from league.population.league import ACTORS, Changes, League, State
 from league.population.members import Frozen, live_members
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
-from league.population.series import teams_of
 from league.run.configuration import validated
 from league.run.progress import Progress
 

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from league.cli.league_view import print_standings
 from league.population.league import ACTORS, League, State
 from league.population.members import snapshot_steps
 from league.population.standings import Standings
@@ -152,3 +153,64 @@ def test_a_cooperative_game_has_scores_and_a_best_but_no_elo_or_nash():
 
 def test_only_names_that_we_would_write_are_snapshots():
     assert snapshot_steps(["main-10", "main-9", "main-007", "main-x", "main2-3", "mine", "main-5 copy"]) == [9, 10]
+
+
+def test_partners_are_one_member_and_two_teams_have_a_nash_mixture():
+    spec = dataclasses.replace(DUEL, seats=tuple("NESW"), teams=(0, 1, 0, 1))
+    simulation, luck = Simulation(spec), np.random.default_rng(0)
+    skills = {"main-0": 0, simulation.snapshot("main", 1): 1}
+
+    def bridge(matchup):
+        north, east, south, west = map(skills.get, matchup)
+        return np.array([1, -1, 1, -1]) * (1 if luck.random() < 0.5 + 0.125 * (north + south - east - west) else -1)
+
+    simulation.play(bridge, count=200, training=False)
+    simulation.league.rate()
+    report = simulation.league.standings.report()
+    assert (report["payoff"][1][0], report["nash"]) == (pytest.approx(0.75, abs=0.03), [0, 1])
+
+
+def test_payoffs_that_were_kept_for_other_teams_start_afresh():
+    simulation = Simulation(dataclasses.replace(DUEL, seats=tuple("NESW")))
+    simulation.set_score(simulation.snapshot("main", 1), "main-0", 0.9)
+    spec = dataclasses.replace(simulation.spec, teams=(0, 1, 0, 1))
+    league = League(simulation.state, spec, simulation.settings.league, seed=0)
+    assert (simulation.state.payoffs.teams, league.standings.games.sum()) == (2, 0)
+
+
+def rated_at(stake, **spec):
+    """A league of three snapshots, in which the later one earns more."""
+    simulation = Simulation(dataclasses.replace(DUEL, **spec), snapshot_share=0.85)
+    skills = {"main": 0, "main-0": 0, simulation.snapshot("main", 1): 1, simulation.snapshot("main", 2): 2}
+    luck = np.random.default_rng(0)
+
+    def returns_of(matchup):
+        first, second = (skills[name] + luck.integers(4) for name in matchup)
+        return stake * np.array([first - second, second - first] if simulation.spec.zero_sum else [first + second] * 2)
+
+    for training in (True, False):
+        simulation.play(returns_of, count=9, training=training)
+    simulation.league.rate()
+    return simulation
+
+
+@pytest.mark.parametrize("stake", [2.0**-70, 2.0**-23, 2.0**70])
+@pytest.mark.parametrize("zero_sum", [True, False])
+def test_matchmaking_and_standings_are_the_same_at_any_stake(zero_sum, stake, capsys):
+    usual, scaled = rated_at(1.0, zero_sum=zero_sum), rated_at(stake, zero_sum=zero_sum)
+    names = list(usual.roster.frozen)
+    assert scaled.payoffs.scores("main", names) == pytest.approx(usual.payoffs.scores("main", names))
+    key, unit = ("elo_interval", 1) if zero_sum else ("return_interval", stake)
+    expected, found = ([each[key] for each in one.league.standings.report()["members"]] for one in (usual, scaled))
+    assert np.divide(found, unit) == pytest.approx(np.array(expected))
+    print_standings(report := scaled.league.standings.report())
+    printed = capsys.readouterr().out
+    assert (f"{report['returns'][2][0]:.2e}" in printed, "Par is 0.5" in printed) == (True, zero_sum)
+
+
+def test_a_members_interval_stays_within_the_games_bound():
+    simulation = Simulation(dataclasses.replace(DUEL, zero_sum=False, return_bound=1.0))
+    simulation.set_score(simulation.snapshot("main", 1), "main-0", 0.9, games=10)
+    simulation.payoffs.squares *= 100  # a far noisier game
+    simulation.league.rate()
+    assert [each["return_interval"] for each in simulation.league.standings.report()["members"]] == [[-1, 1]] * 2

@@ -98,15 +98,21 @@ function ratingSeries(run) {
   });
 }
 
+// Wins do not tell the story where stakes vary, or where the game is not zero-sum.
+function goesByReturn(run) {
+  const logged = (pattern) => matching([run], pattern).flatMap((each) => each.curve.value);
+  return !logged(/^eval\/.*\/(win_rate_)/).length || logged(/^eval\/.*\/(stakes_vary)$/).includes(1) || logged(/^eval\/.*\/(zero_sum)$/).includes(0);
+}
+
 function winRatesView(runs, axis) {
   const rates = matching(runs, /^eval\/([^/]+)\/win_rate_(.+)/).map(whenPlayed);
-  const returns = rates.length ? [] : matching(runs, /^eval\/([^/]+)\/return_(?!low$|high$)(.+)/).map(whenPlayed);
+  const returns = matching(runs.filter(goesByReturn), /^eval\/([^/]+)\/return_(?!low$|high$)(.+)/).map(whenPlayed);
   const ratings = runs.flatMap(ratingSeries);
   const exact = matching(runs, /^exact\/(exploitability)$/).map(whenPlayed);
   const share = { range: [-0.03, 1.03], tickformat: ".0%" };
   const cards = [
-    ...byGroup(rates).reverse().map(([name, own]) => curvesPlot(`Win rate against ${name}`, own, runs, axis, share)),
     ...byGroup(returns).map(([name, own]) => curvesPlot(name === "none" ? "Return" : `Return with ${name}`, own, runs, axis)),
+    ...byGroup(rates).reverse().map(([name, own]) => curvesPlot(`Win rate against ${name}`, own, runs, axis, share)),
   ];
   if (!cards.length) cards.push(card("Win rates", note("No evaluation has been logged yet.")));
   const hasElo = runs.some((run) => run.standings.anchor);

@@ -20,6 +20,13 @@ const button = (label, onclick) => html("button", { onclick }, label);
 const number = (value, digits = 0) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
+// A format for amounts in a game's own units, which shows at least two digits of the largest.
+function amountFormat(amounts) {
+  const largest = amounts.reduce((most, each) => Math.max(most, Math.abs(each ?? 0)), 0) || 1;
+  if (largest < 1e-4 || largest >= 1e9) return (value) => value.toExponential(2);
+  return (value) => number(value, Math.max(2, 1 - Math.floor(Math.log10(largest))));
+}
+
 function chooser(label, options, onchange, chosen = 0) {
   const select = html("select", { "aria-label": label }, options.map((each) => html("option", {}, each)));
   select.selectedIndex = chosen;

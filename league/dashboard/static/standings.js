@@ -6,13 +6,13 @@ function table(headings, rows) {
 }
 
 function standingsCard({ members, nash, best, anchor, cyclicity }) {
-  const digits = anchor ? 0 : 2;
+  const format = anchor ? (elo) => number(elo) : amountFormat(members.map(strength));
   const rows = members.map((each, index) => ({ ...each, weight: nash?.[index] }))
-    .sort((one, other) => (strength(other) ?? -1e18) - (strength(one) ?? -1e18))
+    .sort((one, other) => (strength(other) ?? -Number.MAX_VALUE) - (strength(one) ?? -Number.MAX_VALUE))
     .map((each) => [
       each.name,
-      strength(each) === null ? "-" : number(strength(each), digits),
-      (each.elo_interval ?? each.return_interval)?.map((end) => number(end, digits)).join(" to ") ?? "-",
+      strength(each) === null ? "-" : format(strength(each)),
+      (each.elo_interval ?? each.return_interval)?.map((end) => format(end)).join(" to ") ?? "-",
       number(each.games),
       each.weight ? number(each.weight, 2) : "",
     ]);
@@ -26,11 +26,11 @@ function payoffCard({ members, payoff, games, anchor }) {
   const heat = {
     type: "heatmap", x: names, y: names, z: payoff, customdata: games, hoverongaps: false, colorbar: { thickness: 10 },
     colorscale: [[0, "#c93838"], [0.5, "#ececec"], [1, "#2563c9"]], ...(anchor && { zmin: 0, zmax: 1 }),
-    hovertemplate: "%{y} against %{x}: %{z:.2f} in %{customdata} games<extra></extra>",
+    hovertemplate: `%{y} against %{x}: %{z:${anchor ? ".2f" : ".3g"}} in %{customdata} games<extra></extra>`,
   };
   const axis = { automargin: true, showgrid: false, type: "category" };
   const layout = { xaxis: axis, yaxis: { ...axis, autorange: "reversed" }, showlegend: false };
-  return plot(`Payoffs: the row's ${anchor ? "score against" : "return with"} the column`, [heat], layout, "tall");
+  return plot(`Payoffs: the row's ${anchor ? "score against" : "return with"} the column${anchor ? ", where par is 0.5" : ""}`, [heat], layout, "tall");
 }
 
 function lineageCard({ members }) {

@@ -1,0 +1,51 @@
+"""A run's matches in words, from its metrics. `values` are one opponent's, by the last part of their keys."""
+
+from collections.abc import Mapping, Sequence
+
+from league.cli.formatting import interval, table
+from league.eval.amounts import amount, style_for
+
+
+def match_line(opponent: str, values: Mapping[str, float], seats: Sequence[str]) -> str:
+    """One evaluation, as `league train` prints it into a pipe."""
+    by_return = _goes_by_return(values)
+    rates = ", ".join(f"{_rate(values, seat, by_return)} as {seat}" for seat in seats)
+    verb, total = ("earned", "return") if by_return else ("won", "score")
+    against = f" against {opponent}" if len(seats) > 1 else ""
+    return f"step {values['step']:,}{against}: {verb} {rates}; {total} {_total(values, by_return)}"
+
+
+def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]) -> str:
+    """The newest results against each opponent. Training games have no `step`, and follow the evaluations' lead."""
+    evaluations = [values for values in matches.values() if "step" in values and values["games"]]
+    by_return = any(map(_goes_by_return, evaluations or matches.values()))
+    first, total = ("Earned with", "return") if by_return else ("Won against", "score")
+    rows = [[first, *(f"as {seat}" for seat in seats), f"{total} (95% interval)", "at step"]]
+    for name, values in matches.items():
+        evaluated = [_total(values, by_return), f"{values['step']:,}"] if "step" in values else ["", ""]
+        rows.append([name, *(_rate(values, seat, by_return) for seat in seats), *evaluated])
+    return table(rows)
+
+
+def _goes_by_return(values: Mapping[str, float]) -> bool:
+    """Evaluations say so. For training games, and in older runs, it is so if no wins were counted."""
+    if "zero_sum" in values:
+        return not values["zero_sum"] or bool(values.get("stakes_vary"))
+    return values.get("games") != 0 and not any(key.startswith("win_rate_") for key in values)
+
+
+def _rate(values: Mapping[str, float], seat: str, by_return: bool) -> str:
+    key = f"return_{seat}" if by_return else f"win_rate_{seat}"
+    if not (games := values.get(f"games_{seat}")) or values.get("games") == 0 or key not in values:
+        return "-"
+    return f"{amount(values[key])} in {games:.0f} games" if by_return else f"{values[key]:.0%} of {games:.0f}"
+
+
+def _total(values: Mapping[str, float], by_return: bool) -> str:
+    key, par = ("return", "par_return") if by_return else ("score", "par")
+    if key not in values or not values["games"]:
+        return "-"
+    low, high = values[f"{key}_low"], values[f"{key}_high"]
+    style = style_for([low, high]) if by_return else ".2f"
+    estimate = f"{values[key]:{style}} ({interval(low, high, style=style)})"
+    return f"{estimate}, par {values[par]:{style}}" if values.get("zero_sum") else estimate
