@@ -8,6 +8,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pettingzoo
 
 from league import Game, GameBatch, GameSpec, Step
 
@@ -53,9 +54,25 @@ def lottery(stake=1.0):
     return OneRound(lambda picks, random: np.array([1, -1]) * stake * (1 if random.random() < 0.75 else -5))
 
 
-def sometimes_generous():
-    """It was guessed to be zero-sum, but pays both seats one time in ten."""
-    return OneRound(lambda picks, random: [5, 5] if random.random() < 0.1 else [1, -1], inferred=("zero_sum",))
+class RarelyGenerous(pettingzoo.ParallelEnv):
+    """A coin decides who pays whom, but one game in a hundred pays both, which a few random games will miss."""
+
+    def __init__(self):
+        self.metadata, self.possible_agents = {}, ["a", "b"]
+
+    def observation_space(self, agent):
+        return gymnasium.spaces.Discrete(2)
+
+    action_space = observation_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.random = ["a", "b"], np.random.default_rng(seed)
+        return {"a": 0, "b": 1}, {"a": {}, "b": {}}
+
+    def step(self, actions):
+        paid = [500, 500] if self.random.random() > 0.99 else self.random.permutation([1, -1]).tolist()
+        self.agents, rewards = [], dict(zip("ab", paid, strict=True))
+        return {"a": 0, "b": 1}, rewards, dict.fromkeys("ab", True), dict.fromkeys("ab", False), {"a": {}, "b": {}}
 
 
 def false_partners():

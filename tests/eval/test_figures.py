@@ -15,7 +15,7 @@ from league.games.protocol import Game
 from league.games.registry import make_game
 from league.inference.field import Field
 from tests.eval import small_games
-from tests.eval.small_games import OneRound, false_partners, lottery, sometimes_generous
+from tests.eval.small_games import OneRound, false_partners, lottery
 from tests.eval.test_teams import HIGHEST, LOWEST, Always
 from tests.fakes import ScriptedBatch, save_untrained
 
@@ -128,12 +128,13 @@ def test_a_returns_interval_stays_within_what_the_game_can_pay():
 
 
 def test_a_zero_sum_that_the_games_disprove_gives_way_to_returns(tmp_path, caplog):
-    name = f"{small_games.__file__}:sometimes_generous"
-    (result,) = evaluate(save_untrained(tmp_path / "c", name), game=name, opponents=["random"], games=60)["results"]
+    name = f"{small_games.__file__}:RarelyGenerous"
+    assert (game := make_game(name)).spec.zero_sum
+    (result,) = evaluate(save_untrained(tmp_path / "c", name), game=name, opponents=["random"], games=400)["results"]
     assert (result["score"], result["wins"], result["par"], result["mean_return"] > 0) == (None, None, None, True)
     assert caplog.text.count("was taken to be zero-sum") == 1
     stale = logged(at_random(lottery(), 9))  # a run's status keeps the newest value of each key
-    assert match_line("random", stale | logged(at_random(sometimes_generous(), 60)), "ab").endswith(")")
+    assert match_line("random", stale | logged(at_random(game, 400)), "ab").endswith(")")
 
 
 def test_teams_that_the_games_disprove_are_split_in_every_match(caplog):

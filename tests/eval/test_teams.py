@@ -46,12 +46,6 @@ class Always:
 LOWEST, HIGHEST = Entrant("lowest", Lowest), Entrant("highest", Highest)
 
 
-def partnership(name):
-    game = make_game(name)
-    game.spec = dataclasses.replace(game.spec, teams=(0, 1, 0, 1))
-    return game
-
-
 def returns_of_lowest(game, seed, team):
     """One game by hand, in which opposite seats are partners."""
     state = (batch := started(game, seed)).openspiel_state(0)
@@ -62,7 +56,7 @@ def returns_of_lowest(game, seed, team):
 
 @pytest.mark.parametrize("name", ["euchre", "tiny_bridge_4p"])
 def test_the_score_is_the_same_with_partners_swapped_or_seats_relabelled(name):
-    game = partnership(name)
+    game = make_game(name)
     match = play_match(game, LOWEST, HIGHEST, 40, seed=0)
     by_hand = [returns_of_lowest(game, each.seed, number % 2) for number, each in enumerate(match.finished)]
     expected = pytest.approx([np.mean(np.sign(by_hand) + 1) / 2, np.mean(by_hand), 0.5])
@@ -112,7 +106,7 @@ def test_a_partner_shares_the_movers_outlook():
         def judge(self, *seen):
             return dataclasses.replace(super().judge(*seen), values=np.array([0.25]))
 
-    game = partnership("euchre")
+    game = make_game("euchre")
     advice = Advisor(game, Hopeful(), game.spec, 4.0, 0).advise(started(game))
     assert np.roll(advice.outcome[RETURN], -advice.seat).tolist() == [1, -1, 1, -1]
 
