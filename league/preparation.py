@@ -1,7 +1,6 @@
 """From what a user asked for to a run that can start. Whatever is wrong is found here, before anything is written."""
 
-import logging
-import time
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +9,14 @@ from typing import Any
 from league.errors import Damaged, InputError
 from league.games.conformance import check_game
 from league.games.protocol import Game, GameSpec
+from league.games.reading import reading_lines
 from league.games.registry import make_game
 from league.inference import loading, lookup
 from league.inference.newcomers import Newcomers, newcomers
 from league.population.members import live_members, snapshot_name, snapshot_steps
-from league.processes import has_gpu
 from league.run import checkpoints, configuration
 from league.run.directory import RunDirectory
+from league.run.hardware import choose_device
 from league.run.recipes import recipe_for
 from league.run.settings import Settings
 from league.run.trackers import check_installed
@@ -24,7 +24,6 @@ from league.workers.pace import Pace
 from league.workers.rounds import checked_opponents
 from league.workers.watchdog import failing_if_hung
 
-_logger = logging.getLogger("league")
 _CHECK_SECONDS = 2.0
 
 
@@ -38,6 +37,7 @@ class Plan:
     newcomers: Newcomers
     pace: Pace
     notices: list[str]  # how the game is read, and where it is trained
+    warnings: list[str]
 
 
 def prepare(given: dict[str, Any], run_dir: Path | str | None, resume: bool, cpus: int, ranks: int) -> Plan:
@@ -54,15 +54,31 @@ def prepare(given: dict[str, Any], run_dir: Path | str | None, resume: bool, cpu
             before, stored_spec = _from_init(given)
         values = configuration.merged(before, given)
         game = make_game(configuration.validated(values).game, stored_spec)
-        settings, on_gpu = _resolve(values, game, cpus * ranks)
+        findings = check_game(game, seconds=_CHECK_SECONDS)  # first, since it may take back a guess
+        settings = _resolve(values, game, cpus * ranks, on_gpu=False)
         if stored:
             configuration.check_resumable(stored, settings)
             _check_same_members(stored, settings)
         arriving = newcomers(settings, game, run if stored else None)
-        for_machine = settings.for_machine(cpus, _check_parts(settings, game), on_gpu)
-        began, findings = time.monotonic(), check_game(game)
-        pace = Pace(for_machine, findings.moves / (time.monotonic() - began))
-    return Plan(run, bool(stored), settings, for_machine, game.spec, arriving, pace, [])
+        opponents = _check_parts(settings, game)
+
+    on_gpu = _resolve(values, game, cpus * ranks, on_gpu=True).model_copy(update={"network": settings.network})
+    may_grow = not any(values.get(f"network.{key}") for key in ("width", "blocks", "factory"))
+    one_actor = findings.moves_per_second if game.stepped_in_python else 0  # a batch may be far faster than its check
+    choice = choose_device(game.spec, settings, on_gpu, cpus, may_grow, one_actor or math.inf)
+    for_machine = choice.settings.for_machine(cpus, opponents, choice.on_gpu)
+    pace = Pace(for_machine, one_actor)
+    return Plan(
+        run=run,
+        is_resumed=bool(stored),
+        settings=choice.settings,
+        for_machine=for_machine,
+        spec=game.spec,
+        newcomers=arriving,
+        pace=pace,
+        notices=[*reading_lines(game), choice.reason],
+        warnings=[*findings.warnings, *filter(None, [pace.warning()])],
+    )
 
 
 def _only(values: Mapping[str, Any], key: str) -> dict[str, Any]:
@@ -101,18 +117,14 @@ def _from_init(given: dict[str, Any]) -> tuple[dict[str, Any], GameSpec | None]:
     return {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}, found.checkpoint.game
 
 
-def _resolve(values: Mapping[str, Any], game: Game, cpus: int) -> tuple[Settings, bool]:
-    """The settings, and whether a GPU is to be used."""
+def _resolve(values: Mapping[str, Any], game: Game, cpus: int, on_gpu: bool) -> Settings:
     asked = configuration.validated(values)
-    on_gpu = asked.run.device != "cpu" and has_gpu()
-    if asked.run.device == "cuda" and not on_gpu:
-        raise InputError("torch finds no CUDA GPU here. Give --device auto or --device cpu.")
     for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
     recipe = recipe_for(game, on_gpu, asked.work(game.spec, cpus))
     settings = configuration.validated(configuration.merged(recipe, for_guests, values))
     if len(game.spec.seats) == 1 and settings.league.mode == "full":
         raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
-    return settings.for_game(game.spec, cpus, on_gpu), on_gpu
+    return settings.for_game(game.spec, cpus)
 
 
 def _check_same_members(stored: Settings, new: Settings) -> None:

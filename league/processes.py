@@ -2,12 +2,18 @@
 
 import math
 import os
-import shutil
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+WORKER_ENVIRONMENT = {
+    # Idle library threads spin, and steal from the other workers.
+    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+    # Otherwise glibc hands each batch's memory back to the system, and the page faults cost a tenth of the learner.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
 
 
 class ProcessGroup:
@@ -38,14 +44,6 @@ class ProcessGroup:
         for child in self._children:
             child.kill()  # in case it left the group
             child.wait()
-
-
-def has_gpu() -> bool:
-    """torch takes seconds to ask, so it is asked only where NVIDIA's driver is."""
-    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
-        return False
-    probe = "import sys, torch; sys.exit(not torch.cuda.is_available())"
-    return subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True, check=False).returncode == 0
 
 
 def available_cpus(root: Path = Path("/")) -> int:

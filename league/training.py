@@ -18,6 +18,7 @@ from league.signals import StopRequest, stop_signals
 from league.workers.archive import Archive
 from league.workers.doors import announce, open_door, place_to_listen
 from league.workers.host import Host
+from league.workers.keyring import move_keys_out
 from league.workers.launch import launch
 from league.workers.torchrun import Invitation, Job
 
@@ -73,7 +74,8 @@ def train(
     given, cpus = configuration.merged(from_file, settings or {}, flags), available_cpus()
     invitation = Invitation(job) if (job := Job.find()) and job.size > 1 else None
     if job:
-        cpus, resume = max(1, cpus // job.neighbours), resume or run_dir is not None or job.restarts > 0
+        job.check_run_dir(run_dir)
+        cpus, resume = max(1, cpus // job.neighbours), True
     if job and job.rank and invitation:
         with stop_signals() as stop:
             Host("rank", given, cpus, stop).follow(invitation, _RANK_PATIENCE_SECONDS)
@@ -92,7 +94,9 @@ def train(
                 with stop.holding_errors():
                     on_status(status.model_dump())
 
-        if not plan.is_resumed:
+        if plan.is_resumed:
+            move_keys_out(run)
+        else:
             run.check_unused()
         archive = Archive(run, plan.settings, plan.spec, plan.newcomers)
         if archive.state.progress.share_used >= 1:
@@ -125,9 +129,9 @@ def _tell_of_the_start(plan: Plan, archive: Archive, resume: bool) -> None:
     if resume:
         _logger.info(f"Resuming at step {archive.step:,}." if plan.is_resumed else _NOTHING_TO_RESUME)
     for notice in plan.notices:
-        _logger.info(notice)
-    for warning in filter(None, [plan.pace.warning()]):
-        _logger.warning(warning)
+        _logger.getChild("plan").info(notice)
+    for warning in plan.warnings:
+        _logger.warning(f"Warning: {warning}")
 
 
 @contextlib.contextmanager
@@ -153,8 +157,8 @@ def _recording_the_outcome(
 
 
 def _conclude(run: RunDirectory, archive: Archive, outcome: Outcome, cause: str | None) -> Status:
-    ending = {"state": "stopped", "outcome": outcome, "cause": cause, "workers": [], "saved_step": archive.step}
-    run.write_status(status := run.written_status().model_copy(update=ending))
+    ending = {"state": "stopped", "outcome": outcome, "cause": cause, "saved_step": archive.step}
+    run.write_status(status := run.written_status().model_copy(update={**ending, "workers": []}))
     write_report(run)
     return status
 

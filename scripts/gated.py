@@ -22,10 +22,10 @@ def _wait_at(moment: str) -> None:
         time.sleep(0.05)
 
 
-def _fsync_at_the_gate(descriptor: Any) -> None:
+def _fsync_at_the_gate(fd: Any) -> None:
     if Path("run/state.safetensors.partial").exists():
         _wait_at("save")
-    _fsync(descriptor)
+    _fsync(fd)
 
 
 os.fsync = _fsync_at_the_gate

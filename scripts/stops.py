@@ -15,6 +15,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 import psutil
 from trials import LEAGUE, family, is_gone, kill, status, until
@@ -74,7 +75,7 @@ def trial(folder: Path, way: str, moment: str, entry: str) -> str:
     if moment in ("constructor", "start-up"):
         gate.touch()
     command = [*([] if way == "pipe" else [*_IN_TERMINAL, os.ttyname(screen.theirs)]), *_command(entry, moment)]
-    options = {"stdin": subprocess.DEVNULL, "stdout": screen.theirs, "stderr": screen.theirs}
+    options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": screen.theirs, "stderr": screen.theirs}
     process = psutil.Popen(command, cwd=folder, start_new_session=True, env=os.environ | {"TERM": "xterm"}, **options)
     os.close(screen.theirs)
     try:
@@ -95,7 +96,7 @@ def trial(folder: Path, way: str, moment: str, entry: str) -> str:
             time.sleep(5)
         if moment in ("update", "save") or way == "pipe":  # a closed pipe shows only at the next print
             gate.unlink()
-        code = process.wait(60)
+        code = int(process.wait(60) or 0)
         until(lambda: all(map(is_gone, processes)), seconds=10)
     finally:
         kill(family(process))

@@ -22,12 +22,16 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_outside_trackers():
-    """A developer's own Neptune server must never hear from a test, nor may onnxruntime's makers."""
+def no_outside_trackers(tmp_path_factory):
+    """A developer's own Neptune server must never hear from a test, nor may onnxruntime's makers.
+
+    Nor may a test leave keys in their home.
+    """
     with pytest.MonkeyPatch.context() as patch:
         for key in [key for key in os.environ if key.startswith("NEPTUNE_")]:
             patch.delenv(key)
         patch.setenv("ORT_DISABLE_TELEMETRY", "1")
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 

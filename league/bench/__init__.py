@@ -8,8 +8,7 @@ import sys
 from typing import Any
 
 from league.errors import LeagueError, check_number
-from league.processes import ProcessGroup
-from league.workers.supervisor import WORKER_ENVIRONMENT
+from league.processes import WORKER_ENVIRONMENT, ProcessGroup
 
 MAX_SECONDS = 300
 

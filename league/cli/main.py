@@ -14,7 +14,8 @@ _INTERRUPTED = 130  # what typer exits with
 
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(record.getMessage(), file=sys.stderr, flush=True)  # looked up each time, as a live view replaces it
+        stream = sys.stdout if record.name == "league.plan" else sys.stderr  # a live view replaces both
+        print(record.getMessage(), file=stream, flush=True)
 
 
 def main() -> None:

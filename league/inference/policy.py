@@ -20,7 +20,7 @@ from league.run.settings import NetworkSettings
 class NetworkPolicy:
     def __init__(self, spec: GameSpec, settings: NetworkSettings, device: Device = CPU) -> None:
         with torch.random.fork_rng(devices=[]):  # leave a caller's random numbers alone
-            self.network = make_network(spec, settings).requires_grad_(False).to(device.place)
+            self.network = device.adopt(make_network(spec, settings).requires_grad_(False))
         self._device, self._spec, self._feature_shapes = device, spec, dict[int, tuple[int, ...]]()
         self.settings, self.memory, self.version = settings, settings.memory, -1
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from league.learning.networks.base import Front, Network, Outputs, StagedNetwork, padded
 from league.processes import available_memory
@@ -29,7 +29,20 @@ class Device:
         if settings.device != "cuda":
             return cls(torch.device("cpu"), threads=threads)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        torch.backends.cudnn.allow_tf32 = False  # or cuDNN rounds float32 to ten bits
         return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
+
+    def adopt(self, network: Network) -> Network:
+        """Move a network here, or a copy of one. Only a built-in network's body runs in bfloat16.
+
+        In a head its rounding would move the log ratios by nearly the trust region, and in a memory it would add up.
+        """
+        for part in network.to(self.place).modules():
+            if isinstance(part, StagedNetwork):
+                part.body_in_bfloat16 = self.bfloat16
+            elif isinstance(part, nn.RNNBase):
+                part.flatten_parameters()  # cuDNN wants them in one block, which a copy is not
+        return network
 
     @property
     def activation_bytes(self) -> int:
@@ -45,22 +58,20 @@ class Device:
     def unroll(
         self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
     ) -> tuple[Outputs, Tensor]:
-        """A memory would gather rounding errors, so a recurrent network stays in float32."""
         if (shards := min(self.threads, len(observations) // _THREAD_ROWS)) > 1 and not (front or memories.numel()):
 
             def forward(rows: Tensor) -> Outputs:
                 with torch.inference_mode():
                     return network.unroll(rows, memories, lengths)[0]
 
-            parts = thread_pool(self.threads).map(forward, observations.chunk(shards))
+            parts = thread_pool(self.threads, self.place).map(forward, observations.chunk(shards))
             return Outputs(*map(torch.cat, zip(*parts, strict=True))), memories
         arguments = self._there(observations), self._there(memories), lengths
-        with torch.autocast(self.place.type, torch.bfloat16, self.bfloat16 and not memories.numel()):
-            if front:
-                assert isinstance(network, StagedNetwork)
-                outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
-            else:
-                outputs, after = network.unroll(*arguments)
+        if front:
+            assert isinstance(network, StagedNetwork)
+            outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
+        else:
+            outputs, after = network.unroll(*arguments)
         return Outputs(*(each.float().cpu() for each in outputs)), after.cpu()
 
     def _there(self, tensor: Tensor) -> Tensor:
@@ -69,8 +80,13 @@ class Device:
 
 
 @functools.cache
-def thread_pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, initializer=lambda: torch.set_flush_denormal(True))
+def thread_pool(threads: int, place: torch.device) -> ThreadPoolExecutor:
+    def set_up_thread() -> None:
+        torch.set_flush_denormal(True)
+        if place.type == "cuda":
+            torch.cuda.set_device(place)  # or a new thread would pin memory through the first GPU
+
+    return ThreadPoolExecutor(threads, initializer=set_up_thread)
 
 
 CPU = Device(torch.device("cpu"))

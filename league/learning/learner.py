@@ -32,14 +32,14 @@ class Learner:
         torch.manual_seed(seed)
         self.step = 0  # its updates since its last reset
         self.version = 0  # of its weights, which a reset raises too
-        self.network = make_network(spec, network).to(device.place)
-        self.average = copy.deepcopy(self.network).requires_grad_(False)
-        self._magnet = copy.deepcopy(self.average) if settings.magnet else None
+        self.network = device.adopt(make_network(spec, network))
+        self.average = device.adopt(copy.deepcopy(self.network).requires_grad_(False))
+        self._magnet = device.adopt(copy.deepcopy(self.average)) if settings.magnet else None
         self._settings, self._device = settings, device
         self._sharding = Sharding(self.network, spec, network.memory, device, settings.threads or 1)
         self.loss = Loss(settings, spec.return_bound)
         self._optimiser = Optimiser(self.network, settings)
-        self._threads = thread_pool(settings.threads or 1)
+        self._threads = thread_pool(settings.threads or 1, device.place)
 
     def update(
         self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0, average: Average = list

@@ -63,7 +63,6 @@ class RunDirectory:
         self.manifest = path / "run.json"
         self.state = path / f"state{SUFFIX}"
         self.previous_state = path / f"previous-state{SUFFIX}"
-        self.server_key, self.worker_key = path / "server.key", path / "worker.key"
         self.checkpoints = path / "checkpoints"
         self.metrics = path / "metrics.jsonl"
         self.report = path / "report.html"

@@ -51,7 +51,9 @@ class MetricsFile:
 
     def _note(self, step: int, metrics: Mapping[str, float]) -> None:
         self._steps |= dict.fromkeys(metrics, step)
-        self.newest |= metrics
+        # A match's figures replace all those of the match before, which may have had a score where this has none.
+        matches = tuple({key.rpartition("/")[0] + "/" for key in metrics if key.startswith(("eval/", "train/self/"))})
+        self.newest = {key: value for key, value in self.newest.items() if not key.startswith(matches)} | dict(metrics)
 
 
 class Averages:

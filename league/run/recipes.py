@@ -94,7 +94,7 @@ ALONE: Recipe = {
     "learner.batch_size": 512,
     "learner.unroll_length": 16,
 }
-# There the games are the cost, and a small batch leaves it idle.
+# On a GPU the actors are the bottleneck, so use more of them and larger batches.
 CONVOLUTIONS_ON_A_GPU: Recipe = {"actors.per_cpu": 0.5, "actors.in_flight": 512, "learner.batch_size": 2048}
 
 

@@ -36,6 +36,9 @@ class Budget(Section):
             raise ValueError("give only one of minutes, moves and steps")
         return self
 
+    def in_moves(self, moves_a_minute: float, batch_size: int) -> float:
+        return self.moves or (self.steps or 0) * batch_size or (self.minutes or DEFAULT_MINUTES) * moves_a_minute
+
     def share_used(self, seconds: float, moves: int, steps: int) -> float:
         if self.steps:
             return steps / self.steps
@@ -238,7 +241,7 @@ class RunSettings(Section):
     )
     save_replay: bool = Field(False, description="Save the trajectories that await the learner too, for `--resume`.")
     device: Literal["auto", "cpu", "cuda"] = Field(
-        "auto", description="Of the learner and the inference server: `auto`, `cpu` or `cuda`. `--device` sets it."
+        "auto", description="Of the learner and the inference server: `cpu`, `cuda`, or `auto` for the faster."
     )
 
 
@@ -277,21 +280,22 @@ class Settings(Section):
 
     def work(self, spec: GameSpec, cpus: int) -> float:
         """The budget, in moves on a 9x9 board. A core plays and trains on about 200,000 of those a minute."""
-        budget = self.budget
-        minutes = budget.minutes or DEFAULT_MINUTES
-        moves = budget.moves or (budget.steps or 0) * self.learner.batch_size or minutes * cpus * 200_000
+        moves = self.budget.in_moves(cpus * 200_000, self.learner.batch_size)
         return moves * 81 / math.prod(spec.observation_shape[1:]) if spec.layout == "board" else moves
 
-    def for_game(self, spec: GameSpec, cpus: int, on_gpu: bool = False) -> Self:
+    def for_game(self, spec: GameSpec, cpus: int) -> Self:
         """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
         budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
         choices = _SHARED_SIZES if spec.symmetric and self.network.symmetric else _SIZES
         width, blocks = next(size for limit, size in choices.items() if self.work(spec, cpus) < limit)
-        width, blocks = (64, 4) if on_gpu else (width, blocks)
         blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
         sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
         network = self.network.model_copy(update=sizes)
         return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
+
+    def inference_threads(self, spec: GameSpec) -> int:
+        """Playing costs about a third of what learning does. A dense network's operations are too small to share."""
+        return 1 if spec.layout == "flat" else math.ceil(self.learner.threads / 3)
 
     def for_machine(self, cpus: int, opponents: list[str], on_gpu: bool = False) -> Self:
         """Settle what follows the machine. Each start of a run does this anew."""

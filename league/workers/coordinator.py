@@ -206,12 +206,12 @@ class Coordinator:
                 for name, own in self._schedules.items()
             }
             self._server.send(self._learner, Update(scales))
-        self._deal()
+        self._deal(training=True)
         for evaluator, order in self._rounds.orders(self._archive.steps):
             self._server.send(evaluator, order)
 
-    def _deal(self) -> None:
-        for actor, matchups in self._dealer.orders(self._training):
+    def _deal(self, training: bool) -> None:
+        for actor, matchups in self._dealer.orders(training):
             self._server.send(actor, matchups)
 
     def _order_save(self, learner: bytes, changes: Changes) -> None:
@@ -246,6 +246,7 @@ class Coordinator:
             if waited > _SLOW_SAVE_SECONDS and not has_told:
                 has_told = True
                 _logger.info("Waiting for the learner to finish its update, so that nothing is lost.")
+            self._deal(training=True)  # a later rank may still lack its batch for that update
             self._listen()
         return not self._saves or self._progress.step == self._archive.step
 
@@ -255,7 +256,7 @@ class Coordinator:
         if seconds > _LONGEST_CLOSING_SECONDS / 2 and not should_stop():
             _logger.info("Rating the last snapshots, for a few seconds.")
         while not should_stop() and not self._supervisor.dead() and time.monotonic() < deadline:
-            self._deal()
+            self._deal(training=False)
             self._listen()
         if self._archive.learner_state:
             self._league.close()

@@ -16,8 +16,8 @@ from pydantic import TypeAdapter, ValidationError
 from league.errors import InputError, LeagueError
 from league.games.protocol import GameSpec
 from league.games.registry import make_game
-from league.processes import has_gpu
 from league.run import configuration
+from league.run.hardware import why_no_gpu
 from league.run.settings import Settings
 from league.transport.codec import MalformedMessage
 from league.transport.messages import Finish, Hello, Weights, Welcome
@@ -150,15 +150,17 @@ class Host:
             own |= {"actors.count": self.given.get("actors.count") or self.cpus * (self.role == "actor")}
             own |= {"actors.games": self.given.get("actors.games"), "evaluation.cpu_share": 1.0}
             own |= {"evaluation.count": self.given.get("evaluation.count") or 1}
-        elif theirs.run.device == "cuda" and (self.given.get("run.device") == "cpu" or not has_gpu()):
-            own |= self._without_a_gpu(theirs)
+        elif theirs.run.device == "cuda" and (
+            reason := "its command asks for that" if self.given.get("run.device") == "cpu" else why_no_gpu()
+        ):
+            own |= self._without_a_gpu(theirs, reason)
         return configuration.validated(configuration.merged(theirs.model_dump(), own)), game.spec
 
-    def _without_a_gpu(self, theirs: Settings) -> dict[str, Any]:
+    def _without_a_gpu(self, theirs: Settings, reason: str) -> dict[str, Any]:
         """The settings that change for a rank that has only CPUs, where rank 0 has a GPU."""
         if self.given.get("run.device") == "cuda":
-            raise InputError(f"torch finds no CUDA GPU on {socket.gethostname()}. Give --device auto or --device cpu.")
-        _logger.warning(f"This rank uses the CPUs of {socket.gethostname()}, so rank 0's GPU will wait for it.")
+            raise InputError(f"There is no CUDA GPU on {socket.gethostname()}: {reason}. Give --device auto or cpu.")
+        _logger.warning(f"This rank uses the CPUs of {socket.gethostname()}, since {reason}. Rank 0's GPU will wait.")
         unset = theirs.model_copy(update={"learner": theirs.learner.changed({"threads": 0})})
         threads = unset.for_machine(self.cpus, theirs.evaluation.opponents).learner.threads
         return {"run.device": "cpu", "learner.threads": self.given.get("learner.threads") or threads}

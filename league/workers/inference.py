@@ -1,6 +1,5 @@
 """The inference server answers all the waiting rows at once, each from its own slot. It knows no game in play."""
 
-import math
 from collections import defaultdict
 
 import torch
@@ -25,9 +24,8 @@ def serve(session: Session) -> None:
             raise NoSuchSlot(f"the league has no {slot}")
         return answer.version, answer.arrays, answer.size or {}
 
-    # Playing costs about a third of what learning does. A dense network's operations are too small to share.
-    threads = 1 if session.spec.layout == "flat" else math.ceil(settings.learner.threads / 3)
-    slots = Slots(session.spec, settings.network, fetch, session.seeds, Device.of(settings.run, threads))
+    device = Device.of(settings.run, settings.inference_threads(session.spec))
+    slots = Slots(session.spec, settings.network, fetch, session.seeds, device)
     learner.send(Hello("inference"))
     for _ in live_members(settings):  # nobody can be answered before each has its first
         first = learner.expect(Weights)

@@ -7,7 +7,7 @@ _SLOW_BATCH_SECONDS = 10.0
 
 class Pace:
     def __init__(self, settings: Settings, checked_moves_per_s: float) -> None:
-        """`checked_moves_per_s` is the game's speed in one process, as the check before training found it."""
+        """`checked_moves_per_s` is the game's speed in one process, as the check before training found it, or 0."""
         self._settings = settings
         self._expected = checked_moves_per_s * max(1, settings.actors.count or 0)
         self._moves = 0  # since the last update

@@ -62,11 +62,7 @@ class Reporter:
             return
         whole = results.lengths > 0
         self._averages.extend("train/game_length", results.lengths[whole].tolist())
-        for key, values in results.info.items():
-            self._averages.extend(f"info/{label(key)}", values)
-            if not values and key not in self._info_seen:
-                _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
-            self._info_seen.add(key)
+        self._note_info(results.info)
         own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
         against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
         prefix, won = f"{_prefix(series.member)}train/{against}", points(results.returns) == 1
@@ -76,6 +72,17 @@ class Reporter:
             self._averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())
             if self._archive.spec.zero_sum:
                 self._averages.extend(f"{prefix}/win_rate_{name}", won[own[:, seat], seat].tolist())
+
+    def _note_info(self, info: Mapping[str, list[float]]) -> None:
+        for key in self._settings.run.log_info:
+            names = {key: label(key)} | {
+                f"{key}/{seat}": f"{label(key)}/{label(seat)}" for seat in self._archive.spec.seats
+            }
+            for own in names.keys() & info.keys():
+                self._averages.extend(f"info/{names[own]}", info[own])
+            if names.keys().isdisjoint(info) and key not in self._info_seen:
+                _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
+            self._info_seen.add(key)
 
     def updated(self, update: Updated) -> None:
         self._averages.add({_prefix(update.member) + key: value for key, value in update.metrics.items()})

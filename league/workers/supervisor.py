@@ -12,18 +12,11 @@ from typing import Self
 import psutil
 from pydantic import BaseModel
 
-from league.processes import ProcessGroup
+from league.processes import WORKER_ENVIRONMENT, ProcessGroup
 from league.workers.watchdog import stack_of_hang
 
 _LOG_TAIL_BYTES, _STACKS_BYTES = 4000, 100_000
 MAX_LOG_BYTES = 4 << 20  # past this, a log is cut down to its last quarter
-WORKER_ENVIRONMENT = {
-    # Idle library threads spin, and steal from the other workers.
-    **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
-    # Otherwise glibc hands each batch's memory back to the system, and the page faults cost a tenth of the learner.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-}
 
 
 @dataclass(eq=False)

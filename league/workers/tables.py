@@ -33,9 +33,12 @@ class Tables:
     def __init__(self, session: Session, game: Game, size: int, host: str) -> None:
         settings, seats = session.settings, len(session.spec.seats)
         self.batch, self._host = game.batch(size), host
+        session.callback(self.batch.close)
         self.recorder = Recorder(session.spec, self.batch, size, settings.learner, settings.network.memory)
         self.slots = np.full((size, seats), "", object)
-        self._seeds, self._info_keys = session.seeds, settings.run.log_info
+        self._seeds = session.seeds
+        endings = ["", *(f"/{seat}" for seat in session.spec.seats)]
+        self._info_keys = [key + ending for key in settings.run.log_info for ending in endings]
         self._numbers = {each.name: number for number, each in enumerate(live_members(settings))}
         self._coordinator, self._learner = session.connect("coordinator"), session.connect("learner")
 
@@ -59,8 +62,7 @@ class Tables:
             self._ask_for_series()
             slots = np.resize(np.array(dealt.slots, object), (dealt.games, self.slots.shape[1]))
             members = np.where(slots == dealt.learner, self._numbers.get(dealt.learner or "", NOBODY), NOBODY)
-            info: dict[str, list[float]] = {key: [] for key in self._info_keys}
-            results = Results(dealt.series, np.zeros(slots.shape, np.float32), np.zeros(len(slots), np.int64), info)
+            results = Results(dealt.series, np.zeros(slots.shape, np.float32), np.zeros(len(slots), np.int64), {})
             self._series[dealt.series] = _Series(slots, members, results)
             self._waiting.append(self._series[dealt.series])
         return len(self._waiting[0].slots) - self._waiting[0].begun
@@ -112,7 +114,7 @@ class Tables:
             for info in map(self.batch.info, ended.tolist() if self._info_keys else []):
                 for key in self._info_keys:
                     if isinstance(info.get(key), numbers.Real | np.bool_):
-                        results.info[key].append(float(info[key]))
+                        results.info.setdefault(key, []).append(float(info[key]))
             series.ended += len(ended)
             if series.ended == len(series.slots):
                 self._coordinator.send(self._series.pop(number).results)

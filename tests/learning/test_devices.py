@@ -5,30 +5,75 @@ import pytest
 import torch
 
 from league.games.registry import make_game
+from league.inference import lookup
 from league.inference.policy import NetworkPolicy
 from league.learning.devices import CPU, Device
 from league.learning.learner import Learner
 from league.learning.trajectories import Trajectories
-from league.run.settings import LearnerSettings, NetworkSettings
-from tests.fakes import record_game
+from league.run.settings import LearnerSettings, NetworkSettings, RunSettings
+from tests.fakes import record_game, uniformly
 
 CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"))
+RECURRENT = """
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, spec):
+        super().__init__()
+        self.rnn, self.head = nn.LSTM(1, 8, 2, dropout=0.5, batch_first=True), nn.Linear(8, 1 + spec.actions)
+
+    def forward(self, observations):
+        outputs = self.head(self.rnn(observations.flatten(1)[:, :, None])[0][:, -1])
+        return outputs[:, 1:], outputs[:, 0]
+"""
+
+
+def in_bfloat16(place):
+    return Device(CPU.place, bfloat16=True) if place == "cpu" else Device.of(RunSettings(device="cuda"))
 
 
 @pytest.mark.parametrize("place", ["cpu", CUDA])
 @pytest.mark.parametrize(("name", "core"), [("go5", "none"), ("tic_tac_toe", "none"), ("kuhn_poker", "lstm")])
 def test_bfloat16_follows_float32_and_the_state_moves_between_devices(place, name, core):
     game, network = make_game(name), NetworkSettings(width=8, blocks=1, core=core)
-    device, settings = Device(torch.device(place), bfloat16=True), LearnerSettings(magnet=0.1, threads=1)
+    device, settings = in_bfloat16(place), LearnerSettings(magnet=0.1, threads=1)
     plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, device))
-    (policy := NetworkPolicy(game.spec, network, device)).load(0, plain.network.weights())
+    sharp = {key: 3 * array for key, array in plain.network.weights().items()}  # so that the policy is not uniform
+    (policy := NetworkPolicy(game.spec, network, device)).load(0, sharp)
+    for learner in (plain, other):
+        learner.reset(sharp)
     batch = Trajectories.joined(record_game(game.spec, game.batch(1), policy, count=4))
     expected, found = (each.update(batch, 1.0) for each in (plain, other))
-    assert found["policy/ratio"] == pytest.approx(1, abs=0.01)
+    assert min(expected["policy/truncated_ratio"], found["policy/truncated_ratio"]) > 0.99
     assert found["optimiser/gradient_norm"] == pytest.approx(expected["optimiser/gradient_norm"], rel=0.1)
-    assert (found != expected) == (core == "none") or place == "cuda"
+    assert found != expected
     plain.restore(other.state())
     np.testing.assert_equal(plain.state(), other.state())
+
+
+@pytest.mark.parametrize("place", ["cpu", CUDA])
+def test_a_trained_policys_log_probabilities_stay_well_inside_the_trust_region_in_bfloat16(place):
+    found, game = lookup.checkpoint("pretrained:go9", None), make_game("go9")
+    exact, rounded = (NetworkPolicy(game.spec, found.checkpoint.network, each) for each in (CPU, in_bfloat16(place)))
+    for policy in (exact, rounded):
+        policy.load(0, found.weights)
+    played = Trajectories.joined(record_game(game.spec, game.batch(1), exact, settled=1.0))
+    asked = played.observations, played.masks, np.zeros((len(played), 0), np.float32)
+    one, other = (each.judge(*asked).probabilities for each in (exact, rounded))
+    errors = np.abs(np.log(one[one > 1e-3] / other[one > 1e-3]))
+    assert 0 < errors.max() < 0.1
+
+
+@pytest.mark.filterwarnings("error")  # torch warns of weights that are not in one block
+@pytest.mark.parametrize("place", ["cpu", CUDA])
+def test_a_users_recurrent_layer_trains_in_float32_with_no_dropout(place, tmp_path):
+    (tmp_path / "net.py").write_text(RECURRENT)
+    game, network = make_game("kuhn_poker"), NetworkSettings(factory=f"{tmp_path}/net.py:Net")
+    settings = LearnerSettings(magnet=0.1)
+    plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, in_bfloat16(place)))
+    batch = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=8))
+    assert other.update(batch, 1.0) == pytest.approx(plain.update(batch, 1.0), rel=1e-4, abs=1e-6)
+    assert (other.network.own.training, other.network.own.rnn.training) == (False, True)
 
 
 @pytest.mark.parametrize("name", ["go5", "connect_four"])

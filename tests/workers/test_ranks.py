@@ -70,7 +70,7 @@ ON_A_GPU = {"run.device": "cuda", "learner.threads": 1, "learner.batch_size": 20
 
 @pytest.mark.parametrize(("has_gpu", "device", "threads"), [(False, "cpu", 3), (True, "cuda", 1)])
 def test_a_rank_takes_rank_0s_device_only_if_it_has_one(later_rank, monkeypatch, has_gpu, device, threads):
-    monkeypatch.setattr(host, "has_gpu", lambda: has_gpu)
+    monkeypatch.setattr(host, "why_no_gpu", lambda: None if has_gpu else "it has none")
     rank = later_rank(ON_A_GPU, given={})
     rank.coordinator.send(rank.coordinator.receive()[0], Finish())
     rank.ending.result(60)
@@ -80,7 +80,7 @@ def test_a_rank_takes_rank_0s_device_only_if_it_has_one(later_rank, monkeypatch,
 
 
 def test_a_rank_with_no_gpu_refuses_a_command_that_asks_for_one(later_rank, monkeypatch):
-    monkeypatch.setattr(host, "has_gpu", lambda: False)
+    monkeypatch.setattr(host, "why_no_gpu", lambda: "it has none")
     with pytest.raises(InputError, match=r"no CUDA GPU on .*--device auto"):
         later_rank(ON_A_GPU, given={"run.device": "cuda"}).ending.result(5)
 

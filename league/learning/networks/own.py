@@ -21,6 +21,9 @@ class OwnNetwork(Network):
                 raise InputError(f"{name} returned a {type(self.own).__name__}, and not a torch.nn.Module.")
             with torch.no_grad():
                 tried = self.own.eval()(torch.zeros(3, *spec.observation_shape))
+        for layer in self.own.modules():
+            if isinstance(layer, nn.RNNBase):  # cuDNN has no gradient for one in eval mode
+                layer.train().dropout = 0.0
         shapes = [tuple(getattr(each, "shape", ())) for each in (tried if isinstance(tried, tuple | list) else [tried])]
         if shapes not in ([(3, spec.actions), (3,)], [(3, spec.actions), (3, 1)]):
             raise InputError(
