@@ -1,12 +1,14 @@
 """Each test reads back what the real client wrote."""
 
-import base64
-import http.server
 import json
 import logging
+import shlex
 import signal
+import subprocess
+import sys
 import threading
 from collections import defaultdict
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,12 +19,13 @@ from league import standings
 from league.run.trackers import Subject
 from league.workers.tracker import Trackers
 from tests.commands import read_metrics, series, wait_until
+from tests.run.neptune_server import NeptuneServer
 
 
-def neptune_log(folder):
-    """The operations in the offline log, by key."""
+def neptune_log(folder, mode="offline"):
+    """The operations in the client's log on disk, by key."""
     operations = defaultdict(list)
-    for log in sorted(folder.glob("neptune/offline/*/data-*.log")):
+    for log in sorted(folder.glob(f"neptune/.neptune/{mode}/*/data-*.log")):
         for line in log.read_text().splitlines(keepends=True):
             if line.endswith("\n"):
                 operation = json.loads(line)["obj"]
@@ -47,7 +50,7 @@ def test_neptune_holds_every_metric_the_settings_and_sample_games(go_run):
     for key in keys:
         assert logged(log[key]) == series(go_run.path, key)
     assert [log[f"settings/{key}"][0]["value"] for key in ("game", "seed", "learner/entropy")] == ["go5", 1, 0.06]
-    uploads = [path.read_bytes() for path in go_run.path.glob("neptune/offline/*/upload_path/*")]
+    uploads = [path.read_bytes() for path in go_run.path.glob("neptune/.neptune/offline/*/upload_path/*")]
     assert len(uploads) == sum(key.startswith("games/") for key in log) > 0
     assert {sgf.Sgf_game.from_bytes(each).get_size() for each in uploads if each.startswith(b"(")} == {5}
     assert [json.loads(each) for each in uploads if not each.startswith(b"(")] == [standings(go_run.path)]
@@ -65,52 +68,73 @@ def test_tensorboard_holds_every_metric_the_settings_and_sample_games(go_run):
 
 
 @pytest.fixture
-def failing_server():
-    """Answers 503, or once `hang` is set, nothing at all."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.requests += 1
-            if server.hang:
-                finished.wait()
-            else:
-                self.send_error(503)
-
-        def log_message(self, *_):
-            pass
-
-    server, finished = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler), threading.Event()
-    address = f"http://127.0.0.1:{server.server_port}"
-    token = base64.b64encode(json.dumps({"api_address": address, "api_url": address, "api_key": "secret"}).encode())
-    server.requests, server.hang = 0, False
-    server.env = {"NEPTUNE_API_TOKEN": token.decode(), "NEPTUNE_PROJECT": "team/go", "no_proxy": "127.0.0.1"}
-    threading.Thread(target=server.serve_forever).start()
-    yield server
-    finished.set()
-    server.shutdown()
-    server.server_close()
+def server(monkeypatch):
+    with NeptuneServer() as server:
+        for name, value in (server.env | {"OAUTHLIB_INSECURE_TRANSPORT": "1"}).items():  # it has no TLS
+            monkeypatch.setenv(name, value)
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        yield server
+        server.answers.set()
+        server.shutdown()
 
 
-ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0.2")
+def neptune(folder):
+    return Trackers.running(["neptune"], Subject(id="id", name="name", folder=folder, details={}))
 
 
-def test_a_failing_neptune_server_sends_the_log_offline_and_the_token_nowhere(start, failing_server, tmp_path):
-    command = start(*ENDLESS, "--tracker", "neptune", env=failing_server.env | {"NEPTUNE_RETRIES_TIMEOUT": "1"})
-    command.until(
-        lambda: "connecting to the server failed" in command.stderr and neptune_log(tmp_path / "run")["loss/value"]
-    )
-    command.process.terminate()
-    assert command.process.wait() == 0
-    assert failing_server.requests > 0
-    assert logged(neptune_log(tmp_path / "run")["loss/value"]) == series(tmp_path / "run", "loss/value")
-    token = failing_server.env["NEPTUNE_API_TOKEN"].encode()
-    assert not [path for path in tmp_path.rglob("*") if path.is_file() and token in path.read_bytes()]
+def follow_advice(notices):
+    command = shlex.split(notices.partition("what is kept here: ")[2].splitlines()[0])
+    subprocess.run([Path(sys.executable).with_name(command[0]), *command[1:]], check=True)
 
 
-def test_training_goes_on_with_one_tracker_hung_and_another_killed(start, failing_server, tmp_path):
-    failing_server.hang = True
-    command = start(*ENDLESS, "--tracker", "neptune", "--tracker", "tensorboard", env=failing_server.env)
-    command.until(lambda: failing_server.requests and list(tmp_path.glob("run/tensorboard/*")))
+def test_a_short_run_with_the_server_down_is_kept_for_neptune_sync(server, tmp_path, caplog):
+    server.status = 503
+    with neptune(tmp_path / "my run") as trackers:
+        trackers.log(1, {"loss": 0.5}, {})
+    assert "logging offline: the server did not answer" in caplog.text and "did not finish" not in caplog.text
+    assert server.requests > 0
+    server.status = 200
+    follow_advice(caplog.text)
+    assert server.series["loss"] == [(1, 0.5)]
+
+
+def test_a_refused_token_sends_the_log_offline_and_is_written_nowhere(server, tmp_path, caplog):
+    server.status = 403
+    with neptune(tmp_path) as trackers:
+        trackers.log(1, {"loss": 0.5}, {})
+    assert "connecting to the server failed" in caplog.text
+    assert logged(neptune_log(tmp_path)["loss"]) == [(1, 0.5)]
+    written = [caplog.text.encode(), *(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())]
+    assert not any(server.env["NEPTUNE_API_TOKEN"].encode() in each for each in written)
+
+
+def test_a_server_that_answers_late_gets_each_step_once(server, tmp_path, caplog):
+    server.answers.clear()
+    with neptune(tmp_path) as trackers:
+        trackers.log(1, {"loss": 0.5}, {})
+        wait_until(lambda: neptune_log(tmp_path)["loss"])
+        server.answers.set()
+        trackers.log(2, {"loss": 0.25}, {})
+    assert server.series["loss"] == [(1, 0.5), (2, 0.25)]
+    assert not neptune_log(tmp_path) and "offline" not in caplog.text
+
+
+def test_what_a_server_that_goes_down_has_missed_is_on_disk(server, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("league.workers.tracker._IDLE_SECONDS", 3.0)
+    with neptune(tmp_path) as trackers:
+        wait_until(lambda: list(tmp_path.glob("neptune/.neptune/async/*")))
+        wait_until(lambda: trackers.log(1, {}, {}) or not list(tmp_path.glob("neptune/.neptune/offline/*")))
+        server.status = 503
+        trackers.log(2, {"loss": 0.25}, {})
+    assert "neptune sync --path" in caplog.text
+    assert logged(neptune_log(tmp_path, "async")["loss"]) == [(2, 0.25)]
+
+
+def test_training_goes_on_with_a_server_hung_and_a_tracker_killed(start, server, tmp_path):
+    server.answers.clear()
+    endless = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0.2")
+    command = start(*endless, "--tracker", "neptune", "--tracker", "tensorboard")
+    command.until(lambda: server.requests and list(tmp_path.glob("run/tensorboard/*")))
     (victim,) = [each for each in command.descendants() if any("tensorboard.log" in f.path for f in each.open_files())]
     victim.kill()
     command.until(lambda: "The tensorboard tracker has died" in command.stderr)
@@ -118,7 +142,8 @@ def test_training_goes_on_with_one_tracker_hung_and_another_killed(start, failin
     command.until(lambda: len(read_metrics(tmp_path / "run")) > lines + 5)
     command.process.send_signal(signal.SIGINT)
     assert command.process.wait() == 0
-    assert "neptune tracker did not finish in time" in command.stderr
+    assert "the server did not answer in time" in command.stderr
+    assert logged(neptune_log(tmp_path / "run")["loss/value"]) == series(tmp_path / "run", "loss/value")
 
 
 def test_a_tracker_that_raises_or_is_frozen_costs_only_a_notice(tmp_path, caplog):
@@ -139,6 +164,6 @@ def test_a_tracker_that_raises_or_is_frozen_costs_only_a_notice(tmp_path, caplog
 
 def test_a_tracker_that_is_still_starting_is_waited_for(tmp_path, monkeypatch):
     monkeypatch.setattr("league.workers.tracker._IDLE_SECONDS", 1.0)  # less than Neptune's client takes to load
-    with Trackers.running(["neptune"], Subject(id="id", name="name", folder=tmp_path, details={})) as trackers:
+    with neptune(tmp_path) as trackers:
         trackers.log(1, {"loss": 0.5}, {})
     assert logged(neptune_log(tmp_path)["loss"]) == [(1, 0.5)]
