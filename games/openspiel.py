@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import importlib
 import math
 import os
@@ -92,7 +93,7 @@ class OpenSpielGame(Game):
             "teams": players > 2 and not (teams or is_its_own),
             "axes": axes and not declared.axes and not is_native,
         }
-        self._is_seeded = kind.chance_mode == _KINDS.ChanceMode.SAMPLED_STOCHASTIC
+        self._samples_chance = kind.chance_mode == _KINDS.ChanceMode.SAMPLED_STOCHASTIC
         # OpenSpiel's observers are five times as fast as its `*_tensor` methods, but some games lack them.
         self._recall, self._has_observer = (
             pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None,
@@ -121,9 +122,11 @@ class OpenSpielGame(Game):
 
     def seeded(self, seed: int) -> Any:
         """The `pyspiel.Game` to start a game from. One that samples chance inside itself is loaded with the seed."""
-        parameters = self.game.get_parameters() if self._is_seeded else {}
-        reseeded = _with_seed(parameters, seed)
-        return self.game if reseeded == parameters else pyspiel.load_game(self.game.get_type().short_name, reseeded)
+        if not self._samples_chance:
+            return self.game
+        family, parameters = self.game.get_type().short_name, self.game.get_parameters()
+        reseeded = _with_seed(family, parameters, seed)
+        return self.game if reseeded == parameters else pyspiel.load_game(family, reseeded)
 
     def mask_source(self) -> str:
         return "OpenSpiel's legal_actions()"
@@ -278,15 +281,19 @@ class OpenSpielBatch(GameBatch):
         return self._tables[game].state
 
 
-def _with_seed(parameters: dict[str, Any], seed: int) -> dict[str, Any]:
+def _with_seed(family: str, parameters: dict[str, Any], seed: int) -> dict[str, Any]:
     """Mix the seed into `rng_seed`, also in the parameters of a game that this one wraps."""
-    nested = {key: _with_seed(value, seed) for key, value in parameters.items() if isinstance(value, dict)}
-    own = (
-        {"rng_seed": random.Random(f"{parameters['rng_seed']} {seed}").getrandbits(30)}
-        if "rng_seed" in parameters
-        else {}
-    )
-    return parameters | nested | own
+    changed = {key: _with_seed(own["name"], own, seed) for key, own in parameters.items() if isinstance(own, dict)}
+    if family in _families_with_a_seed():
+        return (
+            parameters | changed | {"rng_seed": random.Random(f"{parameters.get('rng_seed')} {seed}").getrandbits(30)}
+        )
+    return parameters | changed
+
+
+@functools.cache
+def _families_with_a_seed() -> set[str]:
+    return {kind.short_name for kind in pyspiel.registered_games() if "rng_seed" in kind.parameter_specification}
 
 
 @contextlib.contextmanager

@@ -128,15 +128,14 @@ class _OwnModulesFirst:
         frame = sys._getframe(1)
         while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _IMPORT_MACHINERY:
             frame = frame.f_back
+        file, package = Path(frame.f_globals.get("__file__") or ""), frame.f_globals.get("__package__")
         if frame.f_code is _import_module.__code__:
-            folders = [Path.cwd()]
-        else:
-            # A module's own folder is as many levels above its file as it has packages, so a .venv there is not it.
-            file, package = Path(frame.f_globals.get("__file__") or ""), frame.f_globals.get("__package__") or ""
-            homes = file.parents[: len(package.split(".")) + 1 if package else 1]
-            folders = [folder for folder in homes if folder in self.folders]
-        found = PathFinder.find_spec(name, list(map(str, folders)))
-        return found if found and found.origin else None  # a folder with no __init__.py shadows nothing
+            home = Path.cwd()
+        else:  # the folder that the importing module, or its package, lies in
+            home = next(iter(file.parents[package.count(".") + 1 if package else 0 :]), file)
+        found = PathFinder.find_spec(name, [str(home)]) if home in self.folders else None
+        # A folder with no __init__.py shadows nothing, and a chess.py that imports chess does not mean itself.
+        return found if found and found.origin not in (None, str(file)) else None
 
 
 _FINDER = _OwnModulesFirst()

@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable, Mapping, MutableMapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from league.errors import GameError
 from league.games.farama.results import number
 
@@ -24,19 +26,18 @@ _ADDED_AGAIN = (
 )
 
 
-class _Traced(float):
-    """Stands in for a dict's entry during one step, and follows it through sums.
+class _Traced:
+    """Stands in for a dict's entry during one step, as an equal number, and follows it through sums.
 
     The values alone cannot tell a reward of 1 that was paid twice from one that was never cleared.
     """
 
-    __slots__ = ("entry", "plain")
     entry: object
     plain: Any  # the value in the environment's own type
 
-    @classmethod
-    def of(cls, value: Any, entry: object) -> "_Traced":
-        traced = cls(number(value))
+    @staticmethod
+    def of(value: Any, entry: object) -> "_Traced":
+        traced = _TracedInt(value) if isinstance(value, int | np.integer) else _TracedFloat(number(value))
         traced.plain, traced.entry = value, entry
         return traced
 
@@ -48,6 +49,14 @@ class _Traced(float):
 
     def __radd__(self, other: Any) -> Any:
         return other + self.plain
+
+
+class _TracedInt(_Traced, int):
+    pass
+
+
+class _TracedFloat(_Traced, float):
+    pass
 
 
 class _Entry(NamedTuple):
@@ -158,7 +167,7 @@ def _same(one: float, other: float, total: _Entry) -> bool:
 
 
 def _trace(book: MutableMapping[Any, Any]) -> dict[Any, _Traced]:
-    traced = {agent: _Traced.of(value, object()) for agent, value in _by_agent(book).items() if number(value)}
+    traced = {agent: _Traced.of(value, object()) for agent, value in _by_agent(book).items() if _amount(value)}
     book.update(traced)
     return traced
 
@@ -170,9 +179,13 @@ def _untrace(book: MutableMapping[Any, Any], traced: Mapping[Any, _Traced]) -> d
         if is_traced:
             book[agent] = value.plain
         kept = is_traced and old is not None and value.entry is old.entry
-        if (after := number(value)) or old is not None:
-            entries[agent] = _Entry(float(old or 0), after, kept)
+        if (after := _amount(value)) or old is not None:
+            entries[agent] = _Entry(_amount(old), after, kept)
     return entries
+
+
+def _amount(value: Any) -> float:
+    return 0.0 if value is None else number(value)
 
 
 def _by_agent(book: Any) -> Mapping[Any, Any]:

@@ -1,5 +1,6 @@
 """What `reset` and `step` returned, taken apart. Each common mistake gets a line that names it."""
 
+import numbers
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +27,7 @@ def from_step(result: Any) -> Any:
 
 def number(value: Any, what: str = "A reward", wanted: str = "number") -> float:
     """A reward or a flag, which may come in an array of one."""
-    if isinstance(value, float | int | np.number | np.bool_):
+    if isinstance(value, float | int | numbers.Real | np.bool_):
         return float(value)
     if isinstance(value, Mapping | Sequence) or np.size(value) != 1 or not hasattr(value, "item"):
         several = isinstance(value, Mapping | list | tuple | np.ndarray) and len(value) > 1
@@ -39,11 +40,8 @@ def flag(value: Any, what: str) -> bool:
     return value is not None and bool(number(value, what, "bool"))
 
 
-def by_agent(values: Any, what: str, agents: Mapping[Any, int]) -> Mapping[Any, Any]:
-    """One of a Parallel environment's results. RLlib's key `__all__` may stand beside the agents."""
+def by_agent(values: Any, what: str) -> Mapping[Any, Any]:
+    """One of a Parallel environment's results."""
     if not isinstance(values, Mapping):
         raise GameError(f"A Parallel environment's {what} should be a dict by agent, not {reprlib.repr(values)}.")
-    for agent in values:
-        if agent not in agents and agent != "__all__":
-            raise GameError(f"Its {what} name {agent!r}, which is not among possible_agents: {list(agents)}.")
     return values

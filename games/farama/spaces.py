@@ -1,5 +1,6 @@
 """One seat's Gymnasium spaces, as an array to look at and a numbered list of actions."""
 
+import inspect
 import re
 import reprlib
 from collections.abc import Callable, Mapping
@@ -53,12 +54,15 @@ class Conventions:
             return "mask"
         return next((key for key in _MASK_KEYS if key in keys), None)
 
-    def mask_method(self, env: Any) -> tuple[str, Any] | None:
-        """Its name and itself. Gymnasium's wrappers do not pass attributes on, so each layer is asked."""
+    def mask_method(self, env: Any, has_agents: bool) -> tuple[str, Any, bool] | None:
+        """Its name, itself and whether it takes the agent. Gymnasium's wrappers hide it, so each layer is asked."""
         while env is not None and not self.is_first_version:
             for name in _MASK_METHODS:
                 if callable(method := getattr(env, name, None)):
-                    return name, method
+                    parameters = list(inspect.signature(method).parameters.values())
+                    takes_agent = has_agents and any("agent" in each.name for each in parameters[:1])
+                    if all(each.default is not each.empty for each in parameters[takes_agent:]):
+                        return name, method, takes_agent
             env = vars(env).get("env")
         return None
 
@@ -133,7 +137,11 @@ class SeatSpaces:
 def unread_masks(env: Any, observation: Any, info: Any) -> list[str]:
     """The keys and attributes whose names suggest a mask."""
     holders = {"observation[{!r}]": observation, "info[{!r}]": info}
-    names = {form: list(holder) for form, holder in holders.items() if isinstance(holder, Mapping)}
+    names = {
+        form: [key for key, value in holder.items() if value is not None]
+        for form, holder in holders.items()
+        if isinstance(holder, Mapping)
+    }
     names["its attribute {}"] = [name for name in dir(env.unwrapped) if not name.startswith("_")]
     return [form.format(name) for form, own in names.items() for name in own if _LIKE_A_MASK.fullmatch(str(name))]
 

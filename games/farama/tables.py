@@ -34,7 +34,7 @@ class Table(ABC):
 
     def __init__(self, env: Any, action_repeat: int, conventions: Conventions, notes: Notes) -> None:
         self.env, self._repeat, self._notes = env, action_repeat, notes
-        self._mask_method = conventions.mask_method(env)
+        self._mask_method = conventions.mask_method(env, has_agents=not isinstance(self, GymnasiumTable))
         if self._mask_method and not conventions.mask_form:  # SB3's convention has only that form
             conventions = dataclasses.replace(conventions, mask_form="parts")
         self._conventions = conventions
@@ -83,13 +83,10 @@ class Table(ABC):
                 return holder[key]
         if not self._mask_method:
             return None
-        name, method = self._mask_method
+        (name, method, takes_agent), agent = self._mask_method, self._agents[seat]
         self._notes.mask_source = f"{name}()"
-        return self._mask_from(method, self._agents[seat])
-
-    def _mask_from(self, method: Any, agent: Any) -> Any:
-        mask = method(agent) if inspect.signature(method).parameters else method()
-        return mask[agent] if isinstance(mask, Mapping) and agent in mask else mask
+        mask = method(agent) if takes_agent else method()
+        return mask[agent] if isinstance(mask, Mapping) and agent in mask and len(self._agents) > 1 else mask
 
     def _declared_spaces(self) -> dict[Any, tuple[Any, Any]]:
         """By agent: its observation space and its action space."""
@@ -136,9 +133,6 @@ class GymnasiumTable(Table):
 
     def cut_short(self) -> None:
         self.seat, self.truncated = None, {0}
-
-    def _mask_from(self, method: Any, agent: Any) -> Any:
-        return method()
 
     def _declared_spaces(self) -> dict[Any, tuple[Any, Any]]:
         if any(base.__name__ == "MultiAgentEnv" for base in type(self.env.unwrapped).__mro__):
@@ -194,21 +188,19 @@ class ParallelTable(Table):
                 cause = "is not in the game. Step only those in `agents`, and take one out of it when it finishes"
             raise GameError(f"step() raised KeyError for {agent}, which has no action since it {cause}.") from None
         observations, rewards, terminated, truncated, infos = from_step(result)
-        for agent, reward in by_agent(rewards, "rewards", self._seats).items():
+        for agent, reward in by_agent(rewards, "rewards").items():
             self._unpaid[self._seat_of(agent, "A reward")] += number(reward)
         self._see(observations, infos, self._flags(terminated, "terminations"), self._flags(truncated, "truncations"))
 
     def _flags(self, given: Any, what: str) -> dict[Any, bool]:
         """One bool, or RLlib's `__all__`, speaks for everyone who is still in the game."""
-        given = {"__all__": given} if isinstance(given, bool | np.bool_) else by_agent(given, what, self._seats)
+        given = {"__all__": given} if isinstance(given, bool | np.bool_) else by_agent(given, what)
         flags = {agent: flag(value, f"Each of the {what}") for agent, value in given.items()}
         return flags | dict.fromkeys(self._live, True) if flags.pop("__all__", False) else flags
 
     def _see(self, observations: Any, infos: Any, terminated: dict[Any, bool], truncated: dict[Any, bool]) -> None:
-        if not isinstance(observations, Mapping):
-            by_agent(observations, "observations", self._seats)
-        observed = {agent for agent in self._agents if observations.get(agent) is not None}
-        listed = list(getattr(self.env, "agents", self._agents))
+        observed = {agent for agent, seen in by_agent(observations, "observations").items() if seen is not None}
+        listed = [self._agents[self._seat_of(agent, "`agents`")] for agent in getattr(self.env, "agents", self._agents)]
         self._allowed = {}
         for agent, seat in self._seats.items():
             if agent in self._ended and not self._is_back(agent, listed, terminated, truncated):
@@ -221,7 +213,6 @@ class ParallelTable(Table):
                 self._ended[agent] = 0 if agent in listed else -1
                 self._finish(seat, terminated.get(agent, False))
         self._live = [agent for agent in listed if agent not in self._ended]
-        by_agent(dict.fromkeys(listed), "`agents`", self._seats)
         acting = [agent for agent in self._live if agent in observed]
         if self._live and not self.seen:
             raise GameError(f"reset() should give observations by agent, and gave {reprlib.repr(observations)}.")

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from league.errors import GameError
 from league.games.registry import make_game
 from tests.fakes import ONLY, play, record_game, started, uniformly
 
@@ -48,3 +49,37 @@ def test_a_game_declares_its_kind():
     assert [each.zero_sum for each in specs] == [True, True, False, False]
     assert [each.hidden_information for each in specs] == [False, True, True, False]
     assert [each.return_bound for each in specs] == [1, 13, 10, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("capture_the_flag", (5 + 2, 5, 7)),
+        ("checkers(rows=5,columns=8)", (5 + 2, 5, 8)),
+        ("twixt(board_size=12)", (12 + 2, 12, 10)),
+        ("connect_four(rows=5,board_axes=chw)", (3 + 2, 5, 7)),
+        ("capture_the_flag(board_axes=hwc)", (7 + 2, 5, 5)),
+    ],
+)
+def test_planes_come_first_unless_a_parameter_says_otherwise(name, shape):
+    spec = make_game(name).spec
+    assert spec.observation_shape == shape
+    assert make_game(spec.name).spec == spec
+
+
+@pytest.mark.parametrize(
+    "name", ["negotiation", "negotiation(rng_seed=3)", "bridge_uncontested_bidding", "zerosum(game=negotiation())"]
+)
+def test_a_game_that_samples_chance_itself_follows_the_seed(name):
+    def states(seeds):
+        batch, games = make_game(name).batch(len(seeds)), np.arange(len(seeds))
+        batch.reset(games, np.array(seeds))
+        return [batch.render(each) for each in games]
+
+    (one, two), (two_again, one_again) = states([1, 2]), states([2, 1])
+    assert one == one_again != two == two_again
+
+
+def test_a_game_that_is_over_at_its_start_is_named():
+    with pytest.raises(GameError, match="over before anyone has moved"):
+        started(make_game("checkers(rows=5,columns=8)"))
