@@ -38,7 +38,7 @@ def train_and_sample(run_dir: Path, minutes: float) -> int:
 def neptune_win_rates(run_dir: Path) -> dict[str, int]:
     """How many values the client's own log holds under each of the evaluators' win rates."""
     counts: dict[str, int] = {}
-    for log in run_dir.glob("neptune/offline/*/data-*.log"):
+    for log in run_dir.glob("neptune/.neptune/offline/*/data-*.log"):
         for operation in (json.loads(line)["obj"] for line in log.read_text().splitlines()):
             key = "/".join(operation["path"])
             if operation["type"] == "LogFloats" and key.startswith("eval/") and "/win_rate_" in key:

@@ -151,7 +151,7 @@ def test_resuming_extends_a_finished_and_moved_run(go_run, tmp_path, caplog):
     for name in ("main/live.head.0.weight", "main/average.head.0.weight", "main/advantage_moments"):
         assert 0 < np.linalg.norm(new_arrays[name] - arrays[name]) < 0.2 * np.linalg.norm(arrays[name])
     assert no_step_is_logged_twice(run)
-    assert len(list(run.glob("neptune/offline/*"))) == len(list(run.glob("tensorboard/*"))) == 2
+    assert len(list(run.glob("neptune/.neptune/offline/*"))) == len(list(run.glob("tensorboard/*"))) == 2
 
 
 def test_an_existing_run_is_never_written_over(go_run):

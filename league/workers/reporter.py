@@ -39,7 +39,7 @@ class Reporter:
         self._run, self._archive, self._progress = run, archive, archive.state.progress
         self._trackers, self._settings, self._on_status = trackers, settings, on_status
         self._seat_labels, self._info_seen = [label(seat) for seat in archive.spec.seats], set[str]()
-        self._file, self._tracked_from = MetricsFile(run.metrics), 0
+        self._file, self._lost_up_to = MetricsFile(run.metrics), -1
         self.go_back()
         self._guests = {guest_name(source) for source in settings.league.guests}
         self._status_due, self._cpu_seconds, self._cpu_read_at = 0.0, dict[str, float](), 0.0
@@ -47,12 +47,9 @@ class Reporter:
         self._complaint_due = 0.0
 
     def go_back(self) -> None:
-        """Forget all that was logged after the present step, since the weights that it spoke of are lost.
-
-        A tracker cannot take anything back, so it hears nothing more until the run has passed the lost steps.
-        """
+        """Forget all that was logged after the present step, since the weights that it spoke of are lost."""
         if (highest := self._file.keep_up_to(self._progress.step)) > self._progress.step:
-            self._tracked_from = max(self._tracked_from, highest + 1)
+            self._lost_up_to = max(self._lost_up_to, highest)
         self._run.delete_games_after(self._progress.step)
         self._averages, self._rows_trained = Averages(), 0
         self._at_start = self._at_last_line = self._progress.model_copy()
@@ -147,8 +144,8 @@ class Reporter:
         return {f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in before.items()}
 
     def _log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> bool:
-        if (new := self._file.append(step, self._progress.elapsed_s, metrics)) and step >= self._tracked_from:
-            self._trackers.log(step, new, games)
+        if new := self._file.append(step, self._progress.elapsed_s, metrics):
+            self._trackers.log(step, new, games, is_repeat=step <= self._lost_up_to)
         return bool(new)
 
     def _status(self, workers: Sequence[Worker]) -> Status:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
-from league.run.trackers import Subject, open_tracker
+from league.run.trackers import STEPS_MUST_RISE, Subject, open_tracker
 from league.transport.messages import Finish, Hello, Log, Notice
 from league.transport.sockets import Client, Lost, Server, private_addresses
 from league.workers.supervisor import Supervisor, Worker
@@ -48,8 +48,11 @@ class Trackers:
             finally:
                 trackers._finish()
 
-    def log(self, step: int, metrics: dict[str, float], games: Mapping[str, bytes]) -> None:
+    def log(self, step: int, metrics: dict[str, float], games: Mapping[str, bytes], is_repeat: bool = False) -> None:
+        """`is_repeat` says that figures of lost weights may have been logged at this step or after it."""
         for worker, client in self._links.items():
+            if is_repeat and worker.name in STEPS_MUST_RISE:
+                continue
             if not client.offer(Log(step, metrics, dict(games))) and worker not in self._behind:
                 self._behind.add(worker)
                 _logger.warning(f"The {worker.name} tracker is far behind, and is missing metrics.")

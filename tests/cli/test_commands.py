@@ -79,7 +79,7 @@ def test_status_of_a_stopped_run(go_run):
     status = json.loads(league("status", "--json", cwd=folder).stdout)
     assert (status["state"], status["game"], status["step"], status["workers"]) == ("stopped", "go5", 300, [])
     assert status["moves"] > 300 * 192 > status["games"] > status["elapsed_s"] > 0
-    assert re.search(r"stopped.*step 300.*as black +as white.*random", league("status", cwd=folder).stdout, re.DOTALL)
+    assert re.search(r"finished.*step 300.*as black +as white.*random", league("status", cwd=folder).stdout, re.DOTALL)
 
 
 def test_eval_prints_each_colour_and_exits_1_if_an_engine_fails(go_run):

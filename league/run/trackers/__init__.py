@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from league.errors import InputError, suggestion
 
 NAMES = ("neptune", "tensorboard")
+STEPS_MUST_RISE = ("neptune",)  # TensorBoard drops a curve's later points when it meets an earlier step
 
 
 class Subject(BaseModel):
