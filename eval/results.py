@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from league.eval.amounts import ANY_AMOUNT, ROUNDING, return_range, without_rounding
 from league.eval.teams import rotation, team_returns
-from league.games.protocol import Episode, Game, Numbers
+from league.games.protocol import Episode, Game, GameSpec, Numbers
 from league.games.records import record
 
 MAX_GAMES = 1_000_000  # in one match
@@ -28,6 +28,19 @@ def points(returns: ArrayLike) -> Numbers:
     own = np.asarray(returns, np.float64)
     lead = without_rounding(own - own.mean(-1, keepdims=True), np.abs(own).max(-1, keepdims=True))
     return (1 + np.sign(lead)) / 2
+
+
+def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:
+    """For a zero-sum game's returns [games, seats]: whether some wins or losses pay more than others.
+
+    If so, counting them can mislead.
+    """
+    shared = team_returns(spec, returns)
+    scores, largest = points(shared), np.abs(shared).max(initial=0)
+    if spec.return_bound and (scores != 0.5).any() and largest < spec.return_bound * (1 - ROUNDING):
+        return True  # the larger stakes have not come up yet
+    paid = (shared[scores == outcome] for outcome in (0, 1))
+    return any(len(each) and np.ptp(each) > 2 * ROUNDING * largest for each in paid)
 
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
@@ -112,7 +125,7 @@ class Match:
             **overall,
             "par": fmean(scores[:, in_turn].mean(1)) if is_scored else None,
             "par_return": _mean_amount(_mean_amounts(shared[:, in_turn])) if is_scored else None,
-            "stakes_vary": self._stakes_vary(shared, scores) if is_scored else None,
+            "stakes_vary": stakes_vary(spec, returns) if is_scored else None,
             "seats": seats,
             "failures": [asdict(failure) for failure in self.failures],
         }
@@ -210,14 +223,6 @@ class Match:
 
     def _distinct(self, games: Sequence[FinishedGame]) -> int:
         return len({(self.is_self_play or game.seat, game.actions, game.checksum, game.returns) for game in games})
-
-    def _stakes_vary(self, returns: Numbers, scores: Numbers) -> bool:
-        """Whether some wins or losses pay more than others, so that counting them can mislead."""
-        largest, bound = np.abs(returns).max(), self.game.spec.return_bound
-        if bound and (scores != 0.5).any() and largest < bound * (1 - ROUNDING):
-            return True  # the larger stakes have not come up yet
-        paid = (returns[scores == outcome] for outcome in (0, 1))
-        return any(len(each) and np.ptp(each) > 2 * ROUNDING * largest for each in paid)
 
 
 def _mean_amounts(amounts: Numbers) -> Numbers:

@@ -1,20 +1,34 @@
 import json
+import os
+import re
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pyspiel
 import pytest
+import torch
 
 from league import LeagueError, export, load
 from league.learning.networks.general import GeneralNetwork
+from league.run import checkpoints
+from league.run.checkpoints import Checkpoint
 from tests.commands import league
 from tests.fakes import save_untrained
 from tests.games.test_conformance import OWN
+
+MANUAL = Path(__file__).parents[1] / "docs/export.md"
 
 
 def session(path):
     import onnxruntime  # only once its telemetry has been turned off
 
     return onnxruntime.InferenceSession(path)
+
+
+def opset_of(path):
+    (only,) = onnx.load(path).opset_import
+    return only.version
 
 
 def test_go_is_exported_with_its_description(go_run, tmp_path):
@@ -27,12 +41,14 @@ def test_go_is_exported_with_its_description(go_run, tmp_path):
         ("action_mask", ["batch", 26]),
     ]
     assert list(report["outputs"]) == ["policy", "value", "ownership"]
+    assert report["opset"] == opset_of(tmp_path / "main-300.onnx") == 15
     assert b"site-packages" not in (tmp_path / "main-300.onnx").read_bytes()
 
 
-def test_following_the_description_gives_the_agents_own_policy(tmp_path):
-    checkpoint = save_untrained(tmp_path / "c", "connect_four")
-    report = export(checkpoint, out=tmp_path / "c.onnx")
+def test_following_the_description_gives_the_agents_own_policy(tmp_path, monkeypatch):
+    header, weights = checkpoints.load(Checkpoint, checkpoint := save_untrained(tmp_path / "c", "connect_four"))
+    checkpoints.save(checkpoint, header.model_copy(update={"discount": 0.98}), weights)
+    report = export(checkpoint, out=tmp_path / "best.onnx")
     assert report["observation"].startswith(
         "OpenSpiel's observation_tensor(seat), shaped [3, 6, 7], followed by 2 planes"
     )
@@ -44,14 +60,31 @@ def test_following_the_description_gives_the_agents_own_policy(tmp_path):
     expected = load(checkpoint, temperature=1).as_openspiel_policy().action_probabilities(state)
     assert session(report["out"]).run(["policy"], inputs)[0][0] == pytest.approx(list(expected.values()), abs=1e-5)
 
+    example = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    before_the_runtime, runtime, rest = example.partition("import onnxruntime")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    exec(before_the_runtime, names := {})
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    exec(runtime + rest, names)
+    assert (names["about"]["discount"], names["about"]["opset"], names["policy"].shape) == (0.98, 15, (1, 7))
+
 
 @pytest.mark.parametrize(
-    ("name", "core"), [(f"{OWN}:Hunt", "gru"), (f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)", "lstm")]
+    ("name", "core", "scale"),
+    [(f"{OWN}:Hunt", "gru", 1e-7), (f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)", "lstm", 1e20)],
 )
-def test_sides_pixels_and_memories_are_exported(tmp_path, name, core):
-    report = export(save_untrained(tmp_path / "c", name, 30.0, core=core), game=name, out=tmp_path / "c.onnx")
+def test_sides_pixels_and_memories_are_exported(tmp_path, name, core, scale):
+    report = export(save_untrained(tmp_path / "c", name, scale, core=core), game=name, out=tmp_path / "c.onnx")
     assert report["inputs"]["memory"] == report["outputs"]["next_memory"]
     assert report["largest_difference"] < 1e-4
+    assert opset_of(report["out"]) == 15
+
+
+def test_a_network_with_a_newer_operator_gets_the_lowest_opset_that_has_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.nn.RMSNorm, "forward", lambda _, rows: torch.layer_norm(rows, rows.shape[1:]))
+    report = export(save_untrained(tmp_path / "c", "kuhn_poker"), out=tmp_path / "c.onnx")
+    assert report["opset"] == opset_of(report["out"]) == 17
 
 
 def test_a_model_that_differs_is_not_written(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from open_spiel.python.algorithms.exploitability import exploitability
 from PIL import Image
 
 from league import InputError, compare, evaluate, exploit, load, standings, train
+from league.cli.commands import app
 from league.inference import lookup
 from league.run.directory import RunDirectory
 from tests.commands import league, series
@@ -29,6 +30,12 @@ def cheat():
 """
 
 
+def printed(capsys, *arguments):
+    """By a command that runs in this process, which has torch already."""
+    app(list(map(str, arguments)), standalone_mode=False)
+    return capsys.readouterr().out
+
+
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
     folder = tmp_path_factory.mktemp("full")
@@ -39,7 +46,7 @@ def full(tmp_path_factory):
     return next((folder / "runs").iterdir())
 
 
-def test_every_role_trains_with_its_own_weights_and_is_rated(full):
+def test_every_role_trains_with_its_own_weights_and_is_rated(full, capsys):
     report = json.loads(league("standings", "--json", cwd=full.parents[1]).stdout)
     members = {each["name"]: each for each in report["members"]}
     assert {each["role"] for each in members.values()} == {"main", "main_exploiter", "league_exploiter"}
@@ -52,7 +59,8 @@ def test_every_role_trains_with_its_own_weights_and_is_rated(full):
     payoff = np.array(report["payoff"], float)
     assert (np.nanmax(np.abs(payoff + payoff.T - 1)), sum(report["nash"])) == pytest.approx((0, 1))
     assert series(full, "league/main/elo")[-1] == (400, pytest.approx(newest["elo"]))
-    assert f"Best: {report['best']}, " in league("standings", cwd=full.parents[1]).stdout
+    table = printed(capsys, "standings", full)
+    assert all(text in table for text in (f"Best: {report['best']}, ", "Par is 0.5", "mean return against"))
 
     prefixes = ("", "members/main2/", "members/main_exploiter/", "members/league_exploiter/")
     updates = [len(series(full, f"{prefix}loss/value")) for prefix in prefixes]
@@ -138,7 +146,7 @@ def test_exploit_starts_from_the_checkpoint_and_beats_a_weak_one(tic_tac_toe_run
     np.testing.assert_equal(*(lookup.checkpoint("first", run).weights for run in (tmp_path, tic_tac_toe_run.path)))
 
 
-def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run, tmp_path):
+def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run, tmp_path, capsys):
     runs = [shutil.copytree(tic_tac_toe_run.path, tmp_path / name) for name in ("a1", "a2", "b1", "b2")]
     for seed, run in enumerate(runs):
         manifest = json.loads((run / "run.json").read_text())
@@ -146,8 +154,7 @@ def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run
         (run / "run.json").write_text(json.dumps(manifest))
         if seed >= 2:  # these two learned nothing
             shutil.copy(run / "checkpoints/main-0.safetensors", run / "checkpoints/main-300.safetensors")
-    done = league("compare", *runs, "--opponent", "random", "--out", "out", cwd=tmp_path)
-    assert "learner.entropy=0.0" in done.stdout
+    assert "learner.entropy=0.0" in printed(capsys, "compare", *runs, "--opponent", "random", "--out", tmp_path / "out")
     with (tmp_path / "out/groups.csv").open() as file:
         rows = {(row["group"][-3:], row["measure"]): row for row in csv.DictReader(file)}
     assert {row["seeds"] for row in rows.values()} == {"2"}
@@ -161,6 +168,16 @@ def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run
     assert float(rows["0.0", "score against random"]["mean"]) > 0.8 > float(rows["1.0", "score against random"]["mean"])
     assert Image.open(tmp_path / "out/plot.png").width > 500
     assert (tmp_path / "out/table.md").read_text().count("\n") == 4
+
+
+def test_compare_shows_the_money_and_keeps_each_interval_in_its_figures_range(full, tmp_path):
+    runs = [shutil.copytree(full, tmp_path / name) for name in ("trained", "untrained")]
+    shutil.copy(runs[1] / "checkpoints/main-0.safetensors", runs[1] / "checkpoints/main-400.safetensors")
+    report = compare(runs, opponents=["random"], exploitability=True, games=10, out=tmp_path / "out")
+    intervals = {key: figure["interval"] for key, figure in report["groups"][0]["figures"].items()}
+    assert intervals["exploitability"][0] == 0 < report["groups"][0]["figures"]["exploitability"]["mean"]
+    assert 0 <= intervals["score against random"][0] <= intervals["score against random"][1] <= 1
+    assert -2 <= intervals["mean_return against random"][0] <= intervals["mean_return against random"][1] <= 2
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,47 @@
+import io
 import re
 
 import pytest
 
 from league import InputError, evaluate
+from league.cli import study_commands
 from league.eval.go import opponent as gtp
-from league.inference import lookup
+from league.games.go.notation import read_vertex
+from league.inference import loading, lookup
 from tests.commands import league
+from tests.fakes import play, started
 
 NAME = "pretrained:go9"
+GAME = ["E5", "C4", "D3", "C3", "D4", "C6", "D6", "D7", "E7", "C5", "D8", "C7", "G3", "F6", "E6", "G6", "C8", "B8"]
+
+
+@pytest.mark.parametrize(
+    ("moves", "choice", "share", "value", "lead"),
+    [(9, "C7", 0.839, -0.079, -1.721), (14, "E6", 0.987, -0.031, -0.189), (18, "G8", 0.854, 0.155, 3.98)],
+)
+def test_it_judges_a_game_as_it_did_when_it_was_released(moves, choice, share, value, lead):
+    """This fails if a change to the network or the planes alters the checkpoints that people have."""
+    found = lookup.checkpoint(NAME, None)
+    advisor = loading.advisors_of(found, loading.game_of(found, None), None, simulations=0).draw(0)
+    play(batch := started(advisor.game), [read_vertex(each, 9) for each in GAME[:moves]])
+    advice = advisor.advise(batch)
+    figures = advice.shares[read_vertex(choice, 9)], *advice.outcome[:, 0]
+    assert figures == pytest.approx((share, value, lead), abs=0.002)
 
 
 def test_it_is_small_and_beats_gnu_go(gnugo):
-    """This also fails if a change to the network or the planes breaks the checkpoints that people have."""
+    """It scores about 0.8. An even player would get this far one time in twenty."""
     assert lookup.pretrained()[NAME].stat().st_size < 2e6
-    assert evaluate(NAME, opponents=["gnugo:1"], games=12)["results"][0]["score"] >= 0.5
+    assert evaluate(NAME, opponents=["gnugo:1"], games=13)["results"][0]["wins"] >= 10
 
 
-def test_it_can_be_played_where_there_is_no_run(tmp_path):
-    assert NAME in league("play", cwd=tmp_path).stderr
-    done = league("play", "--checkpoint", NAME, "--seat", "black", cwd=tmp_path, typed="E5\nresign\n")
-    assert (done.returncode, list(tmp_path.iterdir())) == (0, []), done.stderr
-    assert "white plays" in done.stdout
+def test_it_can_be_played_where_there_is_no_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO("E5\nresign\n"))
+    with pytest.raises(InputError, match=NAME):
+        study_commands.play()
+    study_commands.play(NAME, seat="black")
+    assert ("white plays" in capsys.readouterr().out, list(tmp_path.iterdir())) == (True, [])
 
 
 def test_it_is_the_default_opponent_where_gnu_go_is_missing(monkeypatch):

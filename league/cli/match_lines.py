@@ -28,9 +28,11 @@ def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]
 
 
 def _goes_by_return(values: Mapping[str, float]) -> bool:
-    """Evaluations say so. For training games, and in older runs, it is so if no wins were counted."""
+    """Whether stakes vary or the game is not zero-sum. Where that is not logged, it is so if no wins were counted."""
+    if values.get("stakes_vary"):
+        return True
     if "zero_sum" in values:
-        return not values["zero_sum"] or bool(values.get("stakes_vary"))
+        return not values["zero_sum"]
     return values.get("games") != 0 and not any(key.startswith("win_rate_") for key in values)
 
 

@@ -1,19 +1,25 @@
 """Matches and tables build environments on the main thread, use them again, close them, and can be interrupted."""
 
+import contextlib
 import dataclasses
 import io
 import os
+import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from league import Step, evaluate
 from league.cli import study_commands
+from league.dashboard.games import Games, Move
 from league.eval.advisor import Advisors, SearchPlayer
 from league.eval.match import play_match
 from league.eval.players import Entrant, RandomPlayer
+from league.run.directory import RunDirectory
 from tests.eval import small_games
 from tests.eval.small_games import OneRound, Rounds
 from tests.fakes import FlatJudge, flat_advisor, save_untrained
@@ -115,3 +121,15 @@ def test_closing_a_searcher_ends_its_search():
     player = SearchPlayer(Advisors([(1.0, advisor)]), 0)
     play_match(advisor.game, Entrant("searcher", lambda: player), RANDOM, 1, seed=0)
     assert advisor.judge.rows < 60
+
+
+def test_the_dashboard_plays_every_request_in_one_environment_from_the_main_thread(simulator, tmp_path):
+    name, checkpoint, log = simulator
+    run = RunDirectory(shutil.copytree(Path(__file__).parents[1] / "run/format-1", tmp_path / "run"))
+    shutil.copy(checkpoint, run.checkpoint("main-300"))
+    move = Move(run="run", member="latest", seat=0, seed=0, simulations=0, actions=[1])
+    with contextlib.closing(Games(name, None)) as games, ThreadPoolExecutor(1) as pool:
+        answers = [pool.submit(games.play, games.prepare(run), move).result() for _ in range(5)]
+    assert {each["caption"] for each in answers} == {"The game is over. Returns: player 1."}
+    built, closed = built_and_closed(log)
+    assert built == closed < 5
