@@ -8,13 +8,12 @@ from league.errors import InputError
 from league.eval.bots import bot_entrant
 from league.eval.go import opponent as gtp
 from league.eval.players import Entrant, RandomPlayer
-from league.eval.teams import teams_of
 from league.factories import without_parameters
 from league.games.protocol import Game
 
 EXAMPLES = ("random", "mcts:100", "gnugo:1", "gtp:COMMAND")
 ENGINE_TIMEOUT = 60.0  # seconds for one answer
-NOBODY = "none"  # the opponent in a game with one seat, or one team
+NOBODY = "none"  # the opponent in a game with one seat
 
 _logger = logging.getLogger("league")
 
@@ -22,7 +21,7 @@ _logger = logging.getLogger("league")
 def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEOUT) -> Entrant | None:
     """None if `name` is of none of these kinds, and so may be a checkpoint."""
     kind, _, argument = name.partition(":")
-    if name == "random" or (name == NOBODY and len(teams_of(game.spec)) == 1):
+    if name == "random" or (name == NOBODY and len(game.spec.seats) == 1):
         return Entrant(name, RandomPlayer)
     if kind == "mcts":
         from league.eval.mcts import MctsPlayer, why_no_rollouts
@@ -53,10 +52,9 @@ def _names_a_bot(name: str) -> bool:
 
 def opponents_for(game: Game, named: Sequence[str] = (), pretrained: str | None = None) -> list[str]:
     """By default: random play, an earlier snapshot, and the fixed opponent that says most, if any can play here."""
-    if len(teams_of(game.spec)) == 1:
+    if len(game.spec.seats) == 1:
         if set(named) - {NOBODY}:
-            only = "one seat" if len(game.spec.seats) == 1 else "one team"
-            _logger.warning(f"{game.spec.name} has {only}, so it is played with no opponent.")
+            _logger.warning(f"{game.spec.name} has one seat, so it is played with no opponent.")
         return [NOBODY]
     if named:
         return list(named)

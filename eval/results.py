@@ -27,7 +27,7 @@ def points(returns: ArrayLike) -> Numbers:
     """For returns [..., seats]: 1 for a seat above the game's average, a half for one at it, and 0 for one below."""
     own = np.asarray(returns, np.float64)
     lead = without_rounding(own - own.mean(-1, keepdims=True), np.abs(own).max(-1, keepdims=True))
-    return (1 + np.sign(lead)) / 2
+    return np.where(lead == 0, 0.5, lead > 0)
 
 
 def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:

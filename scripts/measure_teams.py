@@ -1,14 +1,17 @@
-"""Does a team game give the same score however its seats are numbered? `python -m scripts.measure_teams RUN...`
+"""Does a team game give the same score however its seats are numbered? `python scripts/measure_teams.py RUN...`
 
 Each run's latest checkpoint plays random play, with the seats in several orders, and then a second copy of itself.
 """
 
 import sys
+from pathlib import Path
 
 from league.cli.formatting import interval, table
 from league.eval.players import Entrant, RandomPlayer
 from league.inference import loading, lookup
 from league.inference.field import Field
+
+sys.path.append(str(Path(__file__).parents[1]))
 from tests.eval.small_games import Relabelled
 
 GAMES = 4000

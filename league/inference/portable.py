@@ -86,8 +86,10 @@ def to_onnx(
 
 def _split_as_slices(self: FLOAT, split_size: int, dim: int = 0) -> list[FLOAT]:
     """A recurrent core splits its memory, and onnx cannot convert a Split to an older opset."""
-    starts = range(0, self.shape[dim], split_size)
-    return [opset18.Slice(self, [start], [start + split_size], [dim]) for start in starts]
+    traced: Any = self  # torch reads the annotations, but passes a value of the graph, with its shape
+    operators: Any = opset18
+    starts = range(0, traced.shape[dim], split_size)
+    return [operators.Slice(traced, [start], [start + split_size], [dim]) for start in starts]
 
 
 def _at_lowest_opset(model: onnx.ModelProto) -> tuple[onnx.ModelProto, int]:

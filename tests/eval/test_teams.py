@@ -10,7 +10,6 @@ from league.eval.advisor import Advisor
 from league.eval.exploitability import Tree
 from league.eval.match import play_match
 from league.eval.mixture import Mixture
-from league.eval.opponents import opponents_for
 from league.eval.players import Choices, Entrant, RandomPlayer
 from league.eval.search import RETURN
 from league.eval.table import Table
@@ -109,8 +108,3 @@ def test_a_partner_shares_the_movers_outlook():
     game = make_game("euchre")
     advice = Advisor(game, Hopeful(), game.spec, 4.0, 0).advise(started(game))
     assert np.roll(advice.outcome[RETURN], -advice.seat).tolist() == [1, -1, 1, -1]
-
-
-def test_a_single_team_has_no_opponent():
-    game = OneRound(lambda picks, random: [picks.sum()] * 2, zero_sum=False, teams=(0, 0))
-    assert opponents_for(game) == opponents_for(game, ["random"]) == ["none"]
