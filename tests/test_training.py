@@ -12,12 +12,34 @@ import pytest
 from sgfmill import sgf
 
 from league import InputError, evaluate, train
+from league.inference import lookup
 from league.population.league import State
 from league.run import checkpoints
 from league.run.directory import RunDirectory
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
 ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")
+DUEL = """
+import os, gymnasium, pettingzoo
+
+class Duel(pettingzoo.ParallelEnv):
+    possible_agents, metadata = ["a", "b"], {}
+
+    def observation_space(self, agent):
+        return gymnasium.spaces.Discrete(1)
+
+    def action_space(self, agent):
+        return gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents = ["a", "b"]
+        return {"a": 0, "b": 0}, {"a": {}, "b": {}}
+
+    def step(self, actions):
+        self.agents, won = [], 1 if actions["a"] == actions["b"] else -1
+        rewards, infos = {"a": won, "b": os.path.exists("bonus") - won}, {"a": {"luck": 3}, "b": {"luck": 5}}
+        return {"a": 0, "b": 0}, rewards, {"a": True, "b": True}, {"a": False, "b": False}, infos
+"""
 
 
 def stored(run):
@@ -169,6 +191,27 @@ def test_two_runs_at_once_keep_apart(start, tmp_path):
     runs = [RunDirectory(path) for path in (tmp_path / "runs").iterdir()]
     assert [run.read_status().budget_used for run in runs] == [1, 1]
     assert {run.read_manifest().settings.budget.moves for run in runs} == {3000, None}
+
+
+def test_a_zero_sum_that_later_games_contradict_stops_giving_scores(start, tmp_path):
+    (tmp_path / "duel.py").write_text(DUEL)
+    flags = "--set", "run.log_seconds=0", "--set", "evaluation.cpu_share=1", "--set", "evaluation.opponents=random"
+    flags += "--set", "run.log_info=luck", "--set", "run.checkpoint_seconds=0.5"
+    command, run = start("train", "--game", "duel.py:Duel", "--run-dir", "run", *flags), tmp_path / "run"
+    command.until(lambda: series(run, "train/self/win_rate_a"))
+    assert "Zero-sum: yes (inferred; declare it with metadata['zero_sum'])" in command.stdout
+    assert [series(run, f"info/luck/{seat}")[0][1] for seat in "ab"] == [3, 5]
+    (tmp_path / "bonus").touch()
+    command.until(lambda: "was taken to be zero-sum" in command.stderr)
+    lines = len(read_metrics(run))
+    command.until(lambda: "earned" in command.stdout and "eval/random/return" in str(read_metrics(run)[lines:]))
+    command.process.terminate()
+    assert command.process.wait() == 0
+    later = [key for line in read_metrics(run)[lines:] for key in line if "eval/" not in key]
+    assert not [key for key in later if "win_rate" in key or "elo" in key]
+    assert not [key for key in RunDirectory(run).read_status().metrics if "score" in key or "win_rate" in key]
+    assert not stored(run)[0].payoffs.zero_sum
+    assert not lookup.checkpoint("latest", run).checkpoint.game.zero_sum
 
 
 def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_path):

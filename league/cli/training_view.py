@@ -12,7 +12,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from league.cli.formatting import clock, interval, table
+from league.cli.formatting import clock
+from league.cli.match_lines import match_line, match_table
+from league.eval.amounts import amount
 from league.games.registry import is_users_own
 
 Status: TypeAlias = Mapping[str, Any]
@@ -91,12 +93,10 @@ class _Lines:
             print(f"{_time(status)} | step {status['step']:,} | {_speed(status)} | {_losses(metrics)}", flush=True)
         for name, values in _matches(metrics, "eval").items():
             if values["step"] != shown.get(f"eval/{name}/step"):
-                rates = ", ".join(f"{_rate(values, seat)} as {seat}" for seat in status["seats"])
-                verb, total = ("won", "score") if "score" in values else ("earned", "return")
-                against = f" against {name}" if len(status["seats"]) > 1 else ""
-                print(f"step {values['step']:,}{against}: {verb} {rates}; {total} {_total(values)}", flush=True)
+                print(match_line(name, values, status["seats"]), flush=True)
         if metrics.get(_EXPLOITABILITY) != shown.get(_EXPLOITABILITY):
-            print(f"step {metrics['exact/step']:,.0f}: exploitability {metrics[_EXPLOITABILITY]:.4f}", flush=True)
+            exploitability = amount(metrics[_EXPLOITABILITY], decimals=4)
+            print(f"step {metrics['exact/step']:,.0f}: exploitability {exploitability}", flush=True)
 
 
 def _heading(status: Status) -> str:
@@ -117,15 +117,9 @@ def _body(status: Status) -> str:
     training = {f"{name} (training)": values for name, values in _matches(metrics, "train").items()}
     matches = _matches(metrics, "eval") | training
     if matches and (seats := status["seats"]):
-        has_winners = any("/win_rate_" in key for key in metrics)
-        first, total = ("Won against", "score") if has_winners else ("Earned with", "return")
-        rows = [[first, *(f"as {seat}" for seat in seats), f"{total} (95% interval)", "at step"]]
-        for name, values in matches.items():
-            evaluated = [_total(values), f"{values['step']:,}"] if "step" in values else ["", ""]
-            rows.append([name, *(_rate(values, seat) for seat in seats), *evaluated])
-        lines += ["", table(rows)]
+        lines += ["", match_table(matches, seats)]
     if _EXPLOITABILITY in metrics:
-        lines += ["", f"Exploitability {metrics[_EXPLOITABILITY]:.4f}"]
+        lines += ["", f"Exploitability {amount(metrics[_EXPLOITABILITY], decimals=4)}"]
     return "\n".join(lines)
 
 
@@ -151,18 +145,3 @@ def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, fl
         if len(parts) == 3 and parts[0] == group:
             matches.setdefault(parts[1], {})[parts[2]] = int(value) if parts[2] == "step" else value
     return matches
-
-
-def _rate(values: Mapping[str, float], seat: str) -> str:
-    if not (games := values.get(f"games_{seat}")) or values.get("games") == 0:
-        return "-"
-    if f"win_rate_{seat}" in values:
-        return f"{values[f'win_rate_{seat}']:.0%} of {games:.0f}"
-    return f"{values[f'return_{seat}']:.2f} in {games:.0f} games"
-
-
-def _total(values: Mapping[str, float]) -> str:
-    key = "score" if "score" in values else "return"
-    if key not in values or not values["games"]:
-        return "-"
-    return f"{values[key]:.2f} ({interval(values[f'{key}_low'], values[f'{key}_high'])})"

@@ -38,7 +38,8 @@ class Changes:
 
 
 class League:
-    def __init__(self, state: State, spec: GameSpec, settings: LeagueSettings, seed: int) -> None:
+    def __init__(self, state: State, spec: GameSpec, settings: LeagueSettings, seed: int, dealt: int = 0) -> None:
+        """`dealt` is the number of the last series of a league that this one replaces."""
         self._spec, self._settings, self._teams = spec, settings, len(teams_of(spec))
         if (state.payoffs.teams, state.payoffs.zero_sum) != (self._teams, spec.zero_sum):
             state.payoffs = Payoffs(teams=self._teams, zero_sum=spec.zero_sum)  # those were kept by other rules
@@ -46,7 +47,8 @@ class League:
         self.roster, self._payoffs, self._progress = state.roster, state.payoffs, state.progress
         self._matchmaker = Matchmaker(self.roster, self._payoffs, settings, seed)
         self._open: dict[int, Series] = {}
-        self._dealt = self._training_games = self._rating_games = 0
+        self.dealt = dealt
+        self._training_games = self._rating_games = 0
         self._served = dict.fromkeys(self.roster.live, 0.0)  # seats to learn from, over the member's weight
         for live in self.roster.live.values():  # a larger budget has made the share that is used smaller
             live.began = min(live.began, self._progress.share_used)
@@ -143,11 +145,11 @@ class League:
     def _series(
         self, member: str, opponents: Iterable[str], incarnation: int | None, hosts: Mapping[str, int]
     ) -> tuple[str, Series]:
-        self._dealt, opponents = self._dealt + 1, tuple(opponents)
+        self.dealt, opponents = self.dealt + 1, tuple(opponents)
         host = next((name for name in (member, *opponents) if name in self.scripted), ACTORS)
         games = max(1, hosts[host] // self._teams) * self._teams
-        self._open[self._dealt] = Series(self._dealt, member, opponents, games, incarnation)
-        return host, self._open[self._dealt]
+        self._open[self.dealt] = Series(self.dealt, member, opponents, games, incarnation)
+        return host, self._open[self.dealt]
 
     def _weight(self, live: Live) -> float:
         settings = self._settings

@@ -74,6 +74,12 @@ class Averages:
     def count(self, key: str, number: int) -> None:
         self._counts[key] += number
 
+    def drop(self, part: str) -> None:
+        """Forget the keys that contain this."""
+        for values in (self._values, self._counts):
+            for key in [key for key in values if part in key]:
+                del values[key]
+
     def take(self) -> dict[str, float]:
         taken = {**{key: fmean(values) for key, values in self._values.items()}, **self._counts}
         self._values.clear()

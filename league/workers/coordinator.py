@@ -8,6 +8,8 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from league.errors import Damaged, LeagueError
+from league.games.protocol import GameSpec
+from league.games.revision import revised
 from league.population.league import Changes, League
 from league.population.members import MAIN, learner_settings
 from league.run.settings import Settings
@@ -61,7 +63,7 @@ class Coordinator:
     ) -> None:
         self._settings, self._archive, self._progress = settings, archive, archive.state.progress
         self._server, self._supervisor, self._reporter = server, supervisor, reporter
-        self._pace, self._setbacks = pace, Counter[int]()
+        self._pace, self._seed, self._setbacks = pace, seed, Counter[int]()
         self._league = League(archive.state, archive.spec, settings.league, seed)
         self._dealer = Dealer(self._league, archive.spec)
         self._health = Health(supervisor, irreplaceable=["learner"] * ranked)  # torchrun starts all ranks again
@@ -167,7 +169,10 @@ class Coordinator:
                 self._progress.moves += moves
                 self._progress.games += games
             case Results() if series := self._dealer.finish(peer, message):
-                self._reporter.games_played(series, message)
+                if revision := revised(self._archive.spec, message.returns[message.lengths > 0]):
+                    self._read_the_game_anew(*revision)
+                else:
+                    self._reporter.games_played(series, message)
             case Fetch(slot):
                 self._server.send(peer, self._frozen_weights(slot))
             case Updated(step, member) if peer == self._learner:
@@ -179,6 +184,15 @@ class Coordinator:
                 self._store(message)
             case Evaluated() if fixture := self._rounds.finish(peer):
                 self._reporter.evaluated(fixture, message)
+
+    def _read_the_game_anew(self, spec: GameSpec, notice: str) -> None:
+        """Play has contradicted a guess, so whatever scores games starts again. The learner goes on."""
+        _logger.warning(notice)
+        self._archive.spec, self._seed = spec, self._seed + 1
+        self._league = League(self._archive.state, spec, self._settings.league, self._seed, self._league.dealt)
+        self._dealer.start_again(self._league, spec)
+        self._reporter.forget_games()
+        self._supervisor.reassign("evaluator", spec=spec)
 
     def _frozen_weights(self, slot: str) -> Weights:
         try:

@@ -38,6 +38,11 @@ class Dealer:
             del self._open[series]
             self._league.abandon(series)
 
+    def start_again(self, league: League, spec: GameSpec) -> None:
+        """The series in play were dealt by other rules, so their results will not count."""
+        self._league, self._spec = league, spec
+        self._open.clear()
+
     def ask(self, actor: bytes, wanted: Wanted) -> None:
         self._waiting[wanted.host].append((actor, wanted.games))
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from league.eval.results import label, points
+from league.eval.results import label, points, stakes_vary
+from league.eval.teams import team_returns
 from league.population.members import MAIN, guest_name
 from league.population.series import Series
 from league.population.standings import Standings
@@ -54,6 +55,10 @@ class Reporter:
         self._averages, self._rows_trained = Averages(), 0
         self._at_start = self._at_last_line = self._progress.model_copy()
 
+    def forget_games(self) -> None:
+        """Drop the figures of training games that have not been logged yet."""
+        self._averages.drop("train/")
+
     def games_played(self, series: Series, results: Results) -> None:
         if series.incarnation is None:
             return
@@ -62,7 +67,11 @@ class Reporter:
         self._note_info(results.info)
         own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
         against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
-        prefix, won = f"{_prefix(series.member)}train/{against}", points(results.returns) == 1
+        prefix, spec = f"{_prefix(series.member)}train/{against}", self._archive.spec
+        won = points(team_returns(spec, results.returns)) == 1
+        self._averages.add({f"{prefix}/zero_sum": spec.zero_sum})
+        if spec.zero_sum:
+            self._averages.add({f"{prefix}/stakes_vary": stakes_vary(spec, results.returns[whole])})
         own &= whole[:, None]
         for seat, name in enumerate(self._seat_labels):
             self._averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))

@@ -86,9 +86,18 @@ class Supervisor:
         return self.workers[-1]
 
     def replace(self, dead: Worker) -> None:
-        restarts = dead.restarts + 1
-        self.start(dead.role, dead.name, dead.assignment.model_copy(update={"restarts": restarts}), restarts)
-        self.workers[self.workers.index(dead)] = self.workers.pop()
+        self._start_in_place_of(dead, dead.restarts + 1, restarts=dead.restarts + 1)
+
+    def reassign(self, role: str, **changes: object) -> None:
+        """Start the workers of this role again, with these changes to their assignment."""
+        for worker in [each for each in self.workers if each.role == role]:
+            worker.process.kill()
+            worker.process.wait()
+            self._start_in_place_of(worker, worker.restarts, **changes)
+
+    def _start_in_place_of(self, old: Worker, count: int, **changes: object) -> None:
+        self.start(old.role, old.name, old.assignment.model_copy(update=changes), count)
+        self.workers[self.workers.index(old)] = self.workers.pop()
 
     def dead(self) -> list[Worker]:
         return [worker for worker in self.workers if worker.process.poll() is not None]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import BaseModel
 
 from league.run.trackers import STEPS_MUST_RISE, Subject, open_tracker
+from league.signals import stop_signals
 from league.transport.messages import Finish, Hello, Log, Notice
 from league.transport.sockets import Client, Lost, Server, private_addresses
 from league.workers.supervisor import Supervisor, Worker
@@ -46,7 +47,9 @@ class Trackers:
             try:
                 yield trackers
             finally:
-                trackers._finish()
+                with stop_signals() as stop:  # they have their own time limits
+                    trackers._finish()
+                stop.let_act()
 
     def log(self, step: int, metrics: dict[str, float], games: Mapping[str, bytes], is_repeat: bool = False) -> None:
         """`is_repeat` says that figures of lost weights may have been logged at this step or after it."""
