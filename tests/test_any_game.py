@@ -37,13 +37,13 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     own = ("--game", "nim:Nim(stones=12)", "--network", "net.py:Net(units=128)")
     trained = league(
         *("train", *own, "--steps", 300, "--seed", 0, "--run-dir", "run"),
-        *("--set", "learner.learning_rate=0.01", "--set", "learner.batch_size=256"),
+        *("--set", "learner.batch_size=256"),
         *(f"--set={key}={value}" for key, value in ONLY_TRAINING.items()),
         cwd=examples,
     )
     assert "eval --run-dir run --game 'nim:Nim(stones=12)' --network 'net.py:Net(units=128)'" in trained.stdout
     played = league("eval", "--run-dir", "run", *own, "--opponent", "random", "--games", 1000, "--json", cwd=examples)
-    assert json.loads(played.stdout)["results"][0]["interval"][0] > 0.65  # untrained, it scores a half
+    assert json.loads(played.stdout)["results"][0]["interval"][0] > 0.85  # untrained, it scores a half
 
     (examples / "net.py").write_text("open('imported', 'w')")
     refusals = {("eval",): own[0], ("eval", *own[:2]): own[2], ("train", "--resume", *own[:2]): own[2]}
@@ -117,7 +117,10 @@ def test_an_asymmetric_parallel_game(tmp_path):
 
 def test_a_pettingzoo_board_game(tmp_path):
     train("pettingzoo:connect_four", run_dir=tmp_path, steps=3, settings=QUICK)
-    assert evaluate(run_dir=tmp_path, games=4)["results"][0]["score"] is not None
+    (result,) = evaluate(run_dir=tmp_path, games=4, opponents=["random"])["results"]
+    assert [(seat["name"], seat["games"]) for seat in result["seats"]] == [("player_0", 2), ("player_1", 2)]
+    assert result["wins"] + result["draws"] + result["losses"] == 4
+    assert result["mean_return"] == 2 * result["score"] - 1 == (result["wins"] - result["losses"]) / 4
     env, agent = pettingzoo.make("aec", "classic/connect_four-v3"), load(run_dir=tmp_path)
     env.reset()
     while not env.last()[2]:

@@ -55,10 +55,10 @@ class Actions:
     def allowed(self, mask: Any) -> Flags:
         """A flag for each action, from a mask in any of the forms that Gymnasium, SB3, RLlib and Tianshou use."""
         if mask is None:
-            return np.ones(self.count, np.bool_)
+            return self._unrestricted
         if (own_masks := self._by_child(mask)) is not None:
-            flags = [child.allowed(own) for child, own in zip(self._children, own_masks, strict=True)]
-            return np.concatenate(flags) if isinstance(self.space, spaces.OneOf) else _combined(flags)
+            each = [child.allowed(own) for child, own in zip(self._children, own_masks, strict=True)]
+            return np.concatenate(each) if isinstance(self.space, spaces.OneOf) else _combined(each)
         values = self._numbers(mask)
         if isinstance(self.space, spaces.MultiBinary) and values.shape == self.space.shape:
             return self._by_switch(values)
@@ -89,6 +89,10 @@ class Actions:
                 )
             self._warn(_READ_AS_PARTS)
         return by_parts
+
+    @functools.cached_property
+    def _unrestricted(self) -> Flags:
+        return np.ones(self.count, np.bool_)
 
     def doubt(self, mask: Any) -> str | None:
         """What else this mask may mean, if it is one that allows a single action but could have been meant as more."""

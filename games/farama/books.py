@@ -87,6 +87,9 @@ class Books:
 
     def paid_by_step(self, mover: Any, step: Callable[[], None]) -> dict[Any, float]:
         rewards, sums = self._entries_around(step)
+        if not (rewards or sums):  # as after most moves of most games
+            self._unaccumulated.clear()
+            return {}
         added = {agent: self._added(agent, mover, rewards.get(agent, _ABSENT), own) for agent, own in sums.items()}
         if any(added.values()):
             paid = {
@@ -167,28 +170,34 @@ def _same(one: float, other: float, total: _Entry) -> bool:
 
 
 def _trace(book: MutableMapping[Any, Any]) -> dict[Any, _Traced]:
-    traced = {agent: _Traced.of(value, object()) for agent, value in _by_agent(book).items() if _amount(value)}
-    book.update(traced)
+    traced = {}
+    for agent, value in _by_agent(book).items():
+        if _amount(value):
+            book[agent] = traced[agent] = _Traced.of(value, object())
     return traced
 
 
 def _untrace(book: MutableMapping[Any, Any], traced: Mapping[Any, _Traced]) -> dict[Any, _Entry]:
     entries = {}
     for agent, value in _by_agent(book).items():
+        if not ((after := _amount(value)) or traced):
+            continue
         old, is_traced = traced.get(agent), isinstance(value, _Traced)
         if is_traced:
             book[agent] = value.plain
         kept = is_traced and old is not None and value.entry is old.entry
-        if (after := _amount(value)) or old is not None:
+        if after or old is not None:
             entries[agent] = _Entry(_amount(old), after, kept)
     return entries
 
 
 def _amount(value: Any) -> float:
+    if type(value) is int or type(value) is float:  # this runs many times a move
+        return value
     return 0.0 if value is None else number(value)
 
 
 def _by_agent(book: Any) -> Mapping[Any, Any]:
-    if not isinstance(book, Mapping):
+    if not isinstance(book, dict | Mapping):
         raise GameError(f"`rewards` and `_cumulative_rewards` should be dicts by agent, not a {type(book).__name__}.")
     return book

@@ -9,6 +9,7 @@ import numpy as np
 
 from league.errors import GameError
 
+_SCALARS = (float, int, np.bool_, numbers.Real)
 _SEVERAL = "A game with several players needs PettingZoo's API, with one for each agent."
 
 
@@ -27,7 +28,7 @@ def from_step(result: Any) -> Any:
 
 def number(value: Any, what: str = "A reward", wanted: str = "number") -> float:
     """A reward or a flag, which may come in an array of one."""
-    if isinstance(value, float | int | numbers.Real | np.bool_):
+    if isinstance(value, _SCALARS):
         return float(value)
     if isinstance(value, Mapping | Sequence) or np.size(value) != 1 or not hasattr(value, "item"):
         several = isinstance(value, Mapping | list | tuple | np.ndarray) and len(value) > 1
@@ -37,6 +38,8 @@ def number(value: Any, what: str = "A reward", wanted: str = "number") -> float:
 
 
 def flag(value: Any, what: str) -> bool:
+    if value is True or value is False:
+        return value
     return value is not None and bool(number(value, what, "bool"))
 
 

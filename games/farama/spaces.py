@@ -17,7 +17,6 @@ from league.games.checks import MAX_ACTIONS
 from league.games.farama.actions import Actions
 from league.games.protocol import Flags
 
-_MASK_KEYS = ("action_mask", "action_masks")
 _OBSERVATION_KEYS = ("observation", "observations", "obs")  # beside a mask: PettingZoo's, RLlib's and Tianshou's
 _MASK_METHODS = ("action_masks", "action_mask", "valid_action_mask")
 _LIKE_A_MASK = re.compile(r"(.*_)?(masks?|(legal|valid|avail|available|allowed)_?(actions|moves))", re.IGNORECASE)
@@ -45,14 +44,14 @@ class Conventions:
 
     def mask_key(self, holder: Any) -> str | None:
         """Of an observation, its space or an info. Tianshou's `mask` might be any mask, so it must stand by `obs`."""
-        if not isinstance(holder, Mapping):
+        if not isinstance(holder, dict | Mapping) or not holder:
             return None
         keys = holder.keys()
         if self.is_first_version:
             return "action_mask" if "action_mask" in keys else None
         if "mask" in keys and len(rest := keys - {"mask", "agent_id"}) == 1 and rest <= set(_OBSERVATION_KEYS):
             return "mask"
-        return next((key for key in _MASK_KEYS if key in keys), None)
+        return "action_mask" if "action_mask" in keys else "action_masks" if "action_masks" in keys else None
 
     def mask_method(self, env: Any, has_agents: bool) -> tuple[str, Any, bool] | None:
         """Its name, itself and whether it takes the agent. Gymnasium's wrappers hide it, so each layer is asked."""

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import inspect
 import reprlib
+import traceback
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -23,6 +24,7 @@ from league.games.protocol import Flags
 _DEAD_STEP = (
     "Begin step() with: if self.terminations[agent] or self.truncations[agent]: return self._was_dead_step(action)"
 )
+_SET_BY_RESET = ("agents", "agent_selection", "_cumulative_rewards", "terminations", "truncations", "infos")
 _IDLE_STEPS = 10_000  # in a row, in which no agent has anything to decide
 
 
@@ -257,20 +259,22 @@ class TurnTable(Table):
         if action_repeat > 1:
             raise InputError("action_repeat needs a Gymnasium or Parallel environment, and this one takes turns.")
         super().__init__(env, action_repeat, conventions, notes)
-        self._books = Books(env, notes.warn)
+        self._books, self._has_own_last = Books(env, notes.warn), type(env).last is not pettingzoo.AECEnv.last
+        self._needed = [] if self._has_own_last else list(_SET_BY_RESET)
 
     def _reset(self, seed: int) -> None:
         self._unpaid = [0.0] * len(self._agents)
         self._since_move = [0.0] * len(self._agents)
         self._present: set[Any] = set()
         self._pay(self._books.paid_by_reset(lambda: self.env.reset(seed=seed)))
-        for name in ("agents", "agent_selection", "_cumulative_rewards", "terminations", "truncations", "infos"):
-            if not hasattr(self.env, name) and type(self.env).last is pettingzoo.AECEnv.last:
-                raise GameError(f"reset() should set self.{name}, as in every AEC environment.")
+        self._needed = [name for name in self._needed if not hasattr(self.env, name)]
+        if self._needed:
+            raise GameError(f"reset() should set self.{' and self.'.join(self._needed)}, as PettingZoo's API has it.")
         self._advance()
 
     def play(self, action: Any) -> list[float]:
-        self._step(action)
+        assert self.seat is not None
+        self._step(self._agents[self.seat], action)
         self._advance()
         paid, self._unpaid = self._unpaid, [0.0] * len(self._agents)
         return paid
@@ -289,8 +293,8 @@ class TurnTable(Table):
             self._finish(seat, terminated)
         self.seat = None
 
-    def _step(self, action: Any) -> None:
-        mover, self._allowed = self.env.agent_selection, {}
+    def _step(self, mover: Any, action: Any) -> None:
+        self._allowed = {}
         self._since_move[self._seats[mover]] = 0.0
         self._pay(self._books.paid_by_step(mover, lambda: self.env.step(action)))
 
@@ -306,11 +310,11 @@ class TurnTable(Table):
         while self._note_departures():
             agent = self.env.agent_selection
             seat = self._seat_of(agent, "agent_selection")
-            if agent not in self.env.agents:
+            if agent not in self._present:
                 raise GameError(f"agent_selection is {agent}, which has left `agents`. Select one that is still there.")
             observation, reward, terminated, truncated, self.infos[seat] = self.env.last()
-            if (told := number(reward)) != number(getattr(self.env, "_cumulative_rewards", {}).get(agent, 0)):
-                self._pay({agent: told - self._since_move[seat]})  # a last() of the environment's own has the last word
+            if self._has_own_last and number(reward) != getattr(self.env, "_cumulative_rewards", {}).get(agent, 0):
+                self._pay({agent: number(reward) - self._since_move[seat]})  # it has the last word
             terminated, truncated = flag(terminated, "A termination"), flag(truncated, "A truncation")
             if not (terminated or truncated):
                 self.seat, self.seen[seat] = seat, observation
@@ -321,13 +325,15 @@ class TurnTable(Table):
 
     def _retire(self, agent: Any) -> None:
         try:
-            self._step(None)
+            self._step(agent, None)
         except GameError:
             raise
         except Exception as error:
+            fix = _DEAD_STEP
+            if any(frame.name == "_was_dead_step" for frame in traceback.extract_tb(error.__traceback__)):
+                fix = "_was_dead_step needs `agents` as a list, and an entry for each agent in `rewards` and its kin."
             raise GameError(
-                f"{agent} has finished, so PettingZoo's API gives it one step(None), which raised {error!r}. "
-                + _DEAD_STEP
+                f"{agent} has finished, so PettingZoo's API gives it one step(None), which raised {error!r}. {fix}"
             ) from None
         self._present.discard(agent)
         if agent in self.env.agents and (self.env.terminations.get(agent) or self.env.truncations.get(agent)):

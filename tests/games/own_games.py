@@ -254,6 +254,8 @@ class Turns(pettingzoo.AECEnv):
             self.rewards = {"p_0": (self.moves + 1) // 2, "p_1": self.moves // 2}
         for _ in range({"twice": 2, "totals": self.moves == 6}.get(self.mistake, 1)):
             self._accumulate_rewards()
+        if self.mistake == "one_reward":
+            self.rewards = {mover: 1}
         self.agent_selection = self.agents[self.moves % 2]
         self.terminations = dict.fromkeys(self.agents, self.moves == 6)
         return None
@@ -316,3 +318,9 @@ class PairsBatch(league.GameBatch):
     def step(self, games, actions):
         over = np.ones(len(games), bool)
         return league.Step(np.float32(np.outer(2 * actions - 1, [1, -1, 1, -1])), over, ~over)
+
+
+class Either(Masked):
+    def __init__(self):
+        super().__init__(mask=([0, 1], [1, 0, 1]))
+        self.action_space = spaces.OneOf([spaces.Discrete(2), spaces.Discrete(3, start=4)])

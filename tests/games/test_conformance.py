@@ -58,6 +58,7 @@ def test_a_game_named_in_the_wrong_way_is_shown_the_right_one(name, cause):
         ("Turns(mistake=totals)", "may or may not be a running total"),
         ("Turns(mistake=no_dead_step)", r"p_0 has finished, .* step\(None\), .*_was_dead_step"),
         ("Turns(mistake=never_leaves)", r"does not remove it from `agents`.*_was_dead_step"),
+        ("Turns(mistake=one_reward)", "an entry for each agent in `rewards`"),
         ("Turns(mistake=shared_agents)", "a copy of possible_agents"),
         ("Unsure(mistake=reads_the_dead)", "hare, which has no action since it is not in the game"),
         ("Unsure(mistake=one_reward)", "rewards should be a dict by agent"),

@@ -170,3 +170,9 @@ def test_atari_loads_its_rom_once_and_still_follows_the_seed(monkeypatch):
     first, second, again, elsewhere = frames(0, 1), frames(0, 2), frames(0, 1), frames(1, 1)
     assert first == again == elsewhere != second
     assert len(loads) == 2 + 2  # by the constructors, and by each one's first reset
+
+
+def test_a_choice_between_spaces_lists_the_actions_of_each():
+    game = make_game(f"{OWN}:Either")
+    legal = np.flatnonzero(started(game).legal(ONLY)[0])
+    assert [game.library_action(action, 0) for action in legal] == [(0, 1), (1, 4), (1, 6)]
