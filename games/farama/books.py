@@ -92,10 +92,10 @@ class Books:
             return {}
         added = {agent: self._added(agent, mover, rewards.get(agent, _ABSENT), own) for agent, own in sums.items()}
         if any(added.values()):
-            paid = {
-                agent: self._accumulated(agent, rewards.get(agent, _ABSENT), sums.get(agent, _ABSENT), added.get(agent))
-                for agent in rewards.keys() | sums.keys()
-            }
+            paid = {}
+            for agent in rewards.keys() | sums.keys():
+                entries = rewards.get(agent, _ABSENT), sums.get(agent, _ABSENT)
+                paid[agent] = self._accumulated(agent, mover, *entries, added.get(agent, 0.0))
         else:
             paid = self._not_accumulated(mover, rewards)
         for agent in list(self._unaccumulated):
@@ -129,7 +129,7 @@ class Books:
             self._warn(_NEVER_ADDED)
         return paid
 
-    def _accumulated(self, agent: Any, reward: _Entry, total: _Entry, added: float | None) -> float:
+    def _accumulated(self, agent: Any, mover: Any, reward: _Entry, total: _Entry, added: float) -> float:
         """One agent's pay, from a step that added to some agent's sum."""
         was_counted, out_of_turn = agent in self._unaccumulated, self._unaccumulated.pop(agent, False)
         if not math.isfinite(reward.after + total.after):
@@ -144,7 +144,8 @@ class Books:
                 f"step() set rewards[{agent!r}] to {reward.after:g}, but added {added:g} to its _cumulative_rewards. "
                 + _FIX
             )
-        if out_of_turn and not reward.kept:
+        # A sum that is zeroed after accumulating looks unaccumulated too, but only ever in its agent's own turn.
+        if was_counted and not reward.kept and (out_of_turn or agent == mover):
             raise GameError(
                 f"step() accumulated {agent}'s reward of {reward.after:g} but not its {reward.before:g} of the step "
                 f"before, so `rewards` may or may not be a running total. {_FIX}"

@@ -19,7 +19,7 @@ MADE = []  # the worlds, newest last
 OBSERVATIONS = ("vector", "discrete", "multi_discrete", "nested", "planes_first", "planes_last", "buffer")
 ACTIONS = ("discrete", "multi_discrete", "two_by_two", "grid", "binary", "tuple", "dict", "integer_box")
 FORMS = ("joint", "shaped", "end_to_end", "nested")
-PLACES = ("nowhere", "observation", "undeclared", "rllib", "tianshou", "info", "method")
+PLACES = ("nowhere", "observation", "undeclared", "rllib", "tianshou", "info", "infos", "method")
 BOOKS = (
     *("proper", "never_zeroed", "never_accumulated", "never_cleared", "never_cleared_or_zeroed", "zeroed_last"),
     *("sums_only", "cleared_last", "running_total", "sums_from_score", "own_last", "copied"),
@@ -27,6 +27,11 @@ BOOKS = (
 AEC_ENDINGS = ("dead_first", "in_turn", "abrupt")
 PARALLEL_ENDINGS = ("removed", "kept", "all_key")
 WAITING = ("nobody", "no_observation", "empty_mask")
+# Habits that cannot be read with certainty, by the kind of environment that is given them.
+MISTAKES = {
+    **dict.fromkeys(["numbers", "logits", "unsaid_joint", "unsaid_parts", "boolean_switches"], "gymnasium"),
+    **dict.fromkeys(["accumulated_twice", "totals_in_rewards", "totals_in_sums"], "aec"),
+}
 LIVES = ("whole", "early", "late", "respawn")
 
 
@@ -98,6 +103,13 @@ class Moves:
         for part in parts:
             part[rng.randrange(len(part))] = 1
         legal = [each for each in self.all if all(part[choice] for part, choice in zip(parts, each, strict=True))]
+        if self.form == "numbers":
+            return self.all, list(range(len(self.all)))
+        if self.form == "logits":
+            return legal, np.where(parts[0], 0, -1e9)
+        if self.form == "boolean_switches":  # true where a switch may be on
+            free = [bool(part[1]) for part in parts]
+            return [each for each in self.all if np.all(np.less_equal(each, free))], np.array(free)
         if self.form in ("joint", "shaped"):
             legal = rng.sample(self.all, rng.randint(1, len(self.all)))
             flags = np.array([each in legal for each in self.all])
@@ -118,7 +130,7 @@ class Moves:
 class World:
     """The game itself: who is in it at each tick, what they see and may do, and what they are paid."""
 
-    def __init__(self, kind, seed):
+    def __init__(self, kind, seed, mistake=None):
         rng = random.Random(f"{kind} {seed}")
         self.habits = habits = SimpleNamespace(
             place=rng.choice(PLACES),
@@ -135,13 +147,27 @@ class World:
         self.agents = ["player"] if kind == "gymnasium" else [f"p_{number}" for number in range(rng.randint(2, 4))]
         self.lives = {agent: rng.choice(LIVES) for agent in self.agents} | {self.agents[0]: "whole"}
         sights, moves = (rng.choices(each, k=rng.choice([1, 1, 2])) for each in (OBSERVATIONS, ACTIONS))
+        if MISTAKES.get(mistake) == "aec":
+            habits.books, self.max_moves = mistake, 100
+        elif mistake:
+            habits.place, habits.form = (
+                "info",
+                {"unsaid_joint": "joint", "unsaid_parts": "end_to_end"}.get(mistake, mistake),
+            )
+            moves = [
+                {"numbers": "discrete", "logits": "discrete", "boolean_switches": "binary"}.get(mistake, "two_by_two")
+            ]
         self.sights = {agent: Sight(rng.choice(sights)) for agent in self.agents}
         self.moves = {agent: Moves(rng.choice(moves), habits.form) for agent in self.agents}
         if habits.place == "nowhere" and habits.waiting == "empty_mask":
             habits.waiting = "nobody"
         self.parameters = f"max_moves={self.max_moves}"
         # A flat mask for two by two has to be declared, unless it comes by SB3's method.
-        if "two_by_two" in moves and (habits.form in ("joint", "shaped") or habits.place != "method"):
+        if (
+            "two_by_two" in moves
+            and MISTAKES.get(mistake) != "gymnasium"
+            and (habits.form in ("joint", "shaped") or habits.place != "method")
+        ):
             self.parameters += f",mask_form={'joint' if habits.form in ('joint', 'shaped') else 'parts'}"
         self.metadata = {"zero_sum": False, "teams": [[agent] for agent in self.agents]}
 
@@ -166,7 +192,8 @@ class World:
 
     def decide(self, agent, action):
         shown, action = self.shown[agent], self.moves[agent].read(action)
-        self.ledger.decisions.append(Decision(agent, shown.seen, shown.legal, action))
+        ante = 0 if self.ledger.decisions else self.ledger.returns[agent]  # only a move's result can report one
+        self.ledger.decisions.append(Decision(agent, shown.seen, shown.legal, action, ante))
 
     def pay(self, agents):
         """Small amounts that often repeat, and that are often all zero."""
@@ -203,7 +230,8 @@ class World:
         }.get(self.habits.place, value)
 
     def info(self, agent):
-        return {"action_mask": self.shown[agent].mask} if self.habits.place == "info" else {}
+        key = {"info": "action_mask", "infos": "action_masks"}.get(self.habits.place)
+        return {key: self.shown[agent].mask} if key else {}
 
 
 class Alone(gymnasium.Env):
@@ -261,7 +289,7 @@ class AtOnce(Several, pettingzoo.ParallelEnv):
         told = self.ended if world.habits.ending == "kept" else leaving
         flags = [{agent: told.get(agent, (0, 0))[which] for agent in {*self.agents, *live}} for which in (0, 1)]
         if world.habits.ending == "all_key" and world.tick == world.ticks and not world.habits.truncates:
-            self.agents, flags = live, [{"__all__": True}, {"__all__": False}]
+            self.agents, flags = live, world.rng.choice([[{"__all__": True}, {"__all__": False}], [True, False]])
         return observations, rewards, *flags, infos
 
     def _next(self, before):
@@ -276,7 +304,10 @@ class AtOnce(Several, pettingzoo.ParallelEnv):
         for agent in live:
             world.ledger.cut.pop(agent, None)
         shown = {*live, *before} - set(self.waiting if world.habits.waiting == "no_observation" else ())
-        return {agent: world.observation(agent) for agent in shown}, {agent: world.info(agent) for agent in shown}
+        infos = {agent: world.info(agent) for agent in shown}
+        if world.habits.place == "infos":
+            infos = {"action_masks": {agent: world.shown[agent].mask for agent in shown}}
+        return {agent: world.observation(agent) for agent in shown}, infos
 
 
 class InTurn(Several, pettingzoo.AECEnv):
@@ -287,6 +318,8 @@ class InTurn(Several, pettingzoo.AECEnv):
         self.last_sight = {}
         self._admit()
         self.agent_selection = self.agents[0]
+        if self.world.habits.books == "proper":  # an ante
+            self._book(self.agent_selection, self.world.pay(self.agents))
 
     def observe(self, agent):
         return self.last_sight[agent] if agent in self.last_sight else self.world.observation(agent)
@@ -339,7 +372,11 @@ class InTurn(Several, pettingzoo.AECEnv):
             return
         for agent, amount in paid.items():
             self.score[agent] += amount
-            if habit == "sums_only":
+            if habit == "totals_in_sums":
+                sums[agent] = float(self.score[agent])
+            elif habit == "totals_in_rewards":
+                self.rewards[agent] = self.score[agent]
+            elif habit == "sums_only":
                 sums[agent] += amount
             elif habit == "running_total":
                 self.rewards[agent] += amount
@@ -347,8 +384,12 @@ class InTurn(Several, pettingzoo.AECEnv):
                 self.rewards[agent] = amount / 2 if habit == "own_last" else amount
         if habit == "sums_from_score":
             sums.update({agent: self.score[agent] for agent in self.agents})
-        elif habit != "never_accumulated" and (habit != "running_total" or self.world.tick + 1 == self.world.ticks):
-            self._accumulate_rewards()
+        elif habit in ("running_total", "totals_in_rewards"):
+            if self.world.tick + 1 == self.world.ticks:
+                self._accumulate_rewards()
+        elif habit != "never_accumulated":
+            for _ in range(1 + (habit == "accumulated_twice")):
+                self._accumulate_rewards()
         if habit == "zeroed_last":
             sums[mover] = 0
         if habit == "cleared_last":
@@ -361,8 +402,8 @@ class Doubled(InTurn):
         return observation, 2 * reward, *rest
 
 
-def generated(kind, seed):
-    MADE.append(world := World(kind, seed))
+def generated(kind, seed, mistake=None):
+    MADE.append(world := World(kind, seed, mistake))
     if kind == "gymnasium":
         return gymnasium.Wrapper(Alone(world)) if seed % 2 else Alone(world)
     if kind == "parallel":

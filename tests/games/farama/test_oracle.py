@@ -5,7 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from league import InputError
 from league.games import checks
+from league.games.conformance import check_game
 from league.games.registry import make_game
 from tests.games.farama import ledger_games
 
@@ -62,17 +64,30 @@ def play_against_the_ledger(game, batch, world, seed):
         assert agrees(spec, seat, batch.observe(ONLY, np.array([seat]))[0][0], cut[spec.seats[seat]], world)
 
 
+def hold_to_the_ledger(kind, seed, mistake=None):
+    parameters = f"kind={kind},seed={seed},mistake={mistake},{ledger_games.World(kind, seed, mistake).parameters}"
+    game = make_game(f"{ledger_games.__name__}:generated({parameters})")
+    batch, world = game.batch(1), ledger_games.MADE.pop()
+    ledger_games.MADE.clear()
+    assert game.spec.seat_marks == (kind != "gymnasium")
+    try:
+        if mistake:
+            check_game(game)
+        for number in range(2):
+            play_against_the_ledger(game, batch, world, 2 * seed + number)
+    except Exception as error:
+        error.add_note(f"{game.spec.name}, with {world.habits} and {world.lives}")
+        raise
+
+
 @pytest.mark.parametrize(("kind", "count"), [("aec", 240), ("parallel", 120), ("gymnasium", 80)])
 def test_observations_masks_and_returns_match_the_environments_own_ledger(kind, count):
     for seed in range(count):
-        parameters = ledger_games.World(kind, seed).parameters
-        game = make_game(f"{ledger_games.__name__}:generated(kind={kind},seed={seed},{parameters})")
-        batch, world = game.batch(1), ledger_games.MADE[-1]
-        assert game.spec.seat_marks == (kind != "gymnasium")
-        for game_seed in range(2):
-            try:
-                play_against_the_ledger(game, batch, world, 2 * seed + game_seed)
-            except Exception as error:
-                error.add_note(f"{game.spec.name}, with {world.habits} and {world.lives}")
-                raise
-        ledger_games.MADE.clear()
+        hold_to_the_ledger(kind, seed)
+
+
+@pytest.mark.parametrize(("mistake", "kind"), ledger_games.MISTAKES.items())
+def test_a_habit_that_cannot_be_read_with_certainty_is_refused_and_never_misread(mistake, kind):
+    for seed in range(5):
+        with pytest.raises(InputError, match="action mask" if kind == "gymnasium" else "_accumulate_rewards"):
+            hold_to_the_ledger(kind, seed, mistake)
