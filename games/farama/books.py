@@ -108,7 +108,7 @@ class Books:
         if total.kept or not total.before:
             return total.gain
         change = total.after - total.before
-        if not total.after and (agent == mover or not reward.gain):
+        if not total.after and (not reward.gain or (agent == mover and reward.after == reward.before)):
             return 0.0
         if self._writes_sums and not reward.after:
             if agent != mover:
