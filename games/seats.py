@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import InputError
+from league.games.deadline import Deadline
 from league.games.protocol import Flags, Floats, Game, Integers, Observations
 
 _PROBE_GAMES, _PROBE_MOVES = 4, 800
+_SECONDS, _LOAD = 5.0, 8
 _MAX_VALUES = 2000
 _COMPARED_POSITIONS = 64
 _SAME_POLICY = 0.25  # at most, the mean total variation between a policy in one seat and in another
@@ -53,6 +55,8 @@ class SeatFinder:
         if np.prod(self._game.spec.observation_shape) > _MAX_VALUES:
             return None
         movers, observations, _ = self._random_play(_PROBE_MOVES)
+        if len(movers) < _PROBE_GAMES * _PROBE_MOVES:  # some rule would fit so few positions by chance
+            return None
         features, wanted = self._features(observations), np.eye(len(self._names))[movers]
         rule = np.linalg.lstsq(features, wanted)[0]
         return rule if np.allclose(features @ rule, wanted, atol=1e-3) else None
@@ -68,14 +72,17 @@ class SeatFinder:
         return all(changes[movers == seat].mean() <= _SAME_POLICY for seat in set(movers.tolist()))
 
     def _random_play(self, moves: int) -> tuple[Integers, Observations, Flags]:
-        """The movers, and their observations and masks."""
+        """The movers, and their observations and masks. A slow game gives fewer."""
         live, random, turns = np.arange(_PROBE_GAMES), np.random.default_rng(0), []
         with contextlib.closing(self._game.batch(_PROBE_GAMES)) as batch:
             batch.reset(live, live)
+            deadline = Deadline(_SECONDS, _LOAD)
             for _ in range(moves):
                 movers = batch.to_move(live)
                 observations, masks = batch.observe(live, movers)
                 turns.append((movers, observations, masks))
+                if deadline.has_passed():
+                    break
                 step = batch.step(live, (random.random(masks.shape) * masks).argmax(1))
                 if len(over := live[step.terminated | step.truncated]):
                     batch.reset(over, random.integers(2**31, size=len(over)))

@@ -54,10 +54,11 @@ class Conventions:
         return "action_mask" if "action_mask" in keys else "action_masks" if "action_masks" in keys else None
 
     def mask_method(self, env: Any, has_agents: bool) -> tuple[str, Any, bool] | None:
-        """Its name, itself and whether it takes the agent. Gymnasium's wrappers hide it, so each layer is asked."""
+        """Its name, itself and whether it takes the agent. Wrappers may hide it, so each layer is asked."""
         while env is not None and not self.is_first_version:
             for name in _MASK_METHODS:
-                if callable(method := getattr(env, name, None)):
+                if callable(inspect.getattr_static(env, name, None)):  # a property may fail before the first reset
+                    method = getattr(env, name)
                     parameters = list(inspect.signature(method).parameters.values())
                     takes_agent = has_agents and any("agent" in each.name for each in parameters[:1])
                     if all(each.default is not each.empty for each in parameters[takes_agent:]):

@@ -320,6 +320,17 @@ class PairsBatch(league.GameBatch):
         return league.Step(np.float32(np.outer(2 * actions - 1, [1, -1, 1, -1])), over, ~over)
 
 
+class Helpers(Masked):
+    """Has attributes that are named like SB3's method and are something else."""
+
+    @property
+    def action_masks(self):
+        raise TypeError("there is no board yet")
+
+    def action_mask(self, board):
+        return board
+
+
 class Either(Masked):
     def __init__(self):
         super().__init__(mask=([0, 1], [1, 0, 1]))

@@ -91,6 +91,7 @@ def test_a_mistake_that_would_spoil_training_gets_one_line(game, cause):
         ("Masked(observe=low)", "which is outside MultiDiscrete"),
         ("Masked(mask=[2,3],key=legal_moves)", "No action mask is read, though it has info['legal_moves']"),
         ("Masked(sizes=[2,2],mask=[0,1,1,1])", "It was read as the parts' masks"),
+        ("Helpers", "No action mask is read, though it has its attribute action_mask and"),
         ("Turns(mistake=never_cleared)", "call _clear_rewards()"),
     ],
 )
