@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from league.eval.amounts import ANY_AMOUNT, ROUNDING, return_range, without_rounding
 from league.eval.teams import rotation, team_returns
 from league.games.protocol import Episode, Game, GameSpec, Numbers
-from league.games.records import record
+from league.games.records import recording
 
 MAX_GAMES = 1_000_000  # in one match
 Z = NormalDist().inv_cdf(0.975)  # standard errors in a 95% interval
@@ -182,18 +182,20 @@ class Match:
     def records(self, per_seat: float = math.inf) -> Iterator[tuple[str, bytes]]:
         """Games as a file's name and content. Those in the same seat share a name. Only a few are drawn as pictures."""
         spec, saved = self.game.spec, Counter[int]()
-        for each in self.finished:
-            if saved[each.seat] < per_seat:
-                saved[each.seat] += 1
-                names = [
-                    self.player if seat in spec.team_of(each.seat) else self.opponent for seat in range(len(spec.seats))
-                ]
-                file = record(self.game, Episode(each.actions, names, each.seed, each.returns, each.resigned))
-                per_seat = min(per_seat, _PICTURES_PER_SEAT) if file.suffix == ".gif" else per_seat
-                yield (
-                    f"{label(self.opponent)}-as-{label(spec.seats[each.seat])}{file.suffix}".replace(":", "-"),
-                    file.content,
-                )
+        with recording(self.game) as record:
+            for each in self.finished:
+                if saved[each.seat] < per_seat:
+                    saved[each.seat] += 1
+                    names = [
+                        self.player if seat in spec.team_of(each.seat) else self.opponent
+                        for seat in range(len(spec.seats))
+                    ]
+                    file = record(Episode(each.actions, names, each.seed, each.returns, each.resigned))
+                    per_seat = min(per_seat, _PICTURES_PER_SEAT) if file.suffix == ".gif" else per_seat
+                    yield (
+                        f"{label(self.opponent)}-as-{label(spec.seats[each.seat])}{file.suffix}".replace(":", "-"),
+                        file.content,
+                    )
 
     def _returns(self) -> Numbers:
         """[games, seats]. Where rewards cancel, the return is exactly 0, so that a draw is seen as one."""

@@ -1,25 +1,40 @@
 """A finished game as a file: in the game's own format if it has one, and else played again and rendered."""
 
 import contextlib
+import functools
 import io
 import math
 import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from league.games.protocol import Episode, Game, Record
+from league.games.protocol import Episode, Game, GameBatch, Record
 
 _MAX_FRAMES = 100  # a longer game is sampled evenly
 _MAX_SIDE = 320  # pixels
 
 
 def record(game: Game, episode: Episode) -> Record:
+    with recording(game) as record_one:
+        return record_one(episode)
+
+
+@contextlib.contextmanager
+def recording(game: Game) -> Iterator[Callable[[Episode], Record]]:
+    """Give a function that records an episode. One environment renders them all, and is built only if it is needed."""
+    with contextlib.ExitStack() as stack:
+        renderer = functools.cache(lambda: stack.enter_context(contextlib.closing(game.rendering_batch())))
+        yield functools.partial(_record, game, renderer)
+
+
+def _record(game: Game, renderer: Callable[[], GameBatch], episode: Episode) -> Record:
     if own := game.record(episode):
         return own
     frames: dict[int, Any] = {}
     with contextlib.suppress(Exception):  # a missing renderer is no reason to lose a result
-        frames = _rendered(game, episode)
+        frames = _rendered(game, renderer(), episode)
     if frames and not isinstance(frames[0], str):
         gif = io.BytesIO()
         frames[0].save(gif, "GIF", save_all=True, append_images=[*frames.values()][1:], duration=120, loop=0)
@@ -36,21 +51,20 @@ def read_frames(text: str) -> tuple[str, list[tuple[str, str]]]:
     return heading, list(zip(parts[::2], parts[1::2], strict=True))
 
 
-def _rendered(game: Game, episode: Episode) -> dict[int, Any]:
+def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
     """By the number of moves played. Empty if the game has no rendering, or did not go the same way again."""
     only, total = np.array([0]), len(episode.actions)
     frames, returns = {}, np.zeros(len(game.spec.seats))
-    with contextlib.closing(game.rendering_batch()) as batch:
-        batch.reset(only, np.array([episode.seed]))
-        for moves in range(total + 1):
-            if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
-                frame = batch.render(0)
-                if frame is None:
-                    return {}
-                frames[moves] = frame if isinstance(frame, str) else _picture(frame)
-            if moves < total:
-                returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
-    return frames if np.allclose(returns, episode.returns) else {}
+    batch.reset(only, np.array([episode.seed]))
+    for moves in range(total + 1):
+        if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
+            frame = batch.render(0)
+            if frame is None:
+                return {}
+            frames[moves] = frame if isinstance(frame, str) else _picture(frame)
+        if moves < total:
+            returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
+    return frames if np.allclose(returns, episode.returns, atol=0) else {}
 
 
 def _picture(pixels: Any) -> Any:

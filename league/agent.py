@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from league.errors import InputError
-from league.eval.mixture import parts_of
+from league.eval.mixture import Mixture, parts_of
 from league.eval.players import Choices, Policy, playing_temperature
+from league.eval.teams import teams_of
 from league.games.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
@@ -73,7 +74,7 @@ class Agent:
             raise InputError("The action mask allows nothing.")
         marks = len(self.spec.seats) * self.spec.seat_marks
         self._stacks[number] = seen = stack_frames(seen, self._stacks.get(number), self.spec.frames, marks)
-        choices = self._choose(self._policy, seen, mask, self._memories.get(number))
+        choices = self._choose(self._policy, seen, mask, self._memory_of(number))
         self._memories[number] = choices.memories
         return self._game.library_action(int(choices.actions[0]), number)
 
@@ -81,7 +82,18 @@ class Agent:
         """An `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
         if (game := self._game.as_openspiel()) is None:
             raise InputError(f"{self.spec.name} is not an OpenSpiel game.")
+        if len(parts_of(self._policy)) > 1 and len(teams_of(self.spec)) < len(self.spec.seats):
+            raise InputError("`nash` draws one member for a whole team, which OpenSpiel's policies cannot. Try `best`.")
         return _openspiel_policy_class()(game, self)
+
+    def _memory_of(self, seat: int) -> Floats | None:
+        """At its first move, a mixture's seat takes the member that a partner has drawn."""
+        partners = [self._memories[other] for other in self.spec.team_of(seat) if other in self._memories]
+        if seat in self._memories or not partners or not isinstance(self._policy, Mixture):
+            return self._memories.get(seat)
+        memory = np.zeros_like(partners[0])
+        memory[:, 0] = partners[0][:, 0]
+        return memory
 
     def _choose(self, policy: Policy, seen: Observations, mask: Flags, memory: Floats | None) -> Choices:
         memory = np.zeros((1, policy.memory), np.float32) if memory is None else memory

@@ -42,6 +42,8 @@ class StopRequest:
     def let_act(self) -> None:
         """Once the work is saved and the signals are no longer held, let what was held back take its usual effect."""
         if self._signal:
+            if signal.getsignal(self._signal) == signal.SIG_IGN:  # as Ctrl-C is in a shell script's background job
+                raise KeyboardInterrupt
             signal.raise_signal(self._signal)
         if self._error:
             raise self._error

@@ -48,9 +48,9 @@ def built_and_closed(log):
     return log.read_text().count("built"), log.read_text().count("closed")
 
 
-def test_eval_builds_one_batch_of_environments_and_closes_it(simulator):
+def test_eval_builds_one_batch_of_environments_and_closes_it(simulator, tmp_path):
     name, checkpoint, log = simulator
-    assert evaluate(checkpoint, game=name, games=200)["results"][0]["games"] == 200
+    assert evaluate(checkpoint, game=name, games=200, save_games=tmp_path / "games")["results"][0]["games"] == 200
     built, closed = built_and_closed(log)
     assert 64 < built == closed < 70
 

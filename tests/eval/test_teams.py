@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from league import InputError, evaluate
+from league import Agent, InputError, evaluate
 from league.eval.advisor import Advisor
 from league.eval.exploitability import Tree
 from league.eval.match import play_match
@@ -39,7 +39,7 @@ class Always:
 
     def choose(self, observations, masks, memories, temperature, seed, whole=False):
         zeros = np.zeros(len(masks))
-        return Choices(np.full(len(masks), self.action), zeros, memories, np.zeros((len(masks), 0)), zeros)
+        return Choices(np.full(len(masks), self.action), zeros, memories, np.zeros((len(masks), 2 * whole)), zeros)
 
 
 LOWEST, HIGHEST = Entrant("lowest", Lowest), Entrant("highest", Highest)
@@ -90,6 +90,15 @@ def test_a_mixture_draws_one_member_for_each_team():
     field = Field(OneRound(lambda picks, random: [0] * 4, 4, teams=(0, 1, 0, 1)))
     mixture = field.entrant("nash", Mixture([(0.5, Always(0)), (0.5, Always(1))]))
     played = {game.actions for game in play_match(field.game, mixture, mixture, 50, seed=0).finished}
+    assert played == {(0, 0, 0, 0), (0, 1, 0, 1), (1, 0, 1, 0), (1, 1, 1, 1)}
+
+
+def test_so_does_an_agent():
+    game = OneRound(None, 4, teams=(0, 1, 0, 1))
+    agent, played = Agent(game, Mixture([(0.5, Always(0)), (0.5, Always(1))]), 0, 1.0, 0), set()
+    for _ in range(30):
+        agent.reset()
+        played.add(tuple(agent.act(np.eye(4)[seat], seat=seat) for seat in range(4)))
     assert played == {(0, 0, 0, 0), (0, 1, 0, 1), (1, 0, 1, 0), (1, 1, 1, 1)}
 
 
