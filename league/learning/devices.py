@@ -20,7 +20,6 @@ _MOST_ACTIVATION_BYTES = 640 << 20  # on a CPU
 @dataclass(frozen=True, slots=True)
 class Device:
     place: torch.device
-    bfloat16: bool = False
     threads: int = 1  # that share the rows of a forward pass which needs no gradient
 
     @classmethod
@@ -29,19 +28,19 @@ class Device:
         if settings.device != "cuda":
             return cls(torch.device("cpu"), threads=threads)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-        torch.backends.cudnn.allow_tf32 = False  # or cuDNN rounds float32 to ten bits
-        return cls(torch.device("cuda", index), torch.cuda.is_bf16_supported(including_emulation=False))
+        return cls(torch.device("cuda", index))
 
     def adopt(self, network: Network) -> Network:
-        """Move a network here, or a copy of one. Only a built-in network's body runs in bfloat16.
+        """Move a network here, or a copy of one. It stays in float32.
 
-        In a head its rounding would move the log ratios by nearly the trust region, and in a memory it would add up.
+        bfloat16, even with the heads kept out of it, moves a trained policy's log ratios by half the trust region.
+        cuDNN multiplies in TF32, which is eight times as fine. A memory would add those errors up, so it gets none.
         """
-        for part in network.to(self.place).modules():
-            if isinstance(part, StagedNetwork):
-                part.body_in_bfloat16 = self.bfloat16
-            elif isinstance(part, nn.RNNBase):
-                part.flatten_parameters()  # cuDNN wants them in one block, which a copy is not
+        recurrent = [part for part in network.to(self.place).modules() if isinstance(part, nn.RNNBase)]
+        for layer in recurrent:
+            layer.flatten_parameters()  # cuDNN wants them in one block, which a copy is not
+        if recurrent and self.place.type == "cuda":
+            torch.backends.cudnn.allow_tf32 = False
         return network
 
     @property

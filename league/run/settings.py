@@ -237,7 +237,9 @@ class RunSettings(Section):
     log_seconds: float = Field(5.0, ge=0, description="Time between lines of training metrics. 0 logs every update.")
     log_info: list[str] = Field([], description="Keys of an environment's `info` to log, as each game's last has them.")
     stall_seconds: float = Field(
-        300.0, gt=0, description="A run that makes no update for this long stops with an error."
+        300.0,
+        gt=0,
+        description="A run with no update for this long stops. A tenth of it in one call of a game is a hang.",
     )
     save_replay: bool = Field(False, description="Save the trajectories that await the learner too, for `--resume`.")
     device: Literal["auto", "cpu", "cuda"] = Field(

@@ -13,7 +13,8 @@ from league.learning.trajectories import Trajectories
 from league.run.settings import LearnerSettings, NetworkSettings, RunSettings
 from tests.fakes import record_game, uniformly
 
-CUDA = pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU"))
+NEEDS_A_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+CUDA = pytest.param("cuda", marks=NEEDS_A_GPU)
 RECURRENT = """
 from torch import nn
 
@@ -28,15 +29,15 @@ class Net(nn.Module):
 """
 
 
-def in_bfloat16(place):
-    return Device(CPU.place, bfloat16=True) if place == "cpu" else Device.of(RunSettings(device="cuda"))
+def device_at(place):
+    return Device.of(RunSettings(device=place))
 
 
-@pytest.mark.parametrize("place", ["cpu", CUDA])
+@NEEDS_A_GPU
 @pytest.mark.parametrize(("name", "core"), [("go5", "none"), ("tic_tac_toe", "none"), ("kuhn_poker", "lstm")])
-def test_bfloat16_follows_float32_and_the_state_moves_between_devices(place, name, core):
+def test_a_gpu_follows_the_cpu_and_the_state_moves_between_them(name, core):
     game, network = make_game(name), NetworkSettings(width=8, blocks=1, core=core)
-    device, settings = in_bfloat16(place), LearnerSettings(magnet=0.1, threads=1)
+    device, settings = device_at("cuda"), LearnerSettings(magnet=0.1, threads=1)
     plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, device))
     sharp = {key: 3 * array for key, array in plain.network.weights().items()}  # so that the policy is not uniform
     (policy := NetworkPolicy(game.spec, network, device)).load(0, sharp)
@@ -44,24 +45,34 @@ def test_bfloat16_follows_float32_and_the_state_moves_between_devices(place, nam
         learner.reset(sharp)
     batch = Trajectories.joined(record_game(game.spec, game.batch(1), policy, count=4))
     expected, found = (each.update(batch, 1.0) for each in (plain, other))
-    assert min(expected["policy/truncated_ratio"], found["policy/truncated_ratio"]) > 0.99
-    assert found["optimiser/gradient_norm"] == pytest.approx(expected["optimiser/gradient_norm"], rel=0.1)
-    assert found != expected
+    assert min(expected["policy/truncated_ratio"], found["policy/truncated_ratio"]) > 0.995
+    assert found["optimiser/gradient_norm"] == pytest.approx(expected["optimiser/gradient_norm"], rel=0.05)
     plain.restore(other.state())
     np.testing.assert_equal(plain.state(), other.state())
 
 
+def in_tf32(tensor):
+    """Rounded to ten bits after the point, as cuDNN rounds a convolution's operands."""
+    return ((tensor.detach().view(torch.int32) + (1 << 12)) & -(1 << 13)).view(torch.float32)
+
+
 @pytest.mark.parametrize("place", ["cpu", CUDA])
-def test_a_trained_policys_log_probabilities_stay_well_inside_the_trust_region_in_bfloat16(place):
+def test_tf32_keeps_a_trained_policys_log_ratios_far_inside_the_trust_region(place, monkeypatch):
+    """A CPU imitates it."""
     found, game = lookup.checkpoint("pretrained:go9", None), make_game("go9")
-    exact, rounded = (NetworkPolicy(game.spec, found.checkpoint.network, each) for each in (CPU, in_bfloat16(place)))
+    exact, rounded = (NetworkPolicy(game.spec, found.checkpoint.network, each) for each in (CPU, device_at(place)))
     for policy in (exact, rounded):
         policy.load(0, found.weights)
     played = Trajectories.joined(record_game(game.spec, game.batch(1), exact, settled=1.0))
     asked = played.observations, played.masks, np.zeros((len(played), 0), np.float32)
-    one, other = (each.judge(*asked).probabilities for each in (exact, rounded))
-    errors = np.abs(np.log(one[one > 1e-3] / other[one > 1e-3]))
-    assert 0 < errors.max() < 0.1
+    one = exact.judge(*asked).probabilities
+    if place == "cpu":
+        monkeypatch.setattr("league.learning.kernels.convolution.applies", lambda *_: False)
+        for layer in (each for each in rounded.network.modules() if isinstance(each, torch.nn.Conv2d)):
+            layer.weight.copy_(in_tf32(layer.weight))
+            layer.register_forward_pre_hook(lambda _, inputs: in_tf32(inputs[0]))
+    other = rounded.judge(*asked).probabilities
+    assert 0 < np.abs(np.log(one[one > 1e-3] / other[one > 1e-3])).max() < LearnerSettings().trust_region / 5
 
 
 @pytest.mark.filterwarnings("error")  # torch warns of weights that are not in one block
@@ -70,7 +81,7 @@ def test_a_users_recurrent_layer_trains_in_float32_with_no_dropout(place, tmp_pa
     (tmp_path / "net.py").write_text(RECURRENT)
     game, network = make_game("kuhn_poker"), NetworkSettings(factory=f"{tmp_path}/net.py:Net")
     settings = LearnerSettings(magnet=0.1)
-    plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, in_bfloat16(place)))
+    plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, device_at(place)))
     batch = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=8))
     assert other.update(batch, 1.0) == pytest.approx(plain.update(batch, 1.0), rel=1e-4, abs=1e-6)
     assert (other.network.own.training, other.network.own.rnn.training) == (False, True)

@@ -14,7 +14,7 @@ _NO_BIAS, _NOTHING = torch.empty(0), torch.empty(0, 0, 0, 0)
 
 
 def applies(features: Tensor, weight: Tensor) -> bool:
-    is_plain = features.is_cpu and features.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    is_plain = features.is_cpu and features.dtype == torch.float32
     return is_plain and not torch.compiler.is_exporting() and min(weight.shape[:2]) >= LANES
 
 

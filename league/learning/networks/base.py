@@ -61,27 +61,21 @@ class Front(NamedTuple):
 class StagedNetwork(Network):
     """One that can be begun in one place and finished in another. A stage is the first layer, or a residual block."""
 
-    body_in_bfloat16 = False
-
     def unroll(
         self, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
     ) -> tuple[Outputs, Tensor]:
         return self(observations, front), memories
 
     def first_stages(self, observations: Tensor, stages: int) -> Tensor:
-        return self._through(self._body()[: self._cut(stages)], self._inputs(observations))
+        return _through(self._body()[: self._cut(stages)], self._inputs(observations))
 
     def _features(self, inputs: Tensor, front: Front | None) -> Tensor:
         """What the whole body makes of the inputs."""
-        if front:
-            return self._through(self._body()[self._cut(front.stages) :], front.features)
-        return self._through(self._body(), inputs)
-
-    def _through(self, layers: list[nn.Module], features: Tensor) -> Tensor:
-        if not self.body_in_bfloat16:
-            return _through(layers, features)
-        with torch.autocast(features.device.type, torch.bfloat16):
-            return _through(layers, features).float()
+        return (
+            _through(self._body()[self._cut(front.stages) :], front.features)
+            if front
+            else _through(self._body(), inputs)
+        )
 
     def _cut(self, stages: int) -> int:
         """A guest may have fewer."""
