@@ -15,20 +15,18 @@ from trials import LEAGUE, advance, family, is_gone, kill, learned, running, sta
 from league.inference import lookup
 from league.run.directory import RunDirectory
 
-GAME = (
-    *("--game", "go5", "--league", "full", "--minutes", "600", "--set", "evaluation.opponents=random,first"),
-    *("--set", "network.width=16", "--set", "network.blocks=2"),  # such a budget would choose larger ones
-    *("--set", "learner.batch_size=448", "--set", "actors.in_flight=160"),
-)
+GAME = "--game", "go5", "--league", "full", "--minutes", "600", "--set", "evaluation.opponents=random,first"
+SIZES = {"network.width": 16, "network.blocks": 2, "learner.batch_size": 448, "actors.in_flight": 160}
+SMALL_SIZES = {"network.width": 8, "network.blocks": 1, "learner.batch_size": 64, "actors.in_flight": 32}
 
 
-def workers(run: Path, faults: int, chance: random.Random) -> None:
+def workers(train: list[str], run: Path, faults: int, chance: random.Random) -> None:
     """Every role meets both faults before any meets one again."""
     kinds = [(role, each) for role in ("actor", "evaluator", "inference", "learner") for each in ("SIGKILL", "SIGSTOP")]
     plan = [each for _ in range(0, faults, len(kinds)) for each in chance.sample(kinds, len(kinds))][:faults]
     waits, seen = list[float](), set[psutil.Process]()
     flags = "--run-dir", run, "--set", "run.checkpoint_seconds=1"
-    with running(run.with_suffix(".log"), *LEAGUE, "train", *GAME, *flags) as command:
+    with running(run.with_suffix(".log"), *train, *flags) as command:
         advance(run)
         for role, fault in plan:
             time.sleep(chance.random())
@@ -49,7 +47,7 @@ def workers(run: Path, faults: int, chance: random.Random) -> None:
     print(f"No process is left. {learned(run)}")
 
 
-def whole_run(run: Path, kills: int, chance: random.Random) -> None:
+def whole_run(train: list[str], run: Path, kills: int, chance: random.Random) -> None:
     """Every other kill waits for a file that is half written."""
     flags = "--run-dir", run, "--resume", "--set", "run.checkpoint_seconds=0.3"
     periods = "--set", "league.main_period=0.00003", "--set", "league.exploiter_period=0.00006"
@@ -59,9 +57,7 @@ def whole_run(run: Path, kills: int, chance: random.Random) -> None:
         return [*run.glob("*.safetensors.partial"), *directory.checkpoints.glob("*.partial")]
 
     for number in range(kills + 1):
-        with running(
-            run.with_suffix(".log"), *LEAGUE, "train", *GAME, *flags, *periods, "--set", "league.max_snapshots=0"
-        ) as command:
+        with running(run.with_suffix(".log"), *train, *flags, *periods, "--set", "league.max_snapshots=0") as command:
             until(lambda saved=step: directory.state.exists() and lookup.state(directory)[0].progress.step > saved)  # type: ignore[misc]
             processes, deadline = family(command), time.monotonic() + 10
             time.sleep(2 * chance.random())
@@ -87,13 +83,16 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=50, help="kills and freezes of single workers")
     parser.add_argument("--kills", type=int, default=25, help="kills of the whole run")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--small", action="store_true", help="a network and a batch that cost next to nothing")
     arguments = parser.parse_args()
     if arguments.folder.exists():
         sys.exit(f"{arguments.folder} exists. Name a new folder.")
+    sizes = SMALL_SIZES if arguments.small else SIZES  # such a budget would choose far larger ones
+    train = [*LEAGUE, "train", *GAME, *(f"--set={key}={value}" for key, value in sizes.items())]
     if arguments.faults:
-        workers(arguments.folder / "workers", arguments.faults, random.Random(arguments.seed))
+        workers(train, arguments.folder / "workers", arguments.faults, random.Random(arguments.seed))
     if arguments.kills:
-        whole_run(arguments.folder / "whole", arguments.kills, random.Random(arguments.seed))
+        whole_run(train, arguments.folder / "whole", arguments.kills, random.Random(arguments.seed))
 
 
 if __name__ == "__main__":

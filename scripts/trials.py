@@ -65,8 +65,14 @@ def status(run: Path) -> dict[str, Any]:
 
 def advance(run: Path, steps: int = 10) -> None:
     """More steps than the games already in the queues could feed."""
-    goal = status(run)["step"] + steps
-    until(lambda: status(run)["step"] >= goal)
+    lowest = status(run)["step"]
+
+    def has_advanced() -> bool:
+        nonlocal lowest
+        lowest = min(lowest, step := status(run)["step"])  # a lost learner takes the step back
+        return bool(step >= lowest + steps)
+
+    until(has_advanced)
 
 
 def series(run: Path, key: str) -> list[tuple[float, float]]:

@@ -92,7 +92,7 @@ def go_run(tmp_path_factory, no_outside_trackers):
 @pytest.fixture(scope="session")
 def tic_tac_toe_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tic_tac_toe")
-    flags = ("--steps", 300, "--seed", 1)
+    flags = ("--steps", 300, "--seed", 1, "--set", "learner.batch_size=512", "--set", "actors.in_flight=512")
     done = league("train", "--game", "tic_tac_toe", "--run-dir", "run", *flags, cwd=folder)
     assert done.returncode == 0, done.stderr
     done.path = folder / "run"

@@ -36,8 +36,8 @@ def test_the_manuals_game_and_network_learn_and_are_imported_only_when_named(exa
     assert "passed" in league("games", "check", "nim.py:Nim", cwd=examples).stdout
     own = ("--game", "nim:Nim(stones=12)", "--network", "net.py:Net(units=128)")
     trained = league(
-        *("train", *own, "--steps", 300, "--seed", 0, "--run-dir", "run"),
-        *("--set", "learner.batch_size=256"),
+        *("train", *own, "--steps", 150, "--seed", 0, "--run-dir", "run"),
+        *("--actors", 1, "--set", "actors.in_flight=192", "--set", "learner.batch_size=256"),
         *(f"--set={key}={value}" for key, value in ONLY_TRAINING.items()),
         cwd=examples,
     )
@@ -63,9 +63,9 @@ def test_kuhn_poker_nears_equilibrium_and_openspiel_agrees(tmp_path):
     train(
         "kuhn_poker",
         run_dir=tmp_path,
-        steps=400,
+        steps=250,
         seed=0,
-        settings={"learner.batch_size": 1024, "actors.in_flight": 256},
+        settings={"learner.batch_size": 512, "actors.in_flight": 512},
     )
     report, agent = evaluate(run_dir=tmp_path, exploitability=True), load(run_dir=tmp_path)
     assert report["exploitability"] < 0.1  # uniform play has 0.458

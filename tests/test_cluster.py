@@ -22,7 +22,7 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 
 def test_a_short_bout_of_chaos(tmp_path):
-    command = [sys.executable, SCRIPTS / "chaos.py", tmp_path / "chaos", "--faults", "8", "--kills", "0"]
+    command = [sys.executable, SCRIPTS / "chaos.py", tmp_path / "chaos", "--faults", "8", "--kills", "0", "--small"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     log = (tmp_path / "chaos/workers.log").read_text()

@@ -53,7 +53,8 @@ def test_saved_games_agree_with_the_report_and_never_replace_earlier_ones(go_run
 
 def test_watch_plays_new_checkpoints_until_the_run_stops(start, tmp_path):
     run = tmp_path / "run"
-    training = start("train", "--game", "tic_tac_toe", "--run-dir", run, "--set", "run.checkpoint_seconds=0.5")
+    flags = "--set", "run.checkpoint_seconds=0.5", "--set", "evaluation.cpu_share=0"
+    training = start("train", "--game", "tic_tac_toe", "--run-dir", run, *flags)
     training.until((run / "run.json").exists)
     watching = start("eval", "--watch", "--run-dir", run, "--opponent", "random", "--json", "--tracker", "neptune")
     watching.until(lambda: watching.stdout.count("\n") >= 3)

@@ -40,7 +40,7 @@ def printed(capsys, *arguments):
 def full(tmp_path_factory):
     folder = tmp_path_factory.mktemp("full")
     settings = ("league.mains=[{}, {learning_rate = 0.0}]", "league.rating_share=0.3", "evaluation.cpu_share=0")
-    flags = [word for each in (*settings, "learner.batch_size=256", "run.log_seconds=0") for word in ("--set", each)]
+    flags = [word for each in (*settings, "learner.batch_size=128", "run.log_seconds=0") for word in ("--set", each)]
     done = league("train", "--game", "kuhn_poker", "--league", "full", "--steps", 400, "--seed", 0, *flags, cwd=folder)
     assert (done.returncode, re.sub("Rating the last.*\n", "", done.stderr)) == (0, "")  # a slow run says that
     return next((folder / "runs").iterdir())
@@ -106,6 +106,8 @@ def test_guests_and_first_weights_come_from_outside_and_stay_with_the_run(go_run
         "league.rating_share=0.5",
         "--set",
         "run.checkpoint_seconds=1",
+        "--set",
+        "run.log_seconds=0.5",
     )
 
     def all_rated():
@@ -134,14 +136,14 @@ def test_a_bot_is_an_opponent_in_either_form(tic_tac_toe_run, tmp_path):
 
 
 def test_exploit_finds_most_of_the_best_response_to_uniform_play(tmp_path):
-    flags = ("--checkpoint", "random", "--game", "kuhn_poker", "--steps", 200, "--games", 4000, "--seed", 0, "--json")
+    flags = ("--checkpoint", "random", "--game", "kuhn_poker", "--steps", 80, "--games", 4000, "--seed", 0, "--json")
     report = json.loads(league("exploit", *flags, "--set", "learner.batch_size=256", cwd=tmp_path).stdout)
     assert report["return_interval"][0] > 0.35  # the exact best response gains 0.458
     assert not (tmp_path / "runs").exists()
 
 
 def test_exploit_starts_from_the_checkpoint_and_beats_a_weak_one(tic_tac_toe_run, tmp_path):
-    report = exploit("first", run_dir=tic_tac_toe_run.path, steps=150, games=200, seed=0, out=tmp_path)
+    report = exploit("first", run_dir=tic_tac_toe_run.path, steps=100, games=200, seed=0, out=tmp_path)
     assert report["interval"][0] > 0.7
     np.testing.assert_equal(*(lookup.checkpoint("first", run).weights for run in (tmp_path, tic_tac_toe_run.path)))
 

@@ -19,6 +19,7 @@ from league.run.directory import RunDirectory
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
 ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")
+SMALL = ("--set", "network.width=16", "--set", "network.blocks=1", "--set", "learner.batch_size=128")
 DUEL = """
 import os, gymnasium, pettingzoo
 
@@ -133,7 +134,7 @@ def test_sigterm_to_every_process_saves_the_run_and_leaves_none(start, tmp_path)
 def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_run(start, tmp_path, gnugo):
     run, arguments = tmp_path / "run", ("train", "--game", "go5", "--run-dir", "run", "--resume")
     flags = ("--set", "evaluation.opponents=gnugo:10", "--set", "evaluation.cpu_share=1", "--set", "run.log_seconds=0")
-    command = start(*arguments, *flags, "--set", "run.checkpoint_seconds=1", "--minutes", 30)
+    command = start(*arguments, *flags, "--set", "run.checkpoint_seconds=1", *SMALL, "--minutes", 30)
     family = command.until(lambda: "gnugo" in str(family := command.descendants()) and family)
     command.until(lambda: series(run, "loss/value")[-1][0] > stored(run)[0].progress.step + 1)
     command.process.kill()
@@ -186,7 +187,8 @@ def test_an_existing_run_is_never_written_over(go_run):
 
 
 def test_two_runs_at_once_keep_apart(start, tmp_path):
-    commands = [start("train", "--game", "tic_tac_toe", *budget) for budget in (["--moves", 3000], ["--minutes", 0.02])]
+    flags = "train", "--game", "tic_tac_toe", "--set", "evaluation.cpu_share=0"
+    commands = [start(*flags, *budget) for budget in (["--moves", 3000], ["--minutes", 0.02])]
     assert [command.process.wait() for command in commands] == [0, 0]
     runs = [RunDirectory(path) for path in (tmp_path / "runs").iterdir()]
     assert [run.read_status().budget_used for run in runs] == [1, 1]
@@ -215,7 +217,7 @@ def test_a_zero_sum_that_later_games_contradict_stops_giving_scores(start, tmp_p
 
 
 def test_a_workers_exception_reaches_the_user_and_spares_the_checkpoints(tmp_path):
-    done = league(*ENDLESS, "--set", "learner.learning_rate=1e30", cwd=tmp_path)
+    done = league(*ENDLESS, "--set", "learner.learning_rate=1e30", "--set", "evaluation.cpu_share=0", cwd=tmp_path)
     assert done.returncode == 1
     assert re.search(
         r"has died 3 times.*The worker (learner|inference)-0 failed.*FloatingPointError", done.stderr, re.DOTALL

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Mapping
 from typing import Any
 
 from league.bench import engines, round_trip, system
@@ -35,8 +36,13 @@ def measure(seconds: float) -> dict[str, Any]:
         "moves_per_s": whole["moves"],
         "trained_per_s": whole["trained"],
         "learner_off_moves_per_s": {"batched": batched, "one_game_a_request": single},
-        "efficiency": (whole["moves"] / rates["forward"] + whole["trained"] / rates["train"]) / cores,
+        "efficiency": efficiency(whole, rates, cores),
     }
+
+
+def efficiency(whole: Mapping[str, float], bare: Mapping[str, float], cores: int) -> float:
+    """The share of the cores that the bare network would need for the moves that the system plays and trains on."""
+    return (whole["moves"] / bare["forward"] + whole["trained"] / bare["train"]) / cores
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ import subprocess
 
 import pytest
 
+from league import InputError
+from league.cli import commands
 from tests.commands import LEAGUE, is_gone, league, wait_until
 from tests.eval.go.test_opponent import engine
 
@@ -42,11 +44,20 @@ def test_help_imports_nothing_heavy(tmp_path, arguments):
         ("status", "no run under ./runs"),
     ],
 )
-def test_bad_input_gets_status_2_and_one_line_and_starts_nothing(tmp_path, arguments, cause):
+def test_bad_input_gets_one_line_and_starts_nothing(tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(commands, "reserve_stdout", lambda _: None)  # it would keep this process's own
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(InputError) as raised:
+        commands.app(arguments.split(), standalone_mode=False)
+    assert (cause in str(raised.value), "\n" in str(raised.value)) == (True, False)
+    assert (capsys.readouterr(), list(tmp_path.iterdir())) == (("", ""), [])
+
+
+@pytest.mark.parametrize("arguments", ["train --game go9 --minutes 0", "eval --checkpoint latest --json"])
+def test_bad_input_exits_with_status_2_and_prints_its_line_on_stderr(tmp_path, arguments):
     done = league(*arguments.split(), cwd=tmp_path)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
-    assert cause in done.stderr
-    assert not list(tmp_path.iterdir())
+    assert (done.returncode, done.stdout, done.stderr.count("\n"), done.stderr[:7]) == (2, "", 1, "Error: ")
 
 
 def test_piped_training_prints_plain_lines(go_run):
@@ -58,6 +69,7 @@ def test_piped_training_prints_plain_lines(go_run):
 def test_a_terminal_gets_a_live_view_and_its_cursor_back(tmp_path):
     ours, theirs = pty.openpty()
     command = [*LEAGUE, "train", "--game", "go5", "--run-dir", "[red]run", "--set", "run.checkpoint_seconds=1"]
+    command += ["--set", "network.width=16", "--set", "network.blocks=1", "--set", "evaluation.cpu_share=1"]
     with subprocess.Popen(command, cwd=tmp_path, stdout=theirs, env=os.environ | {"TERM": "xterm"}) as process:
         os.close(theirs)
         screen = b""

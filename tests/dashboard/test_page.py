@@ -52,7 +52,7 @@ def test_runs_overlay_by_time_and_their_names_stay_text(page, dashboard):
 
 def test_a_saved_game_is_stepped_through_on_a_phone(page, dashboard):
     (folder := dashboard.runs / "go/games/step-000009999").mkdir()
-    (folder / "new.sgf").write_text(f"(;SZ[5]PB[{HOSTILE}];B[cc]C[{HOSTILE}];W[bb])")
+    (folder / "new.sgf").write_text(f"(;SZ[5]KM[7.5]PB[{HOSTILE}];B[cc]C[{HOSTILE}];W[bb])")
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(dashboard.url + "#games")
     page.get_by_role("button", name="Next").click()

@@ -43,7 +43,7 @@ def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
         "outcome": "finished",
     }
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
-    assert league.train(run_dir=run, resume=True, steps=305)["step"] == 305
+    assert league.train(run_dir=run, resume=True, steps=305, settings={"evaluation.cpu_share": 0})["step"] == 305
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
 
 

@@ -133,6 +133,7 @@ def test_what_a_server_that_goes_down_has_missed_is_on_disk(server, tmp_path, mo
 def test_training_goes_on_with_a_server_hung_and_a_tracker_killed(start, server, tmp_path):
     server.answers.clear()
     endless = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0.2")
+    endless += "--set", "evaluation.cpu_share=0"
     command = start(*endless, "--tracker", "neptune", "--tracker", "tensorboard")
     command.until(lambda: server.requests and list(tmp_path.glob("run/tensorboard/*")))
     (victim,) = [each for each in command.descendants() if any("tensorboard.log" in f.path for f in each.open_files())]
