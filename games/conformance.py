@@ -1,6 +1,7 @@
 """Random play that looks for whatever would spoil training: `league games check`, and the start of `league train`."""
 
 import contextlib
+import itertools
 import random as python_random
 import time
 import zlib
@@ -13,12 +14,12 @@ from league.errors import InputError
 from league.factories import blaming
 from league.games import checks
 from league.games.deadline import Deadline
-from league.games.guesses import slack
+from league.games.guesses import opposed, slack
 from league.games.protocol import Game, GameBatch, GameSpec
 from league.games.revision import revised
 
 _GAMES, _MOVES, _SECONDS = 30, 10_000, 30.0  # whichever comes first
-_BRIEF_MOVES = 3000
+_BRIEF_MOVES, _TELLING_GAMES = 3000, 15
 _REPLAYED_MOVES, _DISTURBED_MOVES = 300, 5
 _GLOBAL_GENERATOR = (
     "Its games draw from one global random generator, as after np.random.seed() or random.seed(), so they disturb "
@@ -95,8 +96,20 @@ def _check_declarations(spec: GameSpec, returns: np.ndarray, by_the_rules: np.nd
             f"{spec.name} declares zero_sum, but its returns summed to {sums.min():g} and to {sums.max():g}. "
             "Declare it false, or make the returns of every game add up to the same."
         )
+    if spec.zero_sum and "teams" not in spec.inferred:
+        _check_partners(spec, returns[np.ptp(returns, axis=1) > slack(returns)])
     if spec.return_bound and np.abs(returns).max(initial=0) > spec.return_bound * 1.0001:
         raise InputError(f"{spec.name} declares return_bound={spec.return_bound}, but paid {np.abs(returns).max():g}.")
+
+
+def _check_partners(spec: GameSpec, decided: np.ndarray) -> None:
+    """Partners may have rewards of their own, but not so that one wins whenever the other loses."""
+    for one, other in itertools.combinations(range(len(spec.seats)), 2):
+        if other in spec.team_of(one) and len(decided) >= _TELLING_GAMES and opposed(decided, one, other).all():
+            raise InputError(
+                f"{spec.name} declares {spec.seats[one]} and {spec.seats[other]} partners, but in each of "
+                f"{len(decided)} games one won and the other lost. Correct its teams, or its rewards."
+            )
 
 
 def _repeatability(spec: GameSpec, batch: GameBatch, first: _Playout, deadline: Deadline) -> list[str]:

@@ -24,8 +24,12 @@ def reading_lines(game: Game) -> list[str]:
     """A line for each property, marked as declared, or as inferred and then with the way to declare it."""
     spec, reading = game.spec, reading_of(game.spec)
     teams, networks = reading["teams"], reading["networks"]
-    shape = f"{_LAYOUTS[spec.layout]} of {' x '.join(map(str, spec.observation_shape))}"
-    order = {"chw": ", from planes that come first", "hwc": ", from planes that come last"}.get(spec.axes, "")
+    depth, *sides = spec.observation_shape
+    size = " x ".join(map(str, spec.observation_shape))
+    if spec.layout != "flat":
+        size = f"{sides[0]} rows, {sides[1]} columns and {depth} planes"
+    shape = f"{_LAYOUTS[spec.layout]} of {size}"
+    order = {"chw": ", from the game's first axis", "hwc": ", from the game's last axis"}.get(spec.axes, "")
     marks = f", ending with {len(spec.seats)} that mark the seat" if spec.seat_marks else ""
     source = game.mask_source()
     properties = {

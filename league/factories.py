@@ -103,7 +103,8 @@ def blaming(name: str) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         ours = [number for number, frame in enumerate(frames) if _is_ours(frame.filename)]
         theirs = "".join(traceback.format_list(frames[ours[-1] + 1 :] or frames[-1:]))
-        raise InputError(f"{name} raised an exception:\n{theirs}{type(error).__name__}: {error}") from error
+        told = "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
+        raise InputError(f"{name} raised an exception:\n{theirs}{told}") from error
 
 
 def _is_ours(filename: str) -> bool:

@@ -23,6 +23,7 @@ from league.games.layouts import Layout, axes_of_first_version, guess_axes, stac
 from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
 
 _ADAPTER_VERSION = 2
+_MASK_ADVICE = "If some actions are illegal, give info['action_mask'], with a 0 or a 1 for each action."
 _GLANCE_MOVES, _GLANCE_SECONDS, _LOAD = 10, 1.0, 8
 
 
@@ -192,10 +193,7 @@ class _Watch:
             raise InputError(f"The action mask of {name} never left a choice. {self._doubts.pop()}")
         warnings = [self._outside] if self._outside else []
         if self._unread and not self._notes.mask_source:
-            warnings.append(
-                f"No action mask is read, though it has {' and '.join(self._unread)}. If some actions are illegal, "
-                "give info['action_mask'], with a 0 or a 1 for each action."
-            )
+            warnings.append(f"No action mask is read, though it has {' and '.join(self._unread)}. {_MASK_ADVICE}")
         return warnings
 
 
@@ -255,7 +253,7 @@ class EnvironmentBatch(GameBatch):
                 self._before_move(table, table.seat)
             if self._spec.frames > 1:
                 self._acted_on[game][table.seat] = self.observe(np.array([game]), np.array([table.seat]))[0][0]
-            rewards[row] = table.play(table.spaces[table.seat].actions.action(action))
+            rewards[row] = _play(table, table.seat, action, self._game.notes)
             self._moves[game] += 1
             if table.seat is not None and self._moves[game] >= self._game.options.max_moves:
                 table.cut_short()
@@ -278,6 +276,17 @@ class EnvironmentBatch(GameBatch):
         env = self._tables[game].env
         rendering = env.render() if getattr(env, "render_mode", None) in ("ansi", "rgb_array") else None
         return rendering.getvalue() if isinstance(rendering, io.StringIO) else rendering
+
+
+def _play(table: Table, seat: int, action: int, notes: Notes) -> Any:
+    """The commonest reason for an environment to raise is an illegal move that no mask ruled out."""
+    own = table.spaces[seat].actions.action(action)
+    try:
+        return table.play(own)
+    except Exception as error:
+        if not notes.mask_source:
+            error.add_note(f"The action was {own!r}. No action mask is read. {_MASK_ADVICE}")
+        raise
 
 
 def _glance(table: Table) -> list[NDArray[Any]]:

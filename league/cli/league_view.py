@@ -33,9 +33,7 @@ def print_standings(report: Mapping[str, Any]) -> None:
     top = ranked[:_MATRIX_MEMBERS]
     if any(report["games"][row][column] for row in top for column in top):
         _print_payoffs(report, top)
-    best = (
-        f"{report['best']}, allowing for how few games each has played" if report["best"] else "none has enough games"
-    )
+    best = f"{report['best']}, allowing for how few games each has played" if report["best"] else "too few games to say"
     print(f"\nBest: {best}.")
     if report["anchor"]:
         print(f"Elo is counted from {report['anchor']}.")

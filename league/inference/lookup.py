@@ -138,7 +138,7 @@ def _by_standing(name: str, run: RunDirectory) -> Found:
         raise InputError("A Nash mixture needs a zero-sum game between two players. Try `best`.")
     if table.best is None:
         raise InputError(
-            f"No snapshot in {run.path} has the {ENOUGH_GAMES} rated games that `{name}` needs. Try `latest`."
+            f"`{name}` needs two snapshots with {ENOUGH_GAMES} rated games, and {run.path} has fewer. Try `latest`."
         )
     if name == "best":
         return _snapshot(table.best, run)

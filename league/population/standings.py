@@ -38,6 +38,8 @@ class Standings:
             self.errors = own_errors = payoffs.stake / np.sqrt(np.maximum(counts, 1))
         ours = np.array([each.role != "guest" for each in self.members], np.bool_)
         proven = np.flatnonzero(ours & np.isfinite(self.strengths) & (counts >= ENOUGH_GAMES))
+        if len(proven) < min(2, ours.sum()):  # the first snapshot has the most games, and alone it would always win
+            proven = proven[:0]
         at_least = self.strengths - Z * own_errors
         self.best = self.names[max(proven[::-1], key=at_least.__getitem__)] if len(proven) else None
         if self.solvable and len(proven):

@@ -241,6 +241,7 @@ class Coordinator:
         self._archive.learner_state = saved.state
         self._archive.store_state(self._rounds.in_play())
         self._is_whole = True
+        self._reporter.saved()
         if changes.snapshots and self._training:
             self._reporter.rated(self._league.standings)
 

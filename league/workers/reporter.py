@@ -98,6 +98,9 @@ class Reporter:
         if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._settings.run.log_seconds:
             self._log_training()
 
+    def saved(self) -> None:
+        self._run.write_status(self._status(self._workers))
+
     def rated(self, standings: Standings) -> None:
         if self._progress.share_used < 1:  # a key has one value a step, and the last step's is for `finish`
             self._log(self._progress.step, standings.metrics(), {})

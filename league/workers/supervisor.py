@@ -38,7 +38,8 @@ class Worker:
         how = f"was killed by signal {-status} ({signal.strsignal(-status)})" if status < 0 else "failed"
         headline = f"The worker {self.name} {how}." + (f" From {self.log}:" if output else "")
         lines = output[-_LOG_TAIL_BYTES:].splitlines()
-        return "\n".join([headline, *lines[-1:]]), "\n".join([headline, *lines])
+        exceptions = [line for line in lines[-2:] if "Error" in line]  # a note may follow it
+        return "\n".join([headline, *(exceptions or lines)[-1:]]), "\n".join([headline, *lines])
 
     def trim_log(self) -> None:
         """The worker appends, so the file can be cut under it."""

@@ -25,6 +25,7 @@ def test_sound_games_pass(name):
     ("fault", "cause"),
     [
         ("raise", r'own_games.py", line \d+, in step\n.*\n.*the cheese is gone'),
+        ("raise", r"is gone.\nThe action was \d. No action mask is read.*info\['action_mask'\]"),
         ("nan", "NaN or infinity in its observations"),
         ("reward", "NaN or infinity in its rewards"),
         ("shape", r"has shape \(2,\), but \(1,\) was declared"),
@@ -37,6 +38,13 @@ def test_sound_games_pass(name):
 def test_a_fault_is_named(fault, cause):
     with pytest.raises(InputError, match=cause):
         check_game(make_game(f"{OWN}:Counter(fault={fault})"))
+
+
+def test_declared_partners_who_always_beat_each_other_are_refused():
+    game = f"{OWN}:Cards(names=('n','e','s','w'),pays=[[1,-1,1,-1],[-1,1,-1,1]],seat_teams=[%s])"
+    assert check_game(make_game(game % "0,1,0,1")).warnings == []
+    with pytest.raises(InputError, match="declares n and e partners, but in each of 30 games one won"):
+        check_game(make_game(game % "0,0,1,1"))
 
 
 def test_it_tells_of_values_outside_the_space_and_of_masks():

@@ -133,8 +133,8 @@ def test_each_property_is_told_as_declared_or_with_the_way_to_declare_it():
         "Hidden information or simultaneous moves: no (declared)",
     ]
     assert reading_lines(make_game(f"{OWN}:Picture"))[0] == (
-        "Observations: a board of 2 x 6 x 7, from planes that come last (inferred; declare it with the parameter "
-        "board_axes=chw or board_axes=hwc)"
+        "Observations: a board of 6 rows, 7 columns and 2 planes, from the game's last axis (inferred; declare it with "
+        "the parameter board_axes=chw or board_axes=hwc)"
     )
     assert reading_of(make_game(f"{OWN}:Hunt").spec)["networks"] == [["hare"], ["hound_0", "hound_1"]]
 

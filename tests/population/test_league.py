@@ -138,6 +138,15 @@ def test_best_is_the_strongest_on_enough_evidence_and_not_the_luckiest():
     assert elo["main-0"] == 0 < elo["main-1"] < min(elo["main-2"], elo["main-3"], elo["guest-strong"])
 
 
+def test_the_first_snapshot_is_not_best_merely_because_no_other_has_enough_games():
+    simulation = Simulation()
+    for step in range(1, 8):
+        simulation.set_score(simulation.snapshot("main", step), "main-0", 0.75, games=4)
+    simulation.league.rate()
+    report = simulation.league.standings.report()
+    assert (report["members"][0]["games"], report["best"], report["nash"]) == (56, None, None)
+
+
 def test_a_cooperative_game_has_scores_and_a_best_but_no_elo_or_nash():
     simulation = Simulation(dataclasses.replace(DUEL, zero_sum=False), snapshot_share=0.85)
     skills = {"main": 0, "main-0": 1, simulation.snapshot("main", 1): 5, simulation.snapshot("main", 2): 2}
