@@ -4,11 +4,15 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyspiel
 import pytest
 import safetensors.numpy
 
 import league
 from league.errors import InputError
+from league.inference import lookup
+from league.learning.learners import Learners
+from league.population.members import learner_settings
 from league.run import checkpoints
 from league.run.checkpoints import Checkpoint
 from league.run.directory import RunDirectory
@@ -17,6 +21,7 @@ from league.run.metrics import MetricsFile
 from tests.commands import read_metrics
 
 FORMAT_1 = Path(__file__).with_name("format-1")  # a run of go5, as that format stored it. Never make it anew.
+FORMAT_2 = Path(__file__).with_name("format-2")  # likewise, of tiny_bridge_4p
 
 
 def without_checksum(path):
@@ -45,6 +50,21 @@ def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
     assert league.train(run_dir=run, resume=True, steps=305, settings={"evaluation.cpu_share": 0})["step"] == 305
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
+
+
+def test_a_run_stored_in_format_2_plays_as_it_did_and_its_learner_is_restored():
+    run, state = RunDirectory(FORMAT_2), pyspiel.load_game("tiny_bridge_4p").new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    probabilities = league.load("latest", FORMAT_2).as_openspiel_policy().action_probabilities(state)
+    assert list(probabilities.values()) == pytest.approx([0.407, 0.293, 0.094, 0.169, 0.02, 0.008, 0.008], abs=0.001)
+    assert (run.read_status().outcome, league.standings(FORMAT_2)["best"]) == ("finished", "main-150")
+    stored, settings = lookup.checkpoint("latest", FORMAT_2).checkpoint, run.read_manifest().settings
+    assert (stored.discount, stored.game.team_of(0)) == (0.99, [0, 2])
+    learners = Learners(stored.game, settings.network, learner_settings(settings), seed=0)
+    learners.restore(arrays := lookup.state(run)[1])
+    np.testing.assert_equal(learners.state(), arrays)
+    assert learners.by_name["main"].loss.return_scale == stored.return_scale
 
 
 @pytest.mark.parametrize(
