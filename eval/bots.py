@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from league.errors import InputError
-from league.eval.players import Entrant, PlayerFailure, Turns
 from league.factories import blaming, load_factory, split_parameters
 from league.games.protocol import Game, Integers
+from league.policies.players import Entrant, PlayerFailure, Turns
 
 
 def bot_entrant(name: str, game: Game) -> Entrant:

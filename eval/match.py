@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from league.eval.players import RESIGN, Entrant, Player, PlayerFailure, Turns
 from league.eval.results import Failure, FinishedGame, Match
 from league.eval.teams import rotation
 from league.games import checks
 from league.games.protocol import Game, GameBatch, GameSpec, Integers
 from league.games.revision import revised
+from league.policies.players import RESIGN, Entrant, Player, PlayerFailure, Turns
 
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row
 _WIND_DOWN_SECONDS = 1.0  # for an interrupted match's threads. One that takes longer is hung, and is left behind

@@ -3,8 +3,8 @@
 import numpy as np
 import pyspiel
 
-from league.eval.players import Turns
 from league.games.protocol import Game, Integers
+from league.policies.players import Turns
 
 _EXPLORATION = 2.0
 _MAX_MEMORY_MB = 1000

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from league.errors import InputError
 from league.eval.bots import bot_entrant
 from league.eval.go import opponent as gtp
-from league.eval.players import Entrant, RandomPlayer
 from league.factories import without_parameters
 from league.games.protocol import Game
+from league.policies.players import Entrant, RandomPlayer
 
 EXAMPLES = ("random", "mcts:100", "gnugo:1", "gtp:COMMAND")
 ENGINE_TIMEOUT = 60.0  # seconds for one answer

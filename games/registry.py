@@ -37,8 +37,8 @@ def is_users_own(name: str) -> bool:
 
 def installed_games() -> dict[str, list[str]]:
     """By library, each under the name that `--game` takes."""
-    from league.games import openspiel
-    from league.games.farama import catalogue
+    from league.games.adapters import openspiel
+    from league.games.adapters.farama import catalogue
 
     return {
         "go": [f"go{size}" for size in range(5, 20)],
@@ -59,11 +59,11 @@ def _make(text: str, stored: GameSpec | None) -> Game:
     if text == "go":
         raise InputError("Give Go a board size, as in go9. OpenSpiel's own Go is openspiel:go.")
     if library in _ENVIRONMENT_LIBRARIES:
-        from league.games.farama import catalogue
+        from league.games.adapters.farama import catalogue
 
         return catalogue.load(library, *split_parameters(rest), stored)
 
-    from league.games import openspiel
+    from league.games.adapters import openspiel
 
     description = text.removeprefix("openspiel:")
     family = description.partition("(")[0]
@@ -71,7 +71,7 @@ def _make(text: str, stored: GameSpec | None) -> Game:
         return openspiel.load(description, stored)
     known = {"go9", "go13", "go19", *openspiel.names()} - {"go"}
     if description == text:
-        from league.games.farama import catalogue
+        from league.games.adapters.farama import catalogue
 
         found = {each: names[-1] for each in _ENVIRONMENT_LIBRARIES if (names := catalogue.matches(each, family))}
         if len(found) > 1:
@@ -96,9 +96,9 @@ def _go(name: str, parameters: dict[str, Any]) -> Game:
 
 
 def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -> Game:
-    from league.games.farama.game import EnvironmentGame, Options
-    from league.games.farama.spaces import is_old_gym
-    from league.games.farama.tables import table_kind
+    from league.games.adapters.farama.environments import table_kind
+    from league.games.adapters.farama.game import EnvironmentGame, Options
+    from league.games.adapters.farama.spaces import is_old_gym
 
     full_name, own, factory = join_parameters(name, parameters), dict(parameters), load_factory(name)
     declared = Declarations.take_from(own)
@@ -123,7 +123,7 @@ def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -
             made.spec = dataclasses.replace(spec, name=full_name, teams=teams, inferred=guessed)
             return made
         if "pyspiel" in sys.modules and isinstance(made, sys.modules["pyspiel"].Game):
-            from league.games.openspiel import OpenSpielGame
+            from league.games.adapters.openspiel import OpenSpielGame
 
             return OpenSpielGame(made, full_name, declared, stored)
     raise InputError(

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from league.errors import InputError, LeagueError
 
 if TYPE_CHECKING:
-    from league.agent import Agent, load
-    from league.analysis import analyze
-    from league.comparison import compare
-    from league.evaluation import evaluate, standings
-    from league.exploitation import exploit
-    from league.exporting import export
+    from league.api.analyze import analyze
+    from league.api.compare import compare
+    from league.api.evaluate import evaluate, standings
+    from league.api.exploit import exploit
+    from league.api.export import export
+    from league.api.load import Agent, load
+    from league.api.train import train
     from league.games.protocol import Game, GameBatch, GameSpec, Step
-    from league.training import train
 
 __all__ = [
     "Agent",
@@ -34,14 +34,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(["Agent", "load"], "league.agent"),
+    **dict.fromkeys(["Agent", "load"], "league.api.load"),
     **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "league.games.protocol"),
-    **dict.fromkeys(["evaluate", "standings"], "league.evaluation"),
-    "analyze": "league.analysis",
-    "compare": "league.comparison",
-    "exploit": "league.exploitation",
-    "export": "league.exporting",
-    "train": "league.training",
+    **dict.fromkeys(["evaluate", "standings"], "league.api.evaluate"),
+    "analyze": "league.api.analyze",
+    "compare": "league.api.compare",
+    "exploit": "league.api.exploit",
+    "export": "league.api.export",
+    "train": "league.api.train",
 }
 
 

@@ -12,8 +12,8 @@ from statistics import median
 import psutil
 from trials import LEAGUE, advance, family, is_gone, kill, learned, running, status, until
 
-from league.inference import lookup
-from league.run.directory import RunDirectory
+from league.store import lookup
+from league.store.directory import RunDirectory
 
 GAME = "--game", "go5", "--league", "full", "--minutes", "600", "--set", "evaluation.opponents=random,first"
 SIZES = {"network.width": 16, "network.blocks": 2, "learner.batch_size": 448, "actors.in_flight": 160}

@@ -17,13 +17,13 @@ import league.games.go.position  # noqa: F401  first, since numba cannot compile
 with atheris.instrument_imports(include=["league"]):
     from league.eval.go.engine import Engine
     from league.eval.go.protocol import serve
+    from league.runtime.assignment import SERVERS
     from league.transport.codec import MalformedMessage, decode, encode
-    from league.workers.assignment import SERVERS
 
 sys.path.append(str(Path(__file__).parents[1]))
-from league.eval.advisor import Advisors
+from league.policies.search import Advisors
 from tests.fakes import flat_advisor
-from tests.workers.samples import HONEST, SCREEN
+from tests.runtime.samples import HONEST, SCREEN
 
 BETWEEN_FRAMES = b"\xc1|\xc1"
 ADVISORS = Advisors([(1.0, flat_advisor("go5", 0))])

@@ -20,7 +20,7 @@ from league.eval.match import play_match
 from league.eval.opponents import builtin_opponent
 from league.games.registry import make_game
 from league.population.members import snapshot_name, snapshot_steps
-from league.run.directory import RunDirectory
+from league.store.directory import RunDirectory
 
 Figures = dict[str, dict[str, Any]]  # by name: a value, and for a sample its interval and games
 RECALL = f"{Path(__file__).with_name('recall.py')}:Recall"

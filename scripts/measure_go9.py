@@ -16,7 +16,7 @@ from trials import LEAGUE, family
 
 import league
 from league.processes import available_cpus
-from league.run.directory import RunDirectory
+from league.store.directory import RunDirectory
 
 SAMPLE_SECONDS = 5
 

@@ -13,13 +13,12 @@ from measure_league import estimate, kept, trained
 
 import league
 from league.bench.network import BareRates
+from league.config.settings import NetworkSettings
 from league.games.go import features
 from league.games.go.game import Go, GoBatch
 from league.games.protocol import Flags, Integers, Observations
-from league.inference import lookup
-from league.learning.kernels import convolution
-from league.run import checkpoints
-from league.run.settings import NetworkSettings
+from league.networks.kernels import convolution
+from league.store import checkpoints, lookup
 
 BLANKS = {
     "ladders": list(range(features.IN_LADDER, features.PLANES)),

@@ -6,10 +6,10 @@ Each run's latest checkpoint plays random play, with the seats in several orders
 import sys
 from pathlib import Path
 
+from league.api.tournament import Tournament
 from league.cli.formatting import interval, table
-from league.eval.players import Entrant, RandomPlayer
-from league.inference import loading, lookup
-from league.inference.field import Field
+from league.policies.players import Entrant, RandomPlayer
+from league.store import lookup, playable
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.eval.small_games import Relabelled
@@ -22,13 +22,13 @@ def main(runs: list[str]) -> None:
     rows = [["Game", "Against", "Seats", "Score", "95% interval", "Return", "95% interval"]]
     for run in runs:
         found = lookup.checkpoint("latest", run)
-        game = loading.game_of(found, None)
-        own = Field(game)
+        game = playable.game_of(found, None)
+        own = Tournament(game)
         player, copy = (own.entrant(name, own.policy(found)) for name in ("latest", "a copy"))
         fixtures = [*((Entrant("random", RandomPlayer), seats) for seats in ORDERS), (copy, "as dealt")]
         for seed, (opponent, seats) in enumerate(fixtures):
-            with Field(Relabelled(game, ORDERS[seats])) as field:
-                result = field.play(player, opponent, GAMES, seed).summary()
+            with Tournament(Relabelled(game, ORDERS[seats])) as tournament:
+                result = tournament.play(player, opponent, GAMES, seed).summary()
             score = f"{result['score']:.3f}", interval(*result["interval"], style=".3f")
             money = f"{result['mean_return']:.2f}", interval(*result["return_interval"])
             rows.append([game.spec.name, opponent.name, seats, *score, *money])

@@ -13,16 +13,16 @@ from pathlib import Path
 
 from trials import LEAGUE, advance, family, kill, learned, run_parts, running, series, status, until
 
+from league.runtime.cluster.keyring import read_worker_key
 from league.transport.keys import Key
-from league.workers.keyring import read_worker_key
 
 GAME = f"{Path(__file__).absolute().with_name('noughts.py')}:make"
 ADDRESS = "tcp://10.77.0.1:5555"
 KEYLESS = """
 import contextlib, sys, zmq
 from league.transport.codec import encode
-from league.transport.messages import Join
-from league.workers.assignment import release
+from league.runtime.messages import Join
+from league.runtime.assignment import release
 
 frames, socket = encode(Join("coordinator", release(), "")), zmq.Context().socket(zmq.DEALER)
 socket.linger = 0
@@ -43,7 +43,7 @@ def on(host: int) -> list[str]:
 
 @contextlib.contextmanager
 def network(hosts: int) -> Iterator[None]:
-    """Host N is 10.77.0.N, and host 1 has the bridge."""
+    """Node N is 10.77.0.N, and host 1 has the bridge."""
 
     def ip(words: str) -> None:
         subprocess.run(["ip", *words.split()], check=True)
@@ -64,7 +64,7 @@ def network(hosts: int) -> Iterator[None]:
 
 @contextlib.contextmanager
 def partition() -> Iterator[None]:
-    """Host 1 drops every packet from the others, with no word to them."""
+    """Node 1 drops every packet from the others, with no word to them."""
     rules = "table inet cut { chain in { type filter hook input priority 0; iifname lan drop; }; }"
     subprocess.run([*on(1), "nft", rules], check=True)
     yield

@@ -6,9 +6,9 @@ import json
 
 from pydantic.fields import FieldInfo
 
-from league.run.configuration import fields
-from league.run.recipes import PER_POINT
-from league.run.settings import Settings
+from league.config.loading import fields
+from league.config.presets import PER_POINT
+from league.config.settings import Settings
 
 PREFACE = """\
 # Settings

@@ -20,8 +20,8 @@ from typing import Any
 import psutil
 from trials import LEAGUE, family, is_gone, kill, status, until
 
-from league.inference import lookup
-from league.run.directory import RunDirectory
+from league.store import lookup
+from league.store.directory import RunDirectory
 
 WAYS = "ctrl-c", "sigterm", "terminal", "pipe"
 MOMENTS = "constructor", "start-up", "update", "save"

@@ -4,7 +4,7 @@ import pytest
 
 from league.eval.go.opponent import find_engine
 from league.games.registry import make_game
-from league.inference import loading, lookup
+from league.store import lookup, playable
 from tests.commands import Command, league
 from tests.fakes import GO5
 
@@ -103,5 +103,5 @@ def tic_tac_toe_run(tmp_path_factory):
 def go_advisors():
     """Given a number of simulations, a player of go5."""
     found = lookup.checkpoint(str(GO5), None)
-    with loading.one_thread_each():
-        yield lambda simulations: loading.advisors_of(found, make_game("go5"), None, simulations)
+    with playable.one_thread_each():
+        yield lambda simulations: playable.advisors_of(found, make_game("go5"), None, simulations)

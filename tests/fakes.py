@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from league.eval.advisor import Advisor, Judgement
+from league.config.settings import LearnerSettings, NetworkSettings
+from league.core.recorder import NOBODY, Decisions, Recorder
 from league.games.protocol import GameBatch, GameSpec, Step
 from league.games.registry import make_game
-from league.learning.networks import make_network
-from league.learning.recorder import NOBODY, Decisions, Recorder
-from league.run import checkpoints
-from league.run.checkpoints import Checkpoint
-from league.run.settings import LearnerSettings, NetworkSettings
+from league.networks import make_network
+from league.policies.search import Advisor, Judgement
+from league.store import checkpoints
+from league.store.checkpoints import Checkpoint
 
 ONLY = np.array([0])
 # For tests of particular moves, since no two runs give the same weights. From `league train --game go5 --steps 1000`.

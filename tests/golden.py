@@ -8,15 +8,15 @@ import zlib
 
 import numpy as np
 
+from league.algorithms.common.learner import Learner
+from league.config.settings import LearnerSettings, NetworkSettings
+from league.core.experience import Trajectories
+from league.core.recorder import Decisions, Recorder
 from league.games import checks
 from league.games.registry import make_game
-from league.inference import lookup
-from league.inference.policy import NetworkPolicy
-from league.learning.learner import Learner
-from league.learning.recorder import Decisions, Recorder
-from league.learning.replay import Replay
-from league.learning.trajectories import Trajectories
-from league.run.settings import LearnerSettings, NetworkSettings
+from league.policies.network import NetworkPolicy
+from league.replay.queue import Replay
+from league.store import lookup
 from tests.fakes import GO5
 
 GAMES, UPDATES = 8, 12

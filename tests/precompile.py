@@ -6,7 +6,7 @@ import numpy as np
 
 from league.games.go.game import Go
 
-importlib.import_module("league.learning.kernels.winograd")
+importlib.import_module("league.networks.kernels.winograd")
 for size in (5, 9, 10, 11, 19):
     batch, only = Go(size).batch(1), np.zeros(1, np.int64)
     batch.observe(only, only)

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from league import InputError, LeagueError, evaluate, standings, train
-from league.inference import lookup
-from league.joining import join
-from league.run.directory import RunDirectory
+from league.api.join import join
+from league.runtime.cluster.listening import place_to_listen
+from league.store import lookup
+from league.store.directory import RunDirectory
 from league.transport.keys import Key
-from league.workers.doors import place_to_listen
 from tests.commands import series
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"

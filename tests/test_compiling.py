@@ -131,7 +131,7 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(checkout, tmp_path
     assert not list(shared.iterdir())
 
 
-@pytest.mark.parametrize("package", ["games.go", "learning.kernels"])
+@pytest.mark.parametrize("package", ["games.go", "networks.kernels"])
 def test_compiled_code_takes_only_annotations_from_outside_its_folder(package):
     """The cache does not watch other folders."""
     outside = set()

@@ -6,10 +6,10 @@ import pytest
 from sgfmill import sgf
 
 from league import InputError, evaluate
-from league.run import checkpoints
-from league.run.checkpoints import Checkpoint
+from league.store import checkpoints
+from league.store.checkpoints import Checkpoint
 from tests.commands import read_metrics, series
-from tests.run.test_trackers import logged, neptune_log
+from tests.tracking.test_trackers import logged, neptune_log
 
 
 def test_the_defaults_and_the_shape_of_the_report(go_run, gnugo, monkeypatch):

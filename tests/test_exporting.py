@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from league import LeagueError, export, load
-from league.learning.networks.general import GeneralNetwork
-from league.run import checkpoints
-from league.run.checkpoints import Checkpoint
+from league.networks.general import GeneralNetwork
+from league.store import checkpoints
+from league.store.checkpoints import Checkpoint
 from tests.commands import league
 from tests.fakes import save_untrained
 from tests.games.test_conformance import OWN

@@ -13,8 +13,8 @@ from PIL import Image
 
 from league import InputError, compare, evaluate, exploit, load, standings, train
 from league.cli.commands import app
-from league.inference import lookup
-from league.run.directory import RunDirectory
+from league.store import lookup
+from league.store.directory import RunDirectory
 from tests.commands import league, series
 
 BOTS = """

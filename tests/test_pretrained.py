@@ -7,7 +7,7 @@ from league import InputError, evaluate
 from league.cli import study_commands
 from league.eval.go import opponent as gtp
 from league.games.go.notation import read_vertex
-from league.inference import loading, lookup
+from league.store import lookup, playable
 from tests.commands import league
 from tests.fakes import play, started
 
@@ -22,7 +22,7 @@ GAME = ["E5", "C4", "D3", "C3", "D4", "C6", "D6", "D7", "E7", "C5", "D8", "C7", 
 def test_it_judges_a_game_as_it_did_when_it_was_released(moves, choice, share, value, lead):
     """This fails if a change to the network or the planes alters the checkpoints that people have."""
     found = lookup.checkpoint(NAME, None)
-    advisor = loading.advisors_of(found, loading.game_of(found, None), None, simulations=0).draw(0)
+    advisor = playable.advisors_of(found, playable.game_of(found, None), None, simulations=0).draw(0)
     play(batch := started(advisor.game), [read_vertex(each, 9) for each in GAME[:moves]])
     advice = advisor.advise(batch)
     figures = advice.shares[read_vertex(choice, 9)], *advice.outcome[:, 0]

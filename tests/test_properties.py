@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from league.eval.advisor import Advisors
 from league.eval.go.engine import Engine
 from league.eval.go.protocol import Command, parse, serve
+from league.policies.search import Advisors
+from league.runtime.messages import Weights
 from league.transport.codec import MalformedMessage, decode, encode
-from league.transport.messages import Weights
 from tests.fakes import flat_advisor
-from tests.workers.samples import HONEST, SCREEN
+from tests.runtime.samples import HONEST, SCREEN
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 ARRAYS = arrays.arrays(

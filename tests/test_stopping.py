@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from league import LeagueError, train
-from league.inference import lookup
-from league.run.directory import RunDirectory
+from league.store import lookup
+from league.store.directory import RunDirectory
 from tests.commands import is_gone, league, series
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"

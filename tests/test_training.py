@@ -12,10 +12,9 @@ import pytest
 from sgfmill import sgf
 
 from league import InputError, evaluate, train
-from league.inference import lookup
 from league.population.league import State
-from league.run import checkpoints
-from league.run.directory import RunDirectory
+from league.store import checkpoints, lookup
+from league.store.directory import RunDirectory
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
 ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")

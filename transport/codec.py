@@ -10,7 +10,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from league.transport.messages import KINDS, Message
+from league.transport.message import KINDS, Message
 
 PROTOCOL = 1
 MAX_FRAMES = 100_000

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.transport.codec import DTYPES, MalformedMessage
-from league.transport.messages import Message
+from league.transport.message import Message
 
 _ARRAYS = {NDArray[Any]: DTYPES} | {NDArray[np.dtype(name).type]: {name} for name in DTYPES}  # type: ignore[misc]
 _declared: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)

@@ -16,7 +16,7 @@ from league.errors import LeagueError
 from league.transport import pieces
 from league.transport.codec import MalformedMessage, decode, encode
 from league.transport.keys import Key
-from league.transport.messages import Goodbye, Message
+from league.transport.message import Goodbye, Message
 from league.transport.schema import check_types
 
 M = TypeVar("M", bound=Message)
@@ -56,7 +56,7 @@ def private_addresses() -> Iterator[str]:
         yield f"ipc://{Path(folder)}/"
 
 
-class Endpoint:
+class Socket:
     def __init__(self, kind: int, address: str, key: Key | None) -> None:
         assert key or address.startswith("ipc://"), "whatever crosses a network is encrypted"
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
@@ -112,7 +112,7 @@ def _started_authenticator() -> ThreadAuthenticator:
             time.sleep(0.01)
 
 
-class Server(Endpoint):
+class Server(Socket):
     """A peer is named by bytes that are new for each connection. With a key, only that key's workers are admitted."""
 
     def __init__(
@@ -201,7 +201,7 @@ class _Only:
         return public == self._public
 
 
-class Client(Endpoint):
+class Client(Socket):
     """Messages wait in a queue until the server is up, so processes may start in any order."""
 
     def __init__(self, address: str, key: Key | None = None) -> None:
@@ -250,9 +250,9 @@ class Client(Endpoint):
         super().close()
 
 
-def wait_for_any(*endpoints: Endpoint, seconds: float | None = None) -> set[object]:
+def wait_for_any(*ends: Socket, seconds: float | None = None) -> set[object]:
     """Those of their watched sockets that can be read."""
-    items = [(socket, zmq.POLLIN) for endpoint in endpoints for socket in endpoint.watched]
+    items = [(socket, zmq.POLLIN) for end in ends for socket in end.watched]
     return {socket for socket, _ in zmq.zmq_poll(items, -1 if seconds is None else int(seconds * 1000))}
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from league.eval.go.arguments import COLOURS, read_action, read_colour, read_whole
 from league.eval.go.protocol import Refusal
-from league.eval.players import RESIGN
 from league.games.go.game import GoBatch
 from league.games.go.position import Position
 from league.games.protocol import Flags, Integers, Observations
+from league.policies.players import RESIGN
 
 _SHORTEST_SECONDS, _USUAL_SECONDS = 0.1, 1.0  # between lines of analysis
 

@@ -12,15 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from league.errors import InputError
-from league.eval.advisor import Advisors
 from league.eval.go.analysis_request import RestrictedBatch, Restriction, is_wanted, read_request
 from league.eval.go.arguments import read_action, read_colour, read_number, read_whole
 from league.eval.go.clock import Clock
-from league.eval.go.manners import Count, GoPlayer
+from league.eval.go.endgame import Count, GoPlayer
 from league.eval.go.opponent import require_go
 from league.eval.go.protocol import Command, Refusal, Stream
-from league.eval.players import RESIGN
-from league.eval.search import MAX_SIMULATIONS, RETURN, Candidate
 from league.games.go import handicap
 from league.games.go.notation import diagram, result_of, vertex
 from league.games.go.position import MAX_MOVES, Position
@@ -29,6 +26,9 @@ from league.games.go.scoring import Scoring, rules_named
 from league.games.go.sgf.history import write_history
 from league.games.go.sgf.reading import read_record
 from league.games.protocol import Flags
+from league.policies.players import RESIGN
+from league.policies.search import Advisors
+from league.search.puct import MAX_SIMULATIONS, RETURN, Candidate
 
 _logger = logging.getLogger("league")
 _LEELA_ZERO = "0.17.0"  # whose analysis commands these are. Lizzie takes any engine's version for Leela Zero's

@@ -13,10 +13,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from league.errors import InputError
-from league.eval.players import RESIGN, Entrant, PlayerFailure, Turns
 from league.games.go.game import Go
 from league.games.go.notation import read_vertex, vertex
 from league.games.protocol import Game, Integers
+from league.policies.players import RESIGN, Entrant, PlayerFailure, Turns
 from league.processes import ProcessGroup
 
 _MAX_REPLY_BYTES = 1 << 20

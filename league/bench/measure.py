@@ -7,10 +7,10 @@ from typing import Any
 
 from league.bench import engines, round_trip, system
 from league.bench.network import BareRates
+from league.config.loading import merged, validated
+from league.config.presets import recipe_for
 from league.games.registry import make_game
 from league.processes import available_cpus
-from league.run.configuration import merged, validated
-from league.run.recipes import recipe_for
 
 
 def measure(seconds: float) -> dict[str, Any]:

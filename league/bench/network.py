@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from league.bench.timing import per_second
+from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.learning.devices import CPU
-from league.learning.networks import make_network
-from league.learning.networks.base import Outputs
-from league.run.settings import NetworkSettings
+from league.networks import make_network
+from league.networks.base import Outputs
+from league.networks.devices import CPU
 
 _BATCH_SIZES = 32, 64, 128, 256, 384
 _SAMPLE_SECONDS = 0.15

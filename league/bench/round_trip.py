@@ -7,7 +7,7 @@ import numpy as np
 from league.bench.timing import per_second
 from league.games.protocol import Game
 from league.processes import ProcessGroup
-from league.transport.messages import Actions, Observed
+from league.runtime.messages import Actions, Observed
 from league.transport.sockets import Client, Server, private_addresses
 
 ROWS = 40

@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from league.run.directory import RunDirectory
-from league.run.settings import Settings
-from league.training import train
+from league.api.train import train
+from league.config.settings import Settings
+from league.store.directory import RunDirectory
 
 _WARM_UP_SECONDS, _WARM_UP_STEPS = 2.0, 12  # the games start together, so their first trajectories come in a burst
 _LEAST_STEPS = 6

@@ -30,7 +30,7 @@ def actor(
     patience: Patience = 60,
 ) -> None:
     """Play training games for a run on another machine."""
-    from league.joining import join
+    from league.api.join import join
 
     settings = {"game": game, "network.factory": network, "actors.count": actors, "actors.games": games_per_actor}
     join("actor", address, key, settings, patience)
@@ -49,8 +49,8 @@ def evaluator(
     patience: Patience = 60,
 ) -> None:
     """Play evaluation games for a run on another machine."""
-    from league.joining import join
-    from league.run.configuration import parse_assignment
+    from league.api.join import join
+    from league.config.loading import parse_assignment
 
     settings = dict(map(parse_assignment, assignments or [])) | {"game": game, "evaluation.count": evaluators}
     join("evaluator", address, key, settings, patience)

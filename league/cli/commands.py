@@ -73,7 +73,7 @@ def train(
 ) -> None:
     """Train by self-play. Ctrl-C saves the run, and --resume continues it."""
     from league.cli import training_view
-    from league.run.configuration import parse_assignment
+    from league.config.loading import parse_assignment
 
     with interrupts.ending_well_once_saved():
         with training_view.following() as show:
@@ -176,7 +176,7 @@ def evaluate(
 def status(run: Run = None, run_dir: RunDir = None, as_json: AsJson = False) -> None:
     """Show how a run stands, live or stopped."""
     from league.cli import training_view
-    from league.run.directory import RunDirectory
+    from league.store.directory import RunDirectory
 
     report = RunDirectory.existing(one_run(run, run_dir)).read_status().model_dump()
     (print_json if as_json else training_view.print_status)(report)
@@ -246,7 +246,7 @@ def exploit(
 ) -> None:
     """Train a best response to a frozen player, to see how badly it can be beaten."""
     from league.cli import league_view, training_view
-    from league.run.configuration import parse_assignment
+    from league.config.loading import parse_assignment
 
     reserve_stdout(as_json)
     with training_view.following() as show:

@@ -65,7 +65,7 @@ def _matrix(values: Sequence[Sequence[float | None]], top: Sequence[int], style:
 
 
 def print_comparison(report: Mapping[str, Any]) -> None:
-    from league.comparison.outputs import table_rows
+    from league.api.compare.outputs import table_rows
 
     print(f"{report['game']}: each run's {report['checkpoint']}, {report['games']:,} games a match\n")
     print(table(table_rows(report)))

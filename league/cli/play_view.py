@@ -3,8 +3,8 @@
 import textwrap
 
 from league.errors import InputError, suggestion
-from league.eval.players import RESIGN
-from league.eval.table import Table
+from league.eval.human import Table
+from league.policies.players import RESIGN
 
 _WORDS = "hint", "undo", "moves", "resign", "quit"
 _HELP = f"Type a move, or {', '.join(_WORDS[:-1])} or {_WORDS[-1]}."

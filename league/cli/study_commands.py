@@ -41,7 +41,7 @@ def dashboard(
     from league.dashboard import server
     from league.dashboard.games import Games
     from league.dashboard.runs import find_runs
-    from league.run.directory import RUNS
+    from league.store.directory import RUNS
 
     check_number("--port", port or 0, 0, 65_535)
     named = [each.expanduser() for each in [*(folders or []), *filter(None, [run_dir])]]
@@ -71,16 +71,16 @@ def play(
 ) -> None:
     """Play against a checkpoint in the terminal."""
     from league.cli import play_view
-    from league.eval.go.table import table_class
-    from league.inference import loading, lookup
+    from league.eval.go.human import table_class
+    from league.store import lookup, playable
 
     found, seed = lookup.checkpoint(checkpoint, run_dir), secrets.randbelow(2**31) if seed is None else seed
-    rules = loading.game_of(found, game)
+    rules = playable.game_of(found, game)
     seats = [name.lower() for name in rules.spec.seats]
     if seat and seat.lower() not in seats:
         raise InputError(f"{rules.spec.name} has no seat '{seat}'. Choose from {', '.join(rules.spec.seats)}.")
-    advisor = loading.advisors_of(found, rules, network, simulations).draw(seed)
-    with loading.one_thread_each(), contextlib.closing(rules.rendering_batch()) as batch:
+    advisor = playable.advisors_of(found, rules, network, simulations).draw(seed)
+    with playable.one_thread_each(), contextlib.closing(rules.rendering_batch()) as batch:
         table = table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed, batch=batch)
         play_view.play(table, found.name)
 
@@ -102,13 +102,13 @@ def gtp(
     from league.eval.go.engine import Engine
     from league.eval.go.opponent import require_go
     from league.eval.go.protocol import serve
-    from league.inference import loading, lookup
+    from league.store import lookup, playable
 
     found = lookup.checkpoint(checkpoint, run_dir)
-    rules = require_go(loading.game_of(found, None), "league gtp")
-    engine = Engine(loading.advisors_of(found, rules, network, simulations), capture_all_dead, seed)
+    rules = require_go(playable.game_of(found, None), "league gtp")
+    engine = Engine(playable.advisors_of(found, rules, network, simulations), capture_all_dead, seed)
     # Unbuffered, since a thread that waits in a buffered read would hang Python's exit.
-    with contextlib.suppress(BrokenPipeError, KeyboardInterrupt), replies, loading.one_thread_each():
+    with contextlib.suppress(BrokenPipeError, KeyboardInterrupt), replies, playable.one_thread_each():
         serve(engine.answer, os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False), replies)
 
 

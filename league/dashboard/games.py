@@ -11,13 +11,13 @@ from PIL import Image, ImageSequence
 from pydantic import BaseModel, Field
 
 from league.errors import InputError
-from league.eval.go.table import replay, table_class
-from league.eval.table import Table
+from league.eval.go.human import replay, table_class
+from league.eval.human import Table
 from league.games.protocol import Game, GameBatch, GameSpec
 from league.games.records import read_frames
-from league.inference import loading, lookup
 from league.population.members import is_member, snapshot_name, snapshot_steps
-from league.run.directory import RunDirectory
+from league.store import lookup, playable
+from league.store.directory import RunDirectory
 
 _MAX_SIMULATIONS = 5000
 _MAX_BYTES = 20_000_000
@@ -44,13 +44,13 @@ class Games:
         self._made: dict[GameSpec, tuple[Game, GameBatch]] = {}  # by the spec that a checkpoint has stored
         self._playing = threading.Lock()
 
-    def prepare(self, run: RunDirectory, member: str = "latest") -> lookup.Found:
+    def prepare(self, run: RunDirectory, member: str = "latest") -> lookup.LoadedCheckpoint:
         """Find a member, and make its game. Call this on the main thread, which some environments are built only on."""
         if not (is_member(member) or member in ("latest", "best", "nash")):  # never a path
             raise InputError(f"{member} is not a member of this run.")
         found = lookup.checkpoint(member, run.path)
         if found.checkpoint.game not in self._made:
-            game = loading.game_of(found, self.game)
+            game = playable.game_of(found, self.game)
             self._made[found.checkpoint.game] = game, game.rendering_batch()
         return found
 
@@ -80,23 +80,23 @@ class Games:
         played_at = int("0" + re.sub("[^0-9]", "", path.parent.name))
         nearest = min(snapshot_steps(run.checkpoint_names()), key=lambda step: abs(step - played_at), default=0)
         judge = lookup.checkpoint(snapshot_name(nearest), run.path)
-        advisors = loading.advisors_of(judge, loading.game_of(judge, self.game), self.network, simulations=0)
+        advisors = playable.advisors_of(judge, playable.game_of(judge, self.game), self.network, simulations=0)
         heading, positions = replay(path, advisors.draw(0))
         return {"heading": f"{heading} Judged by {judge.path.stem}.", "frames": positions}
 
-    def choices(self, run: RunDirectory, found: lookup.Found) -> dict[str, Any]:
+    def choices(self, run: RunDirectory, found: lookup.LoadedCheckpoint) -> dict[str, Any]:
         """`found` is from `prepare`."""
         (game, _), table = self._made[found.checkpoint.game], lookup.standings(run)
         rated = ["best", "nash"][: 1 + table.solvable] if table.best else []
         members = ["latest", *rated, *(each.name for each in reversed(table.members) if not each.scripted)]
-        return {"members": members, "seats": game.spec.seats, "why_no_search": loading.why_no_search(found, game)}
+        return {"members": members, "seats": game.spec.seats, "why_no_search": playable.why_no_search(found, game)}
 
-    def play(self, found: lookup.Found, move: Move) -> dict[str, Any]:
+    def play(self, found: lookup.LoadedCheckpoint, move: Move) -> dict[str, Any]:
         """`found` is from `prepare`."""
         game, batch = self._made[found.checkpoint.game]
         if move.seat >= len(game.spec.seats):
             raise InputError(f"The game has no seat {move.seat}.")
-        advisor = loading.advisors_of(found, game, self.network, move.simulations).draw(move.seed)
+        advisor = playable.advisors_of(found, game, self.network, move.simulations).draw(move.seed)
         member = move.member if found.mixture else found.path.stem  # so that a game keeps to its opponent
         with self._playing:
             table = table_class(advisor)(advisor, move.seat, move.seed, move.actions, batch)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from league.dashboard import runs
-from league.run.directory import RunDirectory
-from league.run.files import write_atomically
+from league.store.directory import RunDirectory
+from league.store.files import write_atomically
 
 _STATIC = Path(__file__).with_name("static")
 _SCRIPTS = ("elements", "charts", "standings", "board", "replay", "play", "main")

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from league.dashboard.curves import read_curves
-from league.inference import lookup
-from league.run.directory import RunDirectory
+from league.store import lookup
+from league.store.directory import RunDirectory
 
 
 def find_runs(folders: Sequence[Path]) -> dict[str, RunDirectory]:

@@ -23,7 +23,7 @@ from league.dashboard import runs
 from league.dashboard.games import Games, Move
 from league.dashboard.page import page
 from league.errors import InputError, LeagueError
-from league.run.directory import RunDirectory
+from league.store.directory import RunDirectory
 
 USUAL_PORT = 8765
 _MAX_BODY_BYTES = 200_000

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from league.config.settings import LeagueSettings
+from league.core.progress import Progress
 from league.eval.teams import teams_of
 from league.games.protocol import Floats, GameSpec
 from league.population.matchmaking import Matchmaker
@@ -14,9 +16,7 @@ from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 from league.population.series import Series
 from league.population.standings import Standings
-from league.run.files import Stored
-from league.run.progress import Progress
-from league.run.settings import LeagueSettings
+from league.store.files import Stored
 
 ACTORS = ""  # the host of every series that has no scripted guest in it
 _MAX_OPPONENTS = 3  # in one game

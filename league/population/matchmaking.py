@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
+from league.config.settings import LeagueSettings
 from league.games.protocol import Numbers
 from league.population.members import Live
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
-from league.run.settings import LeagueSettings
 
 _SHORTEST_PERIOD = 0.25  # of the longest
 

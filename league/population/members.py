@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 from pydantic import BaseModel
 
+from league.config.settings import LearnerSettings, Settings
 from league.eval.results import label
-from league.run.settings import LearnerSettings, Settings
 
 MAIN = "main"
 Role: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "guest"]

@@ -7,7 +7,7 @@ from league import standings
 from league.games.protocol import Episode
 from league.games.records import record
 from league.games.registry import make_game
-from league.run.directory import RunDirectory
+from league.store.directory import RunDirectory
 from tests.commands import series
 from tests.dashboard.conftest import HOSTILE
 

@@ -16,10 +16,10 @@ import pytest
 from league import Step, evaluate
 from league.cli import study_commands
 from league.dashboard.games import Games, Move
-from league.eval.advisor import Advisors, SearchPlayer
 from league.eval.match import play_match
-from league.eval.players import Entrant, RandomPlayer
-from league.run.directory import RunDirectory
+from league.policies.players import Entrant, RandomPlayer
+from league.policies.search import Advisors, SearchPlayer
+from league.store.directory import RunDirectory
 from tests.eval import small_games
 from tests.eval.small_games import OneRound, Rounds
 from tests.fakes import FlatJudge, flat_advisor, save_untrained
@@ -60,7 +60,7 @@ def test_play_keeps_one_environment_through_undos_and_closes_it(tmp_path, monkey
     game = OneRound(lambda picks, random: [0] * 4, 4, teams=(0, 1, 0, 1), hidden_information=True)
     monkeypatch.setattr(game, "batch", lambda size: built.append(size) or Rounds(game))
     monkeypatch.setattr(Rounds, "close", lambda self: closed.append(self), raising=False)
-    monkeypatch.setattr("league.inference.loading.game_of", lambda *_: game)
+    monkeypatch.setattr("league.store.playable.game_of", lambda *_: game)
     monkeypatch.setattr("sys.stdin", io.StringIO("1\nundo\n0\nundo\n1\n1\n"))
     monkeypatch.setattr("tests.fakes.make_game", lambda _: game)
     study_commands.play(str(save_untrained(tmp_path / "c", "")))

@@ -7,13 +7,13 @@ import pytest
 from scipy.stats import ttest_1samp
 
 from league import evaluate
+from league.api.tournament import Tournament
 from league.cli.evaluation_view import print_report, results_table
 from league.cli.match_lines import match_line, match_table
 from league.eval.match import play_match
-from league.eval.players import Entrant, RandomPlayer
 from league.games.protocol import Game
 from league.games.registry import make_game
-from league.inference.field import Field
+from league.policies.players import Entrant, RandomPlayer
 from tests.eval import small_games
 from tests.eval.small_games import OneRound, false_partners, lottery
 from tests.eval.test_teams import HIGHEST, LOWEST, Always
@@ -27,7 +27,7 @@ def at_random(game, games):
 
 
 def against_itself(game, games):
-    player = Field(game).entrant("self", Always(0))
+    player = Tournament(game).entrant("self", Always(0))
     return play_match(game, player, player, games, seed=0)
 
 
@@ -138,8 +138,8 @@ def test_a_zero_sum_that_the_games_disprove_gives_way_to_returns(tmp_path, caplo
 
 
 def test_teams_that_the_games_disprove_are_split_in_every_match(caplog):
-    with Field(false_partners()) as field:
-        agreeing, disproving = field.play_all([(HIGHEST, LOWEST, 0), (RANDOM, RANDOM, 0)], 8)
+    with Tournament(false_partners()) as tournament:
+        agreeing, disproving = tournament.play_all([(HIGHEST, LOWEST, 0), (RANDOM, RANDOM, 0)], 8)
     assert {sum(game.actions) for game in agreeing.finished} == {1}
     assert (agreeing.summary()["mean_return"], agreeing.summary()["par"]) == (0.75, 0.25)
     assert caplog.messages.count(disproving.corrections[0]) == 1

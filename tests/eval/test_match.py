@@ -5,8 +5,8 @@ from league.errors import InputError
 from league.eval.go import opponent as gtp
 from league.eval.match import play_match
 from league.eval.opponents import builtin_opponent, opponents_for
-from league.eval.players import Entrant, RandomPlayer
 from league.games.registry import make_game
+from league.policies.players import Entrant, RandomPlayer
 
 TIC_TAC_TOE = make_game("tic_tac_toe")
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from league import Agent, InputError, evaluate
-from league.eval.advisor import Advisor
+from league.api.tournament import Tournament
 from league.eval.exploitability import Tree
+from league.eval.human import Table
 from league.eval.match import play_match
-from league.eval.mixture import Mixture
-from league.eval.players import Choices, Entrant, RandomPlayer
-from league.eval.search import RETURN
-from league.eval.table import Table
 from league.games.registry import make_game
-from league.inference.field import Field
+from league.policies.mixture import Mixture
+from league.policies.players import Choices, Entrant, RandomPlayer
+from league.policies.search import Advisor
+from league.search.puct import RETURN
 from tests.eval.small_games import OneRound, Relabelled
 from tests.fakes import ONLY, FlatJudge, play, save_untrained, started
 
@@ -87,9 +87,9 @@ def test_partners_who_are_paid_differently_win_together():
 
 
 def test_a_mixture_draws_one_member_for_each_team():
-    field = Field(OneRound(lambda picks, random: [0] * 4, 4, teams=(0, 1, 0, 1)))
-    mixture = field.entrant("nash", Mixture([(0.5, Always(0)), (0.5, Always(1))]))
-    played = {game.actions for game in play_match(field.game, mixture, mixture, 50, seed=0).finished}
+    tournament = Tournament(OneRound(lambda picks, random: [0] * 4, 4, teams=(0, 1, 0, 1)))
+    mixture = tournament.entrant("nash", Mixture([(0.5, Always(0)), (0.5, Always(1))]))
+    played = {game.actions for game in play_match(tournament.game, mixture, mixture, 50, seed=0).finished}
     assert played == {(0, 0, 0, 0), (0, 1, 0, 1), (1, 0, 1, 0), (1, 1, 1, 1)}
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from league import Agent, InputError
-from league.eval.players import Choices
 from league.games.registry import make_game
+from league.policies.players import Choices
 from tests.games.test_conformance import OWN
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from league.games.registry import make_game
-from league.inference import loading, lookup
+from league.store import lookup, playable
 from tests.fakes import ONLY, started
 
 FOLDER, OWN = Path(__file__).with_name("format-1"), Path(__file__).with_name("own_games.py")
@@ -27,8 +27,8 @@ GAMES = {
 
 def policy_along_a_game(name):
     found = lookup.checkpoint(str(FOLDER / f"{name}.safetensors"), None)
-    game = loading.game_of(found, GAMES[name])
-    policy, batch, chances = loading.policy_of(found, game.spec, None), started(game), []
+    game = playable.game_of(found, GAMES[name])
+    policy, batch, chances = playable.policy_of(found, game.spec, None), started(game), []
     for _ in range(4):
         choices = policy.choose(*batch.observe(ONLY, batch.to_move(ONLY)), np.zeros((1, 0), np.float32), 1, 0, True)
         chances.append(choices.probabilities[0].tolist())

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from league.config.loading import validated
+from league.core.progress import Progress
 from league.eval.teams import teams_of
 from league.games.protocol import GameSpec
 from league.population.league import ACTORS, Changes, League, State
 from league.population.members import Frozen, live_members
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
-from league.run.configuration import validated
-from league.run.progress import Progress
 
 DUEL = GameSpec(seats=("a", "b"), observation_shape=(1,), actions=2, zero_sum=True)
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from league.cli.league_view import print_standings
+from league.config.settings import Budget
 from league.population.league import ACTORS, League, State
 from league.population.members import snapshot_steps
 from league.population.standings import Standings
-from league.run.settings import Budget
 from tests.population.simulation import DUEL, Simulation
 
 

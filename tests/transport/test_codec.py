@@ -2,8 +2,8 @@ import msgpack
 import numpy as np
 import pytest
 
+from league.runtime.messages import Hello, Weights
 from league.transport.codec import MalformedMessage, decode, encode
-from league.transport.messages import Hello, Weights
 
 
 def test_arrays_survive_with_their_types_and_shapes():

@@ -4,8 +4,9 @@ import typing
 import numpy as np
 import pytest
 
+from league.runtime.messages import Evaluate, Evaluated, Matchups, Results, Weights
 from league.transport.codec import MalformedMessage
-from league.transport.messages import KINDS, Evaluate, Evaluated, Matchups, Results, Weights
+from league.transport.message import KINDS
 from league.transport.schema import check_types
 
 RESULTS = Results(1, np.zeros((1, 2), np.float32), np.zeros(1, np.int64), {"coins": [1.5, 2]})

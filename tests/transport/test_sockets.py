@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from league.runtime.messages import Delivery, Hello, Notice, Welcome
 from league.transport import sockets
 from league.transport.codec import MalformedMessage
 from league.transport.keys import Key
-from league.transport.messages import Delivery, Hello, Notice, Welcome
 from league.transport.sockets import Client, Lost, Server, private_addresses
 from tests.commands import wait_until
 
@@ -50,7 +50,7 @@ def test_addresses_are_private_even_under_a_long_temporary_folder(tmp_path, monk
 HANGS_UP_UNREAD = """
 import time
 from league.transport.keys import Key
-from league.transport.messages import Notice
+from league.runtime.messages import Notice
 from league.transport.sockets import Client, Server
 
 server_key, worker_key = Key.pair()

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from league import evaluate
-from league.eval.go import manners
+from league.eval.go import endgame
 from league.eval.go.clock import Clock
+from league.eval.go.endgame import GoPlayer
 from league.eval.go.engine import Engine
-from league.eval.go.manners import GoPlayer
 from league.eval.go.protocol import parse, serve
 from league.games.go.sgf.reading import read_record
 from tests.commands import LEAGUE, league
@@ -257,8 +257,8 @@ def test_a_clock_with_no_time_cuts_the_search_short(ask):
 @pytest.mark.parametrize(("stones", "plays_out"), [([], False), (SETTLED, True)])
 def test_a_move_pays_for_playouts_only_where_it_might_be_needless(ask, monkeypatch, stones, plays_out):
     counted, count = [], GoPlayer.count
-    monkeypatch.setattr(manners, "_NEARLY_OVER", 0.0)
-    monkeypatch.setattr(manners, "_UNDER_WAY", 0.0)
+    monkeypatch.setattr(endgame, "_NEARLY_OVER", 0.0)
+    monkeypatch.setattr(endgame, "_UNDER_WAY", 0.0)
     monkeypatch.setattr(GoPlayer, "count", lambda *given: counted.append(given) or count(*given))
     ask("komi 0.5", *stones, "genmove b")
     assert bool(counted) == plays_out

@@ -1,0 +1,132 @@
+"""Ending a game as people do: dead stones stay on the board, territory is left unfilled, and a lost game is resigned.
+
+The policy itself only knows how to play on until nothing is left. So it plays the position out, many times, and a
+stone is dead if it is usually captured.
+"""
+
+import dataclasses
+import math
+import time
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from league.games.go.position import Position
+from league.games.go.rules import BLACK, EMPTY, WHITE
+from league.games.protocol import Flags, Numbers
+from league.policies.players import RESIGN
+from league.policies.search import Advice, Advisor
+from league.search.puct import LEAD, RETURN
+
+_PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
+_TEMPERATURE = 0.2
+_NEARLY_OVER = 0.5  # the mean certainty of the network's ownership, from which playouts are worth their time
+_UNDER_WAY = 1 / 3  # of the board, in stones. Until then it plays on, however lost a handicap makes the game look
+_SURE = 0.75  # the mean ownership of a point that needs no move
+_OPEN_SHARE = 0.2  # of the board: with more that is nobody's, the game is not over whoever passes
+_HOPELESS, _HOPELESS_SHARE = 0.03, 0.2  # a win rate, and a deficit as a share of the board
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """By area, with the dead stones off."""
+
+    dead: Flags  # [points]
+    owners: Numbers  # [points], 1 for black, -1 for white, and 0 for nobody
+    played_out: Numbers  # [playouts, points], the owners once nothing is left to play
+
+    @property
+    def is_settled(self) -> bool:
+        return _is_settled(self.owners)
+
+    def black_lead(self, komi: float) -> float:
+        return float(self.owners.sum()) - komi
+
+
+@dataclass(frozen=True, slots=True)
+class GoPlayer:
+    advisor: Advisor
+    komi: float
+    plays_out: bool = False  # as in training, for a referee that removes no dead stones
+
+    def at(self, position: Position) -> Advisor:
+        return dataclasses.replace(self.advisor, game=position.game(self.komi))
+
+    def advise(self, position: Position, deadline: float = math.inf) -> Advice:
+        return self.at(position).advise(position.batch(self.komi), deadline=deadline)
+
+    def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
+        """An action or RESIGN. With no time left for playouts, it plays the advice."""
+        action = advice.draw(_TEMPERATURE, random)
+        if self.plays_out or time.monotonic() > deadline or not self._may_end(position, advice, action):
+            return action
+        pass_, colour = position.size**2, position.to_move
+        sign, count = 1 - 2 * colour, self.count(position.after(colour, pass_))
+        # Even after a pass, these points stay whose they are.
+        needless = np.append(count.owners * count.played_out.mean(0) > _SURE, False)
+        if position.last == pass_ and count.is_settled:
+            is_content = sign * count.black_lead(self.komi) > 0 or advice.outcome[RETURN, colour] < 0
+            return pass_ if is_content or needless[action] else action
+        if _is_hopeless(position, advice) and (sign * (count.played_out.sum(1) - self.komi)).max() < 0:
+            return RESIGN
+        if not (count.is_settled and needless[action]):
+            return action
+        return next((each for each in advice.ranked() if not needless[each]), pass_)
+
+    def count(self, position: Position) -> Count:
+        played_out = self._play_out(position)
+        dead = _dead(position, played_out.mean(0))
+        return Count(dead, _owners(position, dead), played_out)
+
+    def has_stones_to_capture(self, position: Position) -> bool:
+        """Whether the colour to move has left dead opposing stones on the board."""
+        return bool((self.count(position).dead & (position.stones == 1 - position.to_move)).any())
+
+    def _may_end(self, position: Position, advice: Advice, action: int) -> bool:
+        """Whether a pass or a resignation is in question. Playouts cost more than a search, so the network guesses."""
+        pass_ = position.size**2
+        if position.last == pass_:
+            return True
+        if not (_is_under_way(position) and np.abs(advice.ownership).sum() > _NEARLY_OVER * pass_):
+            return False
+        owners = _owners(position, _dead(position, (1 - 2 * position.to_move) * advice.ownership.astype(np.float64)))
+        return _is_hopeless(position, advice) or bool(_is_settled(owners) and action != pass_ and owners[action])
+
+    def _play_out(self, position: Position) -> Numbers:
+        """Seeded, so that the same position always counts the same."""
+        batch = position.batch(self.komi, passes_count=False).copies(0, _PLAYOUTS)
+        live, random = np.arange(_PLAYOUTS), np.random.default_rng(0)
+        while len(live):
+            weights = self.advisor.look(batch, live, batch.to_move(live)).probabilities ** (1 / _PLAYOUT_TEMPERATURE)
+            step = batch.step(live, (weights / random.exponential(size=weights.shape)).argmax(1))
+            live = live[~step.terminated]
+        return np.array([batch.ownership(game, BLACK) for game in range(_PLAYOUTS)], np.float64)
+
+
+def _is_under_way(position: Position) -> bool:
+    return bool((position.stones != EMPTY).mean() >= _UNDER_WAY)
+
+
+def _is_settled(owners: Numbers) -> bool:
+    return bool((owners == 0).mean() <= _OPEN_SHARE)
+
+
+def _is_hopeless(position: Position, advice: Advice) -> bool:
+    win_rate, lead = (1 + advice.outcome[RETURN, position.to_move]) / 2, advice.outcome[LEAD, position.to_move]
+    return _is_under_way(position) and bool(win_rate < _HOPELESS and lead < -_HOPELESS_SHARE * position.size**2)
+
+
+def _dead(position: Position, expected: Numbers) -> Flags:
+    """The chains whose points are expected to end as the other side's. `expected` is 1 for black."""
+    dead = np.zeros(len(position.stones), np.bool_)
+    for colour, sign in ((BLACK, 1), (WHITE, -1)):
+        chains, number = ndimage.label((position.stones == colour).reshape(position.size, -1))
+        lost = np.flatnonzero(sign * np.asarray(ndimage.mean(expected, chains.ravel(), range(1, number + 1))) < 0)
+        dead |= np.isin(chains.ravel(), lost + 1)
+    return dead
+
+
+def _owners(position: Position, dead: Flags) -> Numbers:
+    cleared = position.with_stones(dict.fromkeys(np.flatnonzero(dead).tolist(), EMPTY))
+    return cleared.batch(komi=0).ownership(0, BLACK).astype(np.float64)

@@ -1,0 +1,106 @@
+"""Go between a person and a checkpoint, which ends as it does between people."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from league.errors import InputError
+from league.eval.go.endgame import Count, GoPlayer
+from league.eval.go.opponent import require_go
+from league.eval.human import Table, described, verdict
+from league.games.go.game import Go
+from league.games.go.notation import diagram, read_vertex, result_of, vertex
+from league.games.go.position import MAX_MOVES, Position
+from league.games.go.sgf.reading import read_record
+from league.games.go.sgf.tree import text_of
+from league.policies.players import RESIGN
+from league.policies.search import Advice, Advisor
+
+
+def table_class(advisor: Advisor) -> type[Table]:
+    return GoTable if isinstance(advisor.game, Go) else Table
+
+
+def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
+    """Who played a record, and each of its positions with the advisor's opinion."""
+    game = require_go(advisor.game, "SGF")
+    record = read_record(path, game.size, game.komi)
+    frames = []
+    comments = [text_of(node, "C") for node in (record.tree.nodes[0], *(move.node for move in record.moves))]
+    for number, position in enumerate(record.positions):
+        played = "" if position.last is None else f"Move {number}: {vertex(position.last, game.size)}."
+        player = GoPlayer(advisor, record.scoring.area_komi(position))
+        hint = described(player.advise(position), game.spec, lambda action: vertex(action, game.size))
+        frames.append({"board": _board(position), "caption": f"{played} {comments[number]}", "hint": hint})
+    players = f"Black {record.says('PB')}, white {record.says('PW')}: {record.says('RE')}."
+    return " ".join([players, *record.notices]), frames
+
+
+def _board(position: Position) -> dict[str, Any]:
+    return {"size": position.size, "stones": position.stones.tolist(), "last": position.last}
+
+
+class GoTable(Table):
+    @property
+    def to_move(self) -> int:
+        return self._position.to_move
+
+    def moves(self) -> dict[int, str]:
+        legal = self._position.batch(self._komi).legal(np.array([0]))[0]
+        return {each: vertex(each, self._size) for each in np.flatnonzero(legal).tolist()}
+
+    def menu(self) -> str:
+        return " ".join(self.moves().values())
+
+    def read(self, text: str) -> int:
+        try:
+            return read_vertex("".join(text.split()), self._size)
+        except ValueError:
+            corner = vertex(self._size**2 - 1, self._size)
+            raise InputError(f"'{text}' is not a point. They run from A1 to {corner}, with no I. Or pass.") from None
+
+    def picture(self) -> str:
+        return diagram(self._position.stones, self._size, self._position.last)
+
+    def board(self) -> dict[str, Any]:
+        is_counted = self.is_over and self.turns[-1].action != RESIGN
+        return _board(self._position) | {"owners": self._count.owners.tolist() if is_counted else None}
+
+    @functools.cached_property
+    def _count(self) -> Count:
+        """Of the finished game."""
+        return self._player.count(self._position)
+
+    def _start(self) -> None:
+        game = require_go(self.advisor.game, "This table")
+        self._size, self._komi, self._position = game.size, game.komi, Position(game.size)
+        self._player = GoPlayer(self.advisor, game.komi)
+
+    def _apply(self, action: int) -> None:
+        self.is_over = action == self._position.last == self._size**2 or self._position.moves + 2 >= MAX_MOVES
+        self._position = self._position.after(self.to_move, action)
+
+    def _advice(self) -> Advice:
+        return self._player.advise(self._position)
+
+    def _choose(self, random: np.random.Generator) -> int:
+        return self._player.move(self._position, self._advice(), random)
+
+    def _objection(self, action: int) -> str:
+        if not 0 <= action < self._size**2:
+            return super()._objection(action)
+        why = self._position.objection(self.to_move, action) or "it would repeat a position"
+        return f"{vertex(action, self._size)} is illegal: {why}."
+
+    def _verdict(self) -> str:
+        count = self._count
+        lead, dead = (
+            count.black_lead(self._komi),
+            [vertex(each, self._size) for each in np.flatnonzero(count.dead).tolist()],
+        )
+        score = (1 + np.sign(lead) * (1 - 2 * self.own_seats[0])) / 2
+        return f"{verdict(score)}: {result_of(lead)} by area." + (
+            f" Counted as dead: {' '.join(dead)}." if dead else ""
+        )

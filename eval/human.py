@@ -1,0 +1,196 @@
+"""One game between a person and a checkpoint. Its seed and its actions are all of its state."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from league.errors import InputError, suggestion
+from league.eval.amounts import amount, without_rounding
+from league.eval.results import points
+from league.eval.teams import team_returns
+from league.games import checks
+from league.games.protocol import GameBatch, GameSpec
+from league.games.revision import revised
+from league.policies.players import RESIGN, playing_temperature
+from league.policies.search import Advice, Advisor
+from league.search.puct import LEAD, RETURN
+
+_ONLY = np.array([0])
+_HINTS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    seat: int
+    action: int  # or RESIGN
+    name: str
+
+
+class Table:
+    """`seat` is the person's, along with the rest of its team. None stands for the first to move.
+
+    `batch` is a `rendering_batch` of the game, which the caller closes. Without one, the table makes its own.
+    """
+
+    def __init__(
+        self, advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = (), batch: GameBatch | None = None
+    ) -> None:
+        self.advisor, self.spec, self.seed = advisor, advisor.game.spec, seed
+        self._batch = batch or advisor.game.rendering_batch()
+        self.is_over = False
+        self._start()
+        self.own_seats, self.turns = self.spec.team_of(self.to_move if seat is None else seat), list[Turn]()
+        for action in actions:
+            self.play(action)
+
+    @property
+    def actions(self) -> list[int]:
+        return [turn.action for turn in self.turns]
+
+    def play(self, action: int) -> None:
+        if self.is_over:
+            raise InputError("The game is over.")
+        seat = self.to_move
+        name = "resign" if action == RESIGN else self.moves().get(action)
+        if name is None:
+            raise InputError(self._objection(action))
+        if action == RESIGN:
+            self.is_over = True
+        else:
+            self._apply(action)
+        self.turns.append(Turn(seat, action, name))
+
+    def reply(self) -> None:
+        """The checkpoint moves, until it is the person's turn."""
+        while not self.is_over and self.to_move not in self.own_seats:
+            self.play(self._choose(np.random.default_rng([self.seed, len(self.turns)])))
+
+    def last_own_turn(self) -> int:
+        """-1 before the person's first."""
+        return max((number for number, turn in enumerate(self.turns) if turn.seat in self.own_seats), default=-1)
+
+    def undone(self) -> Self:
+        """The table as it was before the person's last move. It takes over this one's environment."""
+        if self.last_own_turn() < 0:
+            raise InputError("You have no move to take back.")
+        return type(self)(self.advisor, self.own_seats[0], self.seed, self.actions[: self.last_own_turn()], self._batch)
+
+    def menu(self) -> str:
+        return ", ".join(name if name == str(action) else f"{action}={name}" for action, name in self.moves().items())
+
+    def read(self, text: str) -> int:
+        """A move by its name, or by its number."""
+        moves = self.moves()
+        by_name = {_plain(name): action for action, name in moves.items()}
+        if (action := ({str(action): action for action in moves} | by_name).get(_plain(text))) is None:
+            raise InputError(f"'{text}' is not a legal move here.{suggestion(text, moves.values())}")
+        return action
+
+    def news(self) -> list[str]:
+        """What the others have done since the person's last move, as far as the person may know."""
+        told = not self.spec.hidden_information or self.is_over
+        return [
+            f"{self.spec.seats[turn.seat]} "
+            + ("resigns" if turn.action == RESIGN else f"plays {turn.name}" if told else "has moved")
+            for turn in self.turns[self.last_own_turn() + 1 :]
+        ]
+
+    def hint(self) -> dict[str, Any]:
+        """The checkpoint's opinion for the seat to move, from what that seat may know."""
+        return described(self._advice(), self.spec, self.moves().__getitem__)
+
+    def result(self) -> str | None:
+        if self.turns and self.turns[-1].action == RESIGN:
+            return f"{'You resigned' if self.turns[-1].seat in self.own_seats else 'You win by resignation'}."
+        return self._verdict() if self.is_over else None
+
+    def board(self) -> dict[str, Any] | None:
+        """For a page to draw, if the game has a board of stones."""
+        return None
+
+    @property
+    def to_move(self) -> int:
+        return int(self._batch.to_move(_ONLY)[0])
+
+    def moves(self) -> dict[int, str]:
+        return {each: self._batch.action_name(0, each) for each in np.flatnonzero(self._batch.legal(_ONLY)[0]).tolist()}
+
+    def picture(self) -> Any:
+        """Text, or [H, W, 3] pixels. A whole rendering would show the other seats' cards."""
+        seat = self.to_move if not self.is_over and self.to_move in self.own_seats else self.own_seats[0]
+        is_secret = self.spec.hidden_information and not self.is_over
+        shown = self._batch.view(0, seat) if is_secret else self._batch.render(0)
+        return self._observation() if shown is None else shown
+
+    def text(self) -> str:
+        return picture.rstrip() if isinstance(picture := self.picture(), str) else self._observation()
+
+    def _observation(self) -> str:
+        if self.is_over:
+            return ""
+        seen = self._batch.observe(_ONLY, np.array([self.to_move]))[0][0]
+        if self.spec.layout == "board":  # each point shows the first plane that has something there
+            planes = seen[: len(seen) - len(self.spec.seats) * self.spec.seat_marks] != 0
+            planes = planes & ~planes.all((1, 2), keepdims=True)
+            rows = np.where(planes.any(0), planes.argmax(0).astype(str), ".")
+            return "Your observation, by plane:\n" + "\n".join(" ".join(f"{each:>2}" for each in row) for row in rows)
+        return f"Your observation:\n{np.array2string(seen, precision=2, threshold=400, suppress_small=True)}"
+
+    def _start(self) -> None:
+        self._batch.reset(_ONLY, np.array([self.seed]))
+        self._returns, self._turnovers = np.zeros((2, len(self.spec.seats)))
+        self._memories = np.zeros((len(self.spec.seats), 1, self.advisor.judge.memory), np.float32)
+
+    def _apply(self, action: int) -> None:
+        if self.advisor.judge.memory:
+            seat = self.to_move
+            self._memories[seat] = self.advisor.look(
+                self._batch, _ONLY, np.array([seat]), self._memories[seat]
+            ).memories
+        step = checks.step(self.spec, self._batch, _ONLY, np.array([action]))
+        self._returns += step.rewards[0]
+        self._turnovers += np.abs(step.rewards[0])
+        self.is_over = bool(step.terminated[0] or step.truncated[0])
+
+    def _advice(self) -> Advice:
+        return self.advisor.advise(self._batch, memory=self._memories[self.to_move])
+
+    def _choose(self, random: np.random.Generator) -> int:
+        return self._advice().draw(playing_temperature(self.spec), random)
+
+    def _objection(self, action: int) -> str:
+        return f"{action} is not a legal move here."
+
+    def _verdict(self) -> str:
+        returns = without_rounding(self._returns, self._turnovers)
+        spec, _ = revised(self.spec, returns) or (self.spec, "")
+        listed = ", ".join(f"{seat} {value:g}" for seat, value in zip(spec.seats, returns, strict=True))
+        own = points(team_returns(spec, returns))[self.own_seats[0]]
+        return f"{verdict(own) if spec.zero_sum else 'The game is over'}. Returns: {listed}."
+
+
+def described(advice: Advice, spec: GameSpec, name_of: Callable[[int], str]) -> dict[str, Any]:
+    """The ownership is the first seat's."""
+    value, lead = (float(advice.outcome[kind, advice.seat]) for kind in (RETURN, LEAD))
+    is_won_or_lost = spec.zero_sum and spec.return_bound == 1 and not spec.return_sum
+    outlook = (
+        f"scores {np.clip((1 + value) / 2, 0, 1):.0%}" if is_won_or_lost else f"expects a return of {amount(value)}"
+    )
+    outlook += f" after discounting by {advice.discount:g} a move" if advice.discount < 1 else ""
+    outlook += f", with a lead of {lead:+.1f}" if spec.ownership else ""
+    best = ", ".join(f"{name_of(each)} ({advice.shares[each]:.0%})" for each in advice.ranked()[:_HINTS])
+    return {
+        "text": f"To move, {spec.seats[advice.seat]} {outlook}. Its choices, by weight: {best}.",
+        "policy": advice.shares.round(3).tolist(),
+        "ownership": (advice.ownership * (-1 if advice.seat else 1)).astype(float).round(2).tolist(),
+    }
+
+
+def verdict(score: float) -> str:
+    return "You win" if score == 1 else "You lose" if score == 0 else "It is a draw"
+
+
+def _plain(name: str) -> str:
+    return "".join(name.lower().split())

@@ -1,0 +1,1 @@
+"""Other libraries' games behind the game protocol: OpenSpiel, PettingZoo and Gymnasium."""

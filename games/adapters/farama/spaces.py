@@ -1,0 +1,185 @@
+"""One seat's Gymnasium spaces, as an array to look at and a numbered list of actions."""
+
+import inspect
+import re
+import reprlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from league.errors import GameError, InputError
+from league.factories import OLD_GYM
+from league.games.adapters.farama.actions import Actions
+from league.games.checks import MAX_ACTIONS
+from league.games.protocol import Flags
+
+_OBSERVATION_KEYS = ("observation", "observations", "obs")  # beside a mask: PettingZoo's, RLlib's and Tianshou's
+_MASK_METHODS = ("action_masks", "action_mask", "valid_action_mask")
+_LIKE_A_MASK = re.compile(r"(.*_)?(masks?|(legal|valid|avail|available|allowed)_?(actions|moves))", re.IGNORECASE)
+
+
+@dataclass
+class Notes:
+    """What play has shown of a game's environments, for the check and for its description."""
+
+    warnings: dict[str, None] = field(default_factory=dict)  # in order, each once
+    mask_source: str | None = None
+    has_moved: bool = False
+
+    def warn(self, warning: str) -> None:
+        self.warnings[warning] = None
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How masks are found and read."""
+
+    mask_form: str | None
+    is_first_version: bool  # that read only the key `action_mask`, as one flag for each combination
+    warn: Callable[[str], None]
+
+    def mask_key(self, holder: Any) -> str | None:
+        """Of an observation, its space or an info. Tianshou's `mask` might be any mask, so it must stand by `obs`."""
+        if not isinstance(holder, dict | Mapping) or not holder:
+            return None
+        keys = holder.keys()
+        if self.is_first_version:
+            return "action_mask" if "action_mask" in keys else None
+        if "mask" in keys and len(rest := keys - {"mask", "agent_id"}) == 1 and rest <= set(_OBSERVATION_KEYS):
+            return "mask"
+        return "action_mask" if "action_mask" in keys else "action_masks" if "action_masks" in keys else None
+
+    def mask_method(self, env: Any, has_agents: bool) -> tuple[str, Any, bool] | None:
+        """Its name, itself and whether it takes the agent. Wrappers may hide it, so each layer is asked."""
+        while env is not None and not self.is_first_version:
+            for name in _MASK_METHODS:
+                if callable(inspect.getattr_static(env, name, None)):  # a property may fail before the first reset
+                    method = getattr(env, name)
+                    parameters = list(inspect.signature(method).parameters.values())
+                    takes_agent = has_agents and any("agent" in each.name for each in parameters[:1])
+                    if all(each.default is not each.empty for each in parameters[takes_agent:]):
+                        return name, method, takes_agent
+            env = vars(env).get("env")
+        return None
+
+
+class SeatSpaces:
+    def __init__(self, seat: str, observation: Any, action: Any, conventions: Conventions) -> None:
+        for what, space in (("observation_space", observation), ("action_space", action)):
+            _check_is_space(space, f"{seat}'s {what}")
+        self._seat, self._declared, self._conventions = seat, observation, conventions
+        self.mask_key = conventions.mask_key(observation)
+        unseen = {self.mask_key, "agent_id"} if self.mask_key == "mask" else {self.mask_key}
+        self._keys = [key for key in observation if key not in unseen] if isinstance(observation, spaces.Dict) else None
+        parts = [observation] if self._keys is None else [observation[key] for key in self._keys]
+        self._space: Any = parts[0] if len(parts) == 1 else spaces.Tuple(parts)
+        if not parts or not self._space.is_np_flattenable:
+            raise InputError(f"{seat} observes {observation}, which has no fixed size.")
+        self._is_array = isinstance(self._space, spaces.Box | spaces.MultiBinary)
+        self.shape: tuple[int, ...] = (
+            tuple(self._space.shape or ()) if self._is_array else (spaces.flatdim(self._space),)
+        )
+        self.is_uint8 = self._is_array and self._space.dtype == np.uint8
+        try:
+            self.actions = Actions(action, conventions.mask_form, conventions.warn)
+        except InputError as error:
+            raise InputError(f"{seat} has {error}") from None
+        if self.actions.count > MAX_ACTIONS:
+            raise InputError(f"it has {self.actions.count:,} actions, past the size limit of {MAX_ACTIONS:,}.")
+
+    def array(self, given: Any) -> NDArray[Any]:
+        """The observation, less its mask."""
+        try:
+            observation = self._unmasked(given)
+            array = np.asarray(observation if self._is_array else spaces.flatten(self._space, observation))
+        except (LookupError, TypeError, ValueError) as error:
+            raise GameError(f"{self._told(given)}, which does not fit {self._declared}: {error!r}.") from None
+        if array.dtype.kind not in "biuf":
+            raise GameError(f"{self._told(given)}, where numbers that fit {self._declared} were expected.")
+        if array.shape != self.shape:
+            if array.shape or self.shape != (1,):
+                raise GameError(f"{self._seat}'s observation has shape {array.shape}, but {self.shape} was declared.")
+            return array[None]
+        return array
+
+    def allowed(self, mask: Any) -> Flags:
+        if self._conventions.is_first_version and isinstance(mask, list | np.ndarray):
+            mask = np.asarray(mask, np.bool_)
+        try:
+            return self.actions.allowed(mask)
+        except GameError as error:
+            raise GameError(str(error).replace("The action mask", f"{self._seat}'s action mask")) from None
+
+    def outside(self, given: Any) -> str | None:
+        """A sentence, if some value is past the declared bounds."""
+        if _within(self._space, self._unmasked(given)):
+            return None
+        return f"{self._seat} observed {reprlib.repr(given)}, which is outside {self._declared}."
+
+    def _unmasked(self, given: Any) -> Any:
+        if self._keys is not None and (isinstance(given, Mapping) or len(self._keys) > 1):
+            if isinstance(given, Mapping) and self._keys[0] not in given and self._conventions.mask_key(given):
+                given = _beside_the_mask(given)
+            parts = tuple(given[key] for key in self._keys)
+            return parts[0] if len(parts) == 1 else parts
+        return _beside_the_mask(given) if self._conventions.mask_key(given) else given
+
+    def _told(self, given: Any) -> str:
+        if isinstance(given, spaces.Space):
+            return f"{self._seat}'s observation is not a value but the space {given}"
+        return f"{self._seat}'s observation is the {type(given).__name__} {reprlib.repr(given)}"
+
+
+def unread_masks(env: Any, observation: Any, info: Any) -> list[str]:
+    """The keys and attributes whose names suggest a mask."""
+    holders = {"observation[{!r}]": observation, "info[{!r}]": info}
+    names = {
+        form: [key for key, value in holder.items() if value is not None]
+        for form, holder in holders.items()
+        if isinstance(holder, Mapping)
+    }
+    names["its attribute {}"] = [name for name in dir(env.unwrapped) if not name.startswith("_")]
+    return [form.format(name) for form, own in names.items() for name in own if _LIKE_A_MASK.fullmatch(str(name))]
+
+
+def is_old_gym(thing: Any) -> bool:
+    return any(base.__module__.partition(".")[0] == "gym" for base in type(thing).__mro__)
+
+
+def _check_is_space(space: Any, what: str) -> None:
+    if is_old_gym(space):
+        raise InputError(f"{what} is from {OLD_GYM}")
+    if not isinstance(space, spaces.Space):
+        several = " Several players need PettingZoo's API." if isinstance(space, Mapping | list) else ""
+        raise InputError(f"{what} should be one of gymnasium.spaces, and is {reprlib.repr(space)}.{several}")
+
+
+def _beside_the_mask(given: Mapping[str, Any]) -> Any:
+    """The observation in a dict that the space does not declare."""
+    return given[next((key for key in _OBSERVATION_KEYS if key in given), "observation")]
+
+
+def _within(space: Any, value: Any) -> bool:
+    """Unlike `contains`, it does not mind the dtype."""
+    if isinstance(space, spaces.Dict):
+        return all(_within(space[key], value[key]) for key in space)
+    if isinstance(space, spaces.Tuple):
+        return all(map(_within, space, value))
+    low: Any
+    high: Any
+    if isinstance(space, spaces.Box):
+        low, high = space.low - 1e-5, space.high + 1e-5
+    elif isinstance(space, spaces.Discrete):
+        low, high = space.start, space.start + space.n - 1
+    elif isinstance(space, spaces.MultiDiscrete):
+        low, high = space.start, space.start + space.nvec - 1
+    elif isinstance(space, spaces.MultiBinary):
+        low, high = 0, 1
+    else:
+        return True
+    values = np.reshape(value, space.shape)
+    return bool(np.all((low <= values) & (values <= high)))

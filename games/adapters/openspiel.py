@@ -1,0 +1,309 @@
+"""OpenSpiel's games behind the game protocol."""
+
+import contextlib
+import copy
+import functools
+import importlib
+import math
+import os
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.observation import make_observation
+
+from league.errors import GameError, InputError
+from league.factories import join_parameters, split_at_commas, split_parameters
+from league.games.adapters.layouts import Layout, guess_axes
+from league.games.declarations import Declarations
+from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
+
+_SEAT_NAMES = {"tic_tac_toe": ("x", "o"), "chess": ("black", "white"), "go": ("black", "white")}
+_PARTNERSHIPS = ("bridge", "euchre", "python_team_dominoes", "spades", "tiny_bridge_4p")  # partners sit opposite
+_DEALS = 1000
+_KINDS = pyspiel.GameType
+_CHANCE, _SIMULTANEOUS, _TERMINAL = map(
+    int, (pyspiel.PlayerId.CHANCE, pyspiel.PlayerId.SIMULTANEOUS, pyspiel.PlayerId.TERMINAL)
+)
+
+
+def names() -> list[str]:
+    importlib.import_module("open_spiel.python.games")  # which registers the games that are written in Python
+    return sorted(pyspiel.registered_names())
+
+
+def has(family: str) -> bool:
+    return family in pyspiel.registered_names() or family in names()
+
+
+def load(description: str, stored: GameSpec | None) -> "OpenSpielGame":
+    family, _, rest = description.partition("(")
+    pairs = split_at_commas(rest.removesuffix(")"))
+    ours = [pair for pair in pairs if pair.partition("=")[0].strip() in Declarations.PARAMETERS]
+    theirs = [pair for pair in pairs if pair not in ours]
+    parameters = split_parameters(f"{family}({','.join(ours)})")[1]
+    if "game=" in rest:  # a transformation, perhaps of a game in Python
+        names()
+    try:
+        with _native_errors_hidden():
+            game = pyspiel.load_game(f"{family}({','.join(theirs)})" if ours else description)
+    except Exception as error:  # a game in Python may raise anything
+        cause = next(iter(str(error).strip().splitlines()), repr(error))
+        raise InputError(f"OpenSpiel cannot load {description}: {cause}") from None
+    given = [str(game).partition("(")[2].removesuffix(")"), join_parameters("", parameters)[1:-1]]
+    name = f"openspiel:{str(game).partition('(')[0]}({','.join(filter(None, given))})".removesuffix("()")
+    return OpenSpielGame(game, name, Declarations.take_from(parameters), stored)
+
+
+class OpenSpielGame(Game):
+    """A seat sees its information state where information is hidden, and otherwise its observation.
+
+    Many of those are the same for every seat, so the seat is marked too.
+    """
+
+    def __init__(self, game: Any, name: str, declared: Declarations, stored: GameSpec | None) -> None:
+        kind, players = game.get_type(), game.num_players()
+        if kind.dynamics == _KINDS.Dynamics.MEAN_FIELD:
+            raise InputError(f"league cannot train {name}: it is a mean-field game.")
+        hidden = kind.information != _KINDS.Information.PERFECT_INFORMATION
+        self._recalls = kind.provides_information_state_tensor and (hidden or not kind.provides_observation_tensor)
+        self._method, shape = "information_state_tensor" if self._recalls else "observation_tensor", []
+        with contextlib.suppress(pyspiel.SpielError), _native_errors_hidden():
+            shape = game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
+        if not shape or not (self._recalls or kind.provides_observation_tensor):
+            raise InputError(f"league cannot train {name}: it has no tensor for a network to read.")
+        marks = players if players > 1 else 0
+        self.game, self.size = game, math.prod(shape)
+        # OpenSpiel's own games all have their planes first, and their teams are known. Others may be anything.
+        is_its_own = name.startswith("openspiel:") and kind.default_loadable and "game" not in game.get_parameters()
+        is_native = is_its_own or type(game).__module__.startswith("pyspiel")
+        if len(shape) != 3:
+            axes = ""
+        elif stored:  # the first version took the planes to be last if the first two axes were equal
+            axes = stored.axes or ("hwc" if shape[0] == shape[1] != shape[2] else "chw")
+        else:
+            axes = declared.axes or ("chw" if is_native else guess_axes(shape, game.num_distinct_actions(), list))
+        self.layout = Layout([tuple(shape)], is_uint8=False, marks=marks, frames=1, axes=axes)
+        seats = _SEAT_NAMES.get(kind.short_name) or tuple(f"player{seat}" for seat in range(players))
+        teams = declared.team_numbers(seats) or ((0, 1, 0, 1) if kind.short_name in _PARTNERSHIPS else ())
+        sides = declared.sides(seats, alike=[0] * players, stored=stored)
+        guessed = {
+            "teams": players > 2 and not (teams or is_its_own),
+            "axes": axes and not declared.axes and not is_native,
+        }
+        self._samples_chance = kind.chance_mode == _KINDS.ChanceMode.SAMPLED_STOCHASTIC
+        # OpenSpiel's observers are five times as fast as its `*_tensor` methods, but some games lack them.
+        self._recall, self._has_observer = (
+            pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None,
+            False,
+        )
+        with contextlib.suppress(pyspiel.SpielError, AttributeError), _native_errors_hidden():
+            self._has_observer = make_observation(game, self._recall).tensor.size == self.size
+        bound = max(abs(game.min_utility()), abs(game.max_utility()))
+        self.spec = GameSpec(
+            name=name,
+            seats=seats,
+            observation_shape=self.layout.shape,
+            layout=self.layout.kind,
+            actions=game.num_distinct_actions(),
+            zero_sum=players > 1 and kind.utility in (_KINDS.Utility.ZERO_SUM, _KINDS.Utility.CONSTANT_SUM),
+            return_sum=game.utility_sum() or 0.0,
+            hidden_information=players > 1 and (hidden or kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS),
+            # Where rewards come along the way, the bounds are for a perfect game, and say little about their scale.
+            return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
+            seat_marks=bool(marks),
+            sides=sides,
+            teams=teams or (tuple(range(players)) if sides else ()),  # to share a network is not to be partners
+            axes=axes,
+            inferred=tuple(key for key, applies in guessed.items() if applies),
+        )
+
+    def seeded(self, seed: int) -> Any:
+        """The `pyspiel.Game` to start a game from. One that samples chance inside itself is loaded with the seed."""
+        if not self._samples_chance:
+            return self.game
+        family, parameters = self.game.get_type().short_name, self.game.get_parameters()
+        reseeded = _with_seed(family, parameters, seed)
+        return self.game if reseeded == parameters else pyspiel.load_game(family, reseeded)
+
+    def mask_source(self) -> str:
+        return "OpenSpiel's legal_actions()"
+
+    def batch(self, size: int) -> "OpenSpielBatch":
+        return OpenSpielBatch(self, size)
+
+    def as_openspiel(self) -> Any:
+        return self.game
+
+    def describe_observation(self) -> str:
+        return self.layout.describe(f"OpenSpiel's {self._method}(seat)")
+
+    def why_no_search(self) -> str | None:
+        kind = self.game.get_type()
+        if kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS:
+            return "its moves are simultaneous"
+        if kind.information != _KINDS.Information.PERFECT_INFORMATION:
+            return "information is hidden"
+        return None if kind.chance_mode == _KINDS.ChanceMode.DETERMINISTIC else "chance has a part in it"
+
+    def observer(self) -> Any:
+        return make_observation(self.game, self._recall) if self._has_observer else _PlainObserver(self._recalls)
+
+    def lacks_mask(self, observation: Any) -> bool:
+        return not hasattr(observation, "legal_actions")
+
+    def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
+        if isinstance(observation, pyspiel.State):
+            plain = _PlainObserver(self._recalls)
+            plain.set_from(observation, seat)
+            observation, mask = plain.tensor, observation.legal_actions_mask(seat) if mask is None else mask
+        if np.size(observation) != self.size:
+            raise InputError(
+                f"Expected a state, or the {self.size} values of its {self._method}(), not {np.size(observation)}."
+            )
+        arranged = self.layout.arrange(np.asarray(observation, np.float32)[None], [seat])[0]
+        return arranged, full_mask(mask, self.spec.actions, self.spec.actions)
+
+
+class _PlainObserver:
+    def __init__(self, recalls: bool) -> None:
+        self._recalls = recalls
+
+    def set_from(self, state: Any, seat: int) -> None:
+        self.tensor = state.information_state_tensor(seat) if self._recalls else state.observation_tensor(seat)
+
+
+class _Table:
+    """One game, always at a seat's decision or at its end."""
+
+    __slots__ = ("joint", "legal", "random", "returns", "seat", "seed", "state")
+
+    def __init__(self, game: Any, seed: int) -> None:
+        self.seed, self.seat = seed, _TERMINAL
+        self.random: random.Random | None = None  # seeding one is slow, and most games never need it
+        self.joint: list[int] = []  # the simultaneous moves chosen so far
+        self.returns = [0.0] * game.num_players()  # as paid so far
+        for _ in range(_DEALS):  # a deal that leaves nothing to decide is dealt again
+            self.state = game.new_initial_state()
+            self._advance()
+            if self.seat != _TERMINAL:
+                return
+        raise GameError(f"{game} is over before anyone has moved. Give it other parameters.")
+
+    def play(self, action: int) -> None:
+        if action not in self.legal:
+            raise ValueError(f"action {action} is illegal here:\n{self.state}")
+        if self.state.is_simultaneous_node():
+            self.joint.append(action)
+        else:
+            self.state.apply_action(action)
+        self._advance()
+
+    def _advance(self) -> None:
+        state = self.state
+        while True:
+            player = state.current_player()
+            if player == _CHANCE:
+                self.random = self.random or random.Random(self.seed)
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), self.random.random())[0])
+            elif player != _SIMULTANEOUS:
+                self.seat, self.legal = player, state.legal_actions()
+                return
+            elif len(self.joint) == len(self.returns):
+                state.apply_actions(self.joint)
+                self.joint = []
+            else:
+                self.seat, self.legal = len(self.joint), state.legal_actions(len(self.joint))
+                if self.legal:
+                    return
+                self.joint.append(pyspiel.INVALID_ACTION)
+
+
+class OpenSpielBatch(GameBatch):
+    def __init__(self, game: OpenSpielGame, size: int) -> None:
+        self._game, self._observer = game, game.observer()
+        self._tables: dict[int, _Table] = {}
+
+    def reset(self, games: Integers, seeds: Integers) -> None:
+        for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
+            self._tables[game] = _Table(self._game.seeded(seed), seed)
+
+    def to_move(self, games: Integers) -> Integers:
+        return np.array([self._tables[game].seat for game in games.tolist()], np.int64)
+
+    def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
+        tensors, observer = np.empty((len(games), self._game.size), np.float32), self._observer
+        rows, actions = [], []
+        for row, (game, seat) in enumerate(zip(games.tolist(), seats.tolist(), strict=True)):
+            table = self._tables[game]
+            observer.set_from(table.state, seat)
+            tensors[row] = observer.tensor
+            rows += [row] * len(table.legal)
+            actions += table.legal
+        masks = np.zeros((len(games), self._game.spec.actions), np.bool_)
+        masks[rows, actions] = True
+        return self._game.layout.arrange(tensors, seats), masks
+
+    def step(self, games: Integers, actions: Integers) -> Step:
+        before, after, over = [], [], []
+        for game, action in zip(games.tolist(), actions.tolist(), strict=True):
+            table = self._tables[game]
+            table.play(action)
+            before += table.returns
+            table.returns = table.state.returns()  # unlike rewards(), this also covers what chance nodes paid
+            after += table.returns
+            over.append(table.seat == _TERMINAL)
+        rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))
+        return Step(rewards, terminated=np.array(over, np.bool_), truncated=np.zeros(len(games), np.bool_))
+
+    def render(self, game: int) -> str:
+        return str(self._tables[game].state)
+
+    def view(self, game: int, seat: int) -> str | None:
+        state, kind = self._tables[game].state, self._game.game.get_type()
+        known = [state.observation_string(seat)] if kind.provides_observation_string else []
+        known += [state.information_state_string(seat)] if kind.provides_information_state_string else []
+        return "\n".join(dict.fromkeys(each.rstrip() for each in known)) or None
+
+    def action_name(self, game: int, action: int) -> str:
+        return str(self._tables[game].state.action_to_string(self._tables[game].seat, action))
+
+    def copies(self, game: int, count: int) -> "OpenSpielBatch":
+        batch = copy.copy(self)
+        batch._tables = {number: copy.copy(self._tables[game]) for number in range(count)}
+        for table in batch._tables.values():
+            table.state = table.state.clone()
+        return batch
+
+    def openspiel_state(self, game: int) -> Any:
+        return self._tables[game].state
+
+
+def _with_seed(family: str, parameters: dict[str, Any], seed: int) -> dict[str, Any]:
+    """Mix the seed into `rng_seed`, also in the parameters of a game that this one wraps."""
+    changed = {key: _with_seed(own["name"], own, seed) for key, own in parameters.items() if isinstance(own, dict)}
+    if family in _families_with_a_seed():
+        return (
+            parameters | changed | {"rng_seed": random.Random(f"{parameters.get('rng_seed')} {seed}").getrandbits(30)}
+        )
+    return parameters | changed
+
+
+@functools.cache
+def _families_with_a_seed() -> set[str]:
+    return {kind.short_name for kind in pyspiel.registered_games() if "rng_seed" in kind.parameter_specification}
+
+
+@contextlib.contextmanager
+def _native_errors_hidden() -> Iterator[None]:
+    """OpenSpiel's C++ prints each error before raising it, and the user should read it once."""
+    original, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, 2)
+    try:
+        yield
+    finally:
+        os.dup2(original, 2)
+        os.close(original)
+        os.close(null)

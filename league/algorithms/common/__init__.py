@@ -1,0 +1,1 @@
+"""What the algorithms share: batches, returns, the gradient learner and its optimiser."""

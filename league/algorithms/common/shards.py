@@ -1,0 +1,64 @@
+"""A batch in shards, for the learner's threads, and so that memory does not grow with the batch."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from league.algorithms.common.batch import Batch
+from league.games.protocol import GameSpec
+from league.networks.base import Network
+from league.networks.devices import Device
+
+_CACHED_ROWS = 320  # of a convolutional network on a CPU, whose activations should stay in the cache
+_WORKING_SHARE = 0.25  # of the memory, for the shards that the threads are working on
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    observations: Tensor  # [rows, ...]
+    memories: Tensor  # [trajectories, memory]
+    lengths: Tensor  # [trajectories]; without a memory, neither is read
+    is_kept: bool  # whether its activations are kept from the forward pass for the backward one
+
+
+class Sharding:
+    def __init__(self, network: Network, spec: GameSpec, memory: int, device: Device, threads: int) -> None:
+        self._device, self._threads = device, threads
+        self._kept_rows = device.activation_bytes / max(1, _bytes_a_row(network, spec, memory, device))
+        cached_rows = math.inf if spec.layout == "flat" or device.place.type != "cpu" or memory else _CACHED_ROWS
+        self._shard_rows = max(1.0, min(cached_rows, _WORKING_SHARE * self._kept_rows / threads))
+
+    def split(self, batch: Batch) -> list[Shard]:
+        rows = len(batch.observations)
+        if batch.memories.numel():  # a trajectory's rows depend on each other, so it stays whole
+            ends = batch.observed.cumsum(0).numpy()
+            counts = np.unique((ends - 1) // math.ceil(self._shard_rows), return_counts=True)[1].tolist()
+            lengths, memories = batch.observed.split(counts), batch.memories.split(counts)
+            observations = batch.observations.split([int(each.sum()) for each in lengths])
+        else:
+            rounds = max(1, math.ceil(rows / self._shard_rows / self._threads))
+            observations = self._device.padded(batch.observations).chunk(self._threads * rounds)
+            lengths, memories = (batch.observed,) * len(observations), (batch.memories,) * len(observations)
+        are_kept = np.cumsum([len(each) for each in observations]) <= self._kept_rows
+        return list(map(Shard, observations, memories, lengths, are_kept.tolist()))
+
+
+def _bytes_a_row(network: Network, spec: GameSpec, memory: int, device: Device) -> float:
+    """Measure what autograd saves for one more row. The weights are saved too, but for any number of rows alike."""
+
+    def saved_for(rows: int) -> int:
+        storages: dict[int, int] = {}
+
+        def note(tensor: Tensor) -> Tensor:
+            storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage().nbytes()
+            return tensor.detach()
+
+        observations = torch.from_numpy(np.zeros((rows, *spec.observation_shape), spec.observation_dtype))
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            device.unroll(network, observations, torch.zeros(rows, memory), torch.ones(rows, dtype=torch.int64))
+        return sum(storages.values())
+
+    return (saved_for(8) - saved_for(4)) / 4

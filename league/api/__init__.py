@@ -1,0 +1,1 @@
+"""One file for each public function. The command line calls these."""

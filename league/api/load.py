@@ -1,0 +1,167 @@
+"""`league.load`, and the agent that it returns."""
+
+import functools
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from league.errors import InputError
+from league.eval.teams import teams_of
+from league.games.adapters.layouts import stack_frames
+from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
+from league.games.seats import SeatFinder
+from league.policies.mixture import Mixture, parts_of
+from league.policies.players import Choices, Policy, playing_temperature
+from league.store import lookup, playable
+
+
+def load(
+    checkpoint: Path | str = "latest",
+    run_dir: Path | str | None = None,
+    *,
+    game: str | None = None,
+    network: str | None = None,
+    temperature: float | None = None,
+    seed: int | None = None,
+) -> "Agent":
+    """A checkpoint, named as for `league eval`, ready to play in the game's own library.
+
+    A checkpoint never imports code, so give `game` and `network` if it was trained on your own. The temperature is 1
+    where information is hidden and otherwise 0.2; 0 plays the top move.
+    """
+    if temperature is not None and not 0 <= temperature <= 100:
+        raise InputError(f"temperature must be from 0 to 100, not {temperature!r}.")
+    found = lookup.checkpoint(str(checkpoint), run_dir)
+    rules = playable.game_of(found, game)
+    temperature = playing_temperature(rules.spec) if temperature is None else temperature
+    return Agent(rules, playable.policy_of(found, rules.spec, network), found.checkpoint.step, temperature, seed)
+
+
+class Agent:
+    """A trained policy. Get one from `league.load`."""
+
+    def __init__(self, game: Game, policy: Policy, step: int, temperature: float, seed: int | None) -> None:
+        self.spec: GameSpec = game.spec
+        self.step = step
+        self._game, self._policy, self._temperature = game, policy, temperature
+        self._random, self._seats = np.random.default_rng(seed), SeatFinder(game, self._first_move_probabilities)
+        self.reset()
+
+    def reset(self) -> None:
+        """Call this between games, if the agent is `nash`, has a recurrent core or stacks frames."""
+        self._memories: dict[int, Floats] = {}
+        self._stacks: dict[int, Observations] = {}
+
+    def act(self, observation: Any, action_mask: Any = None, seat: int | str | None = None) -> Any:
+        """The action for an observation, both as the game's own library has them. For OpenSpiel, a state will do.
+
+        `action_mask` is needed if the game has one and it is not in the observation. `seat` is a number or a name,
+        and is needed only if the observation does not show it and the agent plays or remembers differently by seat.
+        """
+        if hasattr(observation, "is_chance_node") and (observation.is_chance_node() or observation.is_terminal()):
+            raise InputError("No seat is to move in this state: it is over, or chance is next.")
+        if isinstance(action_mask, str):
+            raise InputError(f"The second argument is the action mask. Write seat={action_mask!r}.")
+        if action_mask is None and self._game.lacks_mask(observation):
+            raise InputError(
+                f"{self.spec.name} has illegal actions and this observation has no mask, so give action_mask."
+            )
+        number = self._seats.find(observation, seat, matters=bool(self._policy.memory) or self.spec.frames > 1)
+        seen, mask = self._game.translate(observation, action_mask, number)
+        if not mask.any():
+            raise InputError("The action mask allows nothing.")
+        marks = len(self.spec.seats) * self.spec.seat_marks
+        self._stacks[number] = seen = stack_frames(seen, self._stacks.get(number), self.spec.frames, marks)
+        choices = self._choose(self._policy, seen, mask, self._memory_of(number))
+        self._memories[number] = choices.memories
+        return self._game.library_action(int(choices.actions[0]), number)
+
+    def as_openspiel_policy(self) -> Any:
+        """An `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
+        if (game := self._game.as_openspiel()) is None:
+            raise InputError(f"{self.spec.name} is not an OpenSpiel game.")
+        if len(parts_of(self._policy)) > 1 and len(teams_of(self.spec)) < len(self.spec.seats):
+            raise InputError("`nash` draws one member for a whole team, which OpenSpiel's policies cannot. Try `best`.")
+        return _openspiel_policy_class()(game, self)
+
+    def _memory_of(self, seat: int) -> Floats | None:
+        """At its first move, a mixture's seat takes the member that a partner has drawn."""
+        partners = [self._memories[other] for other in self.spec.team_of(seat) if other in self._memories]
+        if seat in self._memories or not partners or not isinstance(self._policy, Mixture):
+            return self._memories.get(seat)
+        memory = np.zeros_like(partners[0])
+        memory[:, 0] = partners[0][:, 0]
+        return memory
+
+    def _choose(self, policy: Policy, seen: Observations, mask: Flags, memory: Floats | None) -> Choices:
+        memory = np.zeros((1, policy.memory), np.float32) if memory is None else memory
+        seed = int(self._random.integers(2**63))
+        return policy.choose(seen[None].copy(), mask[None], memory, self._temperature, seed, whole=True)
+
+    def _first_move_probabilities(self, observations: Observations, masks: Flags) -> Floats:
+        weighted = []
+        for weight, policy in parts_of(self._policy):
+            memories = np.zeros((len(masks), policy.memory), np.float32)
+            choices = policy.choose(observations.copy(), masks, memories, 1.0, 0, whole=True)
+            weighted.append(weight * choices.probabilities)
+        return np.asarray(np.sum(weighted, axis=0), np.float32)
+
+    def _probabilities(self, state: Any, seat: int) -> dict[int, float]:
+        """The seat's earlier decisions fill a recurrent policy's memory, and tell which member of a mixture it drew."""
+        game = self._game.as_openspiel()
+        if state.get_game().get_type().short_name == "turn_based_simultaneous_game" != game.get_type().short_name:
+            state = _simultaneous_form(game, state)
+        legal, past = state.legal_actions(seat), []
+        if self._policy.memory:
+            replay, history = game.new_initial_state(), state.history()
+            while (done := len(replay.history())) < len(history):
+                if not replay.is_chance_node() and replay.legal_actions(seat):
+                    action = history[done + seat * replay.is_simultaneous_node()]
+                    past.append((self._game.translate(replay, None, seat), action))
+                _apply(replay, history[done:])
+        reaches, answers = [], []
+        for weight, policy in parts_of(self._policy):
+            memory, reach = None, math.log(weight)
+            for seen, action in past:
+                choices = self._choose(policy, *seen, memory)
+                memory, reach = choices.memories, reach + math.log(max(float(choices.probabilities[0, action]), 1e-40))
+            reaches.append(reach)
+            answers.append(
+                self._choose(policy, *self._game.translate(state, None, seat), memory).probabilities[0, legal]
+            )
+        weights = np.exp(np.array(reaches) - max(reaches)) @ np.array(answers)
+        return dict(zip(legal, (weights / weights.sum()).tolist(), strict=True))
+
+
+def _apply(state: Any, actions: list[int]) -> None:
+    if state.is_simultaneous_node():
+        state.apply_actions(actions[: state.num_players()])
+    else:
+        state.apply_action(actions[0])
+
+
+def _simultaneous_form(game: Any, turn_based: Any) -> Any:
+    """OpenSpiel's exact tools take simultaneous games only in turn-based form, whose tensors are different."""
+    state, history = game.new_initial_state(), turn_based.history()
+    while len(rest := history[len(state.history()) :]) >= (state.num_players() if state.is_simultaneous_node() else 1):
+        _apply(state, rest)
+    return state
+
+
+@functools.cache
+def _openspiel_policy_class() -> type:
+    from open_spiel.python.policy import Policy as Base
+
+    class AgentPolicy(Base):  # type: ignore[misc]
+        def __init__(self, game: Any, agent: Agent) -> None:
+            super().__init__(game, list(range(game.num_players())))
+            self._agent = agent
+
+        def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+            if player_id is None and state.is_simultaneous_node():
+                raise InputError("All seats move at once here, so give player_id.")
+            return self._agent._probabilities(state, state.current_player() if player_id is None else player_id)
+
+    return AgentPolicy

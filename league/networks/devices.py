@@ -1,0 +1,91 @@
+"""Where a network's arithmetic is done. Its inputs and outputs, and so the loss, stay on the CPU in float32."""
+
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from league.config.settings import RunSettings
+from league.networks.base import Front, Network, Outputs, StagedNetwork, padded
+from league.processes import available_memory
+
+_THREAD_ROWS = 32  # at least
+_MOST_ACTIVATION_BYTES = 640 << 20  # on a CPU
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    place: torch.device
+    threads: int = 1  # that share the rows of a forward pass which needs no gradient
+
+    @classmethod
+    def of(cls, settings: RunSettings, threads: int = 1) -> Self:
+        """Under torchrun, each rank of a machine has its own GPU."""
+        if settings.device != "cuda":
+            return cls(torch.device("cpu"), threads=threads)
+        torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        return cls(torch.device("cuda", index))
+
+    def adopt(self, network: Network) -> Network:
+        """Move a network here, or a copy of one. It stays in float32.
+
+        bfloat16, even with the heads kept out of it, moves a trained policy's log ratios by half the trust region.
+        cuDNN multiplies in TF32, which is eight times as fine. A memory would add those errors up, so it gets none.
+        """
+        recurrent = [part for part in network.to(self.place).modules() if isinstance(part, nn.RNNBase)]
+        for layer in recurrent:
+            layer.flatten_parameters()  # cuDNN wants them in one block, which a copy is not
+        if recurrent and self.place.type == "cuda":
+            torch.backends.cudnn.allow_tf32 = False
+        return network
+
+    @property
+    def activation_bytes(self) -> int:
+        """The most memory that the learner may hold between its forward and backward passes."""
+        if self.place.type == "cuda":
+            return int(torch.cuda.get_device_properties(self.place).total_memory) // 4
+        return min(_MOST_ACTIVATION_BYTES, available_memory() // 16)
+
+    def padded(self, rows: Tensor) -> Tensor:
+        """A GPU hardly feels spare rows, and plans its kernels anew for each shape."""
+        return padded(rows, sizes_an_octave=32 if self.place.type == "cpu" else 2)
+
+    def unroll(
+        self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
+    ) -> tuple[Outputs, Tensor]:
+        if (shards := min(self.threads, len(observations) // _THREAD_ROWS)) > 1 and not (front or memories.numel()):
+
+            def forward(rows: Tensor) -> Outputs:
+                with torch.inference_mode():
+                    return network.unroll(rows, memories, lengths)[0]
+
+            parts = thread_pool(self.threads, self.place).map(forward, observations.chunk(shards))
+            return Outputs(*map(torch.cat, zip(*parts, strict=True))), memories
+        arguments = self._there(observations), self._there(memories), lengths
+        if front:
+            assert isinstance(network, StagedNetwork)
+            outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
+        else:
+            outputs, after = network.unroll(*arguments)
+        return Outputs(*(each.float().cpu() for each in outputs)), after.cpu()
+
+    def _there(self, tensor: Tensor) -> Tensor:
+        is_sent = self.place.type == "cuda" and tensor.numel()
+        return (tensor.pin_memory() if is_sent else tensor).to(self.place, non_blocking=True)
+
+
+@functools.cache
+def thread_pool(threads: int, place: torch.device) -> ThreadPoolExecutor:
+    def set_up_thread() -> None:
+        torch.set_flush_denormal(True)
+        if place.type == "cuda":
+            torch.cuda.set_device(place)  # or a new thread would pin memory through the first GPU
+
+    return ThreadPoolExecutor(threads, initializer=set_up_thread)
+
+
+CPU = Device(torch.device("cpu"))

@@ -1,0 +1,59 @@
+"""For games, such as Go, whose actions are the points of their board."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from league.config.settings import NetworkSettings
+from league.games.protocol import GameSpec
+from league.networks.base import Front, Outputs, StagedNetwork, margin
+from league.networks.layers import board_trunk, by_point, pooled, quiet
+from league.networks.symmetry import Ties
+
+_HEAD_UNITS = 32
+
+
+class PerPointNetwork(StagedNetwork):
+    def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
+        super().__init__()
+        (planes, height, columns), width = spec.observation_shape, settings.width
+        self._bounded = spec.return_bound is not None
+        self.trunk = board_trunk(planes, width, settings.blocks)
+        self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
+        # The pooled input planes tell the head its colour, from which it learns the komi.
+        self.head = nn.Sequential(
+            nn.Linear(width + planes + 2, _HEAD_UNITS),
+            nn.ReLU(inplace=True),
+            quiet(nn.Linear(_HEAD_UNITS, 1 + spec.actions - height * columns)),
+        )
+        self._ties = []
+        for name, parameter in self.named_parameters() if spec.symmetric and settings.symmetric else ():
+            writes, reads = (
+                name.startswith("trunk."),
+                parameter.ndim > 1 and not name.startswith(("trunk.0.", "head.2.")),
+            )
+            self._ties.append(Ties(parameter, outputs=width * writes, inputs=width * reads))
+            parameter.data = self._ties[-1].first(parameter.data)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, observations: Tensor, front: Front | None = None) -> Outputs:
+        planes = self._inputs(observations)
+        features = by_point(self._features(planes, front))
+        per_point = self.per_point(features)
+        ownership = per_point[:, :, 1:].flatten(1).tanh()
+        lead, certainty = margin(ownership.detach()), margin(ownership.detach().abs()) / 4
+        summary = [pooled(features), pooled(by_point(planes)), lead[:, None], certainty[:, None]]
+        head = self.head(torch.cat(summary, 1))
+        logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
+        sureness = 0.7 / (1.1 - certainty)  # the same lead is safer on a settled board
+        return Outputs(logits, (values * sureness).tanh() if self._bounded else values, ownership)
+
+    def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients
+
+    def _inputs(self, observations: Tensor) -> Tensor:
+        return observations.to(torch.float32, memory_format=torch.channels_last)
+
+    def _body(self) -> list[nn.Module]:
+        return list(self.trunk)

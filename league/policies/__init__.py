@@ -1,0 +1,1 @@
+"""Whatever chooses actions: a network, the league's slots, a mixture, a search or a scripted player."""

@@ -1,1 +1,0 @@
-"""A run's settings, and everything that it stores."""

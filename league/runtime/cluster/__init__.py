@@ -1,0 +1,1 @@
+"""Other machines: the gateway and its keys, remote nodes, and torchrun's ranks."""

@@ -1,0 +1,1 @@
+"""The `league train` process itself, which runs the league and writes the run directory."""

@@ -1,0 +1,278 @@
+"""The loop of the `league train` process itself. It runs the league, orders updates and writes the run directory."""
+
+import logging
+import math
+import signal
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+
+from league.config.settings import Settings
+from league.errors import Damaged, LeagueError
+from league.games.protocol import GameSpec
+from league.games.revision import revised
+from league.population.league import Changes, League
+from league.population.members import MAIN, learner_settings
+from league.runtime.coordinator.archive import Archive
+from league.runtime.coordinator.dealer import Dealer
+from league.runtime.coordinator.pace import Pace
+from league.runtime.coordinator.reporter import Reporter
+from league.runtime.coordinator.rounds import Rounds
+from league.runtime.messages import (
+    Begin,
+    Dropped,
+    Evaluated,
+    Fetch,
+    Finish,
+    Hello,
+    Played,
+    Results,
+    Save,
+    Saved,
+    Update,
+    Updated,
+    Wanted,
+    Weights,
+)
+from league.runtime.supervision.health import Health
+from league.runtime.supervision.supervisor import Supervisor
+from league.transport.sockets import Server
+
+_logger = logging.getLogger("league")
+_TURN_SECONDS = 0.05
+_LONGEST_TURN_SECONDS = 5.0  # a longer gap was a suspension, and is not running time
+_UPDATES_AHEAD = 2  # so that the learner never waits for an order
+_ROLL_CALL_SECONDS = 1.0
+_SLOW_SAVE_SECONDS = 2.0  # after which the user is told what the wait is for
+_MOST_SETBACKS = 8  # to one save
+_FAREWELL_SECONDS = 2.0
+_LONGEST_CLOSING_SECONDS = 10.0
+
+
+class Coordinator:
+    def __init__(
+        self,
+        settings: Settings,
+        archive: Archive,
+        server: Server,
+        supervisor: Supervisor,
+        reporter: Reporter,
+        pace: Pace,
+        seed: int,
+        ranked: bool,
+    ) -> None:
+        self._settings, self._archive, self._progress = settings, archive, archive.state.progress
+        self._server, self._supervisor, self._reporter = server, supervisor, reporter
+        self._pace, self._seed, self._setbacks = pace, seed, Counter[int]()
+        self._league = League(archive.state, archive.spec, settings.league, seed)
+        self._dealer = Dealer(self._league, archive.spec)
+        self._health = Health(supervisor, irreplaceable=["learner"] * ranked)  # torchrun starts all ranks again
+        self._hosts, server.on_dropped = set[bytes](), lambda _, why: reporter.dropped(1, why)
+        self._rounds = Rounds(settings.evaluation.opponents, evaluated_step=self._progress.step)
+        self._schedules = learner_settings(settings)
+        self._learner: bytes | None = None
+        self._ordered_step = self._progress.step
+        self._saves: deque[Changes] = deque()  # ordered, and not yet answered
+        self._is_whole = True  # unless a save has failed halfway, so that the roster names what is not on disk
+        self._training, self._playing, self._has_actors = True, False, True
+        self._clock = self._next_review = self._next_roll_call = time.monotonic()
+
+    def run(self, should_stop: Callable[[], bool]) -> None:
+        """Return, with the run saved, once the budget is spent or `should_stop`. A failed run is saved too."""
+        began_at = self._progress.elapsed_s
+        try:
+            try:
+                while not should_stop() and (self._progress.share_used < 1 or self._learner is None):
+                    self._look_after_workers()
+                    self._hand_out_work()
+                    self._reporter.tick(self._clock, self._supervisor.workers)
+                    self._listen()
+            finally:
+                saved = self._save_at_last()
+                if not saved:
+                    self._go_back()
+            if not saved:
+                raise LeagueError(
+                    f"The learner did not answer, so the run is saved only up to step {self._archive.step:,}."
+                )
+            self._close(self._settings.league.rating_share * (self._progress.elapsed_s - began_at), should_stop)
+            self._dismiss_hosts()
+        finally:
+            self._reporter.finish(self._league.standings)
+
+    def _look_after_workers(self) -> None:
+        if any(worker.role == "learner" for worker in self._health.restart_failed()):
+            self._go_back()
+            self._setbacks[step := self._archive.step] += 1
+            if self._setbacks[step] >= _MOST_SETBACKS:
+                raise LeagueError(f"The learner has died {_MOST_SETBACKS} times since its save of step {step:,}.")
+            _logger.warning(f"The learner goes back to its weights of step {step:,}, and so does the budget.")
+        if self._clock >= self._next_roll_call:
+            self._next_roll_call = self._clock + _ROLL_CALL_SECONDS
+            for peer in self._dealer.peers | self._rounds.peers | self._hosts:
+                if not self._server.has(peer):
+                    self._dealer.forget(peer)
+                    self._rounds.forget(peer)
+                    self._count_hosts(self._hosts - {peer})
+            if not self._has_actors and self._dealer.peers:
+                self._health.updated()  # the wait for them was no stall
+            self._has_actors = bool(self._settings.actors.count or self._dealer.peers)
+        if not self._has_actors:
+            self._health.check_progress(math.inf, "no actor has joined")
+        else:
+            cause = self._pace.why_no_update(self._health.seconds_without_update, self._playing)
+            self._health.check_progress(self._settings.run.stall_seconds, cause)
+
+    def _go_back(self) -> None:
+        """The learner is lost, and with it every step since the last save."""
+        self._archive.go_back()
+        self._reporter.go_back()
+        self._learner, self._ordered_step, self._playing = None, self._progress.step, False
+        self._saves.clear()
+
+    def _count_hosts(self, hosts: set[bytes]) -> None:
+        if hosts != self._hosts:
+            _logger.info(f"A host has {'left' if hosts < self._hosts else 'joined'}, which makes {len(hosts)}.")
+        self._hosts = hosts
+
+    def _dismiss_hosts(self) -> None:
+        """Those of a run that is only stopped wait for it to resume."""
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        hosts = [peer for peer in self._hosts if self._progress.share_used >= 1 and self._server.send(peer, Finish())]
+        while any(map(self._server.has, hosts)) and time.monotonic() < deadline:
+            self._server.poll(_TURN_SECONDS)
+
+    def _listen(self) -> None:
+        arrived = self._server.poll(_TURN_SECONDS)
+        now = time.monotonic()
+        seconds, self._clock = min(now - self._clock, _LONGEST_TURN_SECONDS), now
+        self._health.waited(seconds)
+        self._progress.elapsed_s += seconds * (self._playing and self._training and self._has_actors)
+        if not arrived:
+            return
+        peer, message = arrived
+        match message:
+            case Hello("learner"):
+                self._learner, state = peer, self._archive.learner_state
+                self._server.send(peer, Begin(self._progress.step, state, {} if state else self._archive.first_weights))
+            case Hello("host"):
+                self._count_hosts(self._hosts | {peer})
+            case Dropped(count, reason):
+                self._reporter.dropped(count, reason)
+            case Hello("evaluator"):
+                self._rounds.idle.append(peer)
+            case Wanted():
+                self._dealer.ask(peer, message)
+            case Played(moves, games) if self._training and self._learner:
+                self._playing = True
+                self._pace.played(moves)
+                self._progress.moves += moves
+                self._progress.games += games
+            case Results() if series := self._dealer.finish(peer, message):
+                if revision := revised(self._archive.spec, message.returns[message.lengths > 0]):
+                    self._read_the_game_anew(*revision)
+                else:
+                    self._reporter.games_played(series, message)
+            case Fetch(slot):
+                self._server.send(peer, self._frozen_weights(slot))
+            case Updated(step, member) if peer == self._learner:
+                self._progress.step, self._league.roster.live[member].trained = step, True
+                self._health.updated()
+                self._pace.updated()
+                self._reporter.updated(message)
+            case Saved() if peer == self._learner:
+                self._store(message)
+            case Evaluated() if fixture := self._rounds.finish(peer):
+                self._reporter.evaluated(fixture, message)
+
+    def _read_the_game_anew(self, spec: GameSpec, notice: str) -> None:
+        """Play has contradicted a guess, so whatever scores games starts again. The learner goes on."""
+        _logger.warning(notice)
+        self._archive.spec, self._seed = spec, self._seed + 1
+        self._league = League(self._archive.state, spec, self._settings.league, self._seed, self._league.dealt)
+        self._dealer.start_again(self._league, spec)
+        self._reporter.forget_games()
+        self._supervisor.reassign("evaluator", spec=spec)
+
+    def _frozen_weights(self, slot: str) -> Weights:
+        try:
+            checkpoint, weights = self._archive.frozen(slot)
+        except Damaged:
+            if slot in self._league.roster.frozen.keys() - self._league.scripted:
+                raise
+            return Weights(slot, -1, {})  # it has been pruned, and whoever asked for it has most likely gone too
+        return Weights(slot, checkpoint.step, weights, checkpoint.network.model_dump(include={"width", "blocks"}))
+
+    def _hand_out_work(self) -> None:
+        if self._learner is None:
+            return
+        if not self._saves and self._clock >= self._next_review:
+            self._next_review = self._clock + _TURN_SECONDS
+            if (changes := self._league.changes_due()).snapshots or self._archive.save_is_due():
+                self._order_save(self._learner, changes)
+        if not self._league.roster.snapshots(MAIN):  # play starts once the first weights are a snapshot
+            return
+        last_step = min(self._progress.step + _UPDATES_AHEAD, self._progress.budget.steps or 2**63)
+        while self._ordered_step < last_step:
+            self._ordered_step += 1
+            scales = {
+                name: [self._progress.rate_scale(self._ordered_step, own), self._progress.entropy_scale(own)]
+                for name, own in self._schedules.items()
+            }
+            self._server.send(self._learner, Update(scales))
+        self._deal(training=True)
+        for evaluator, order in self._rounds.orders(self._archive.steps):
+            self._server.send(evaluator, order)
+
+    def _deal(self, training: bool) -> None:
+        for actor, matchups in self._dealer.orders(training):
+            self._server.send(actor, matchups)
+
+    def _order_save(self, learner: bytes, changes: Changes) -> None:
+        self._saves.append(changes)
+        resets = {name: self._archive.frozen(snapshot)[1] for name, snapshot in changes.resets.items()}
+        self._server.send(learner, Save([MAIN, *changes.snapshots], resets))
+
+    def _store(self, saved: Saved) -> None:
+        changes, self._is_whole = self._saves.popleft(), False
+        taken = self._league.apply(changes, saved.step)
+        for name in {MAIN, *taken}:
+            self._archive.store_checkpoint(name, saved.step, saved.playing_weights[name], saved.return_scales[name])
+        self._archive.learner_state = saved.state
+        self._archive.store_state(self._rounds.in_play())
+        self._is_whole = True
+        self._reporter.saved()
+        if changes.snapshots and self._training:
+            self._reporter.rated(self._league.standings)
+
+    def _save_at_last(self) -> bool:
+        """Wait for the learner to end its update and send its state. Return whether every step is on disk."""
+        self._training = False
+        if self._learner is None or not self._is_whole:
+            return self._progress.step == self._archive.step
+        self._server.send(self._learner, Finish())
+        self._order_save(self._learner, Changes(list(self._league.roster.live), {}))
+        process = next(worker.process for worker in self._supervisor.workers if worker.role == "learner")
+        process.send_signal(signal.SIGCONT)  # a suspended one still has its weights
+        began, has_told = time.monotonic(), False
+        while self._saves and (waited := time.monotonic() - began) < self._settings.run.stall_seconds:
+            if process.poll() is not None and not self._server.socket.poll(0):
+                break
+            if waited > _SLOW_SAVE_SECONDS and not has_told:
+                has_told = True
+                _logger.info("Waiting for the learner to finish its update, so that nothing is lost.")
+            self._deal(training=True)  # a later rank may still lack its batch for that update
+            self._listen()
+        return not self._saves or self._progress.step == self._archive.step
+
+    def _close(self, seconds: float, should_stop: Callable[[], bool]) -> None:
+        """The last snapshots have played nobody yet, so the actors go on for a moment with rating games alone."""
+        deadline = time.monotonic() + min(seconds, _LONGEST_CLOSING_SECONDS)
+        if seconds > _LONGEST_CLOSING_SECONDS / 2 and not should_stop():
+            _logger.info("Rating the last snapshots, for a few seconds.")
+        while not should_stop() and not self._supervisor.dead() and time.monotonic() < deadline:
+            self._deal(training=False)
+            self._listen()
+        if self._archive.learner_state:
+            self._league.close()
+            self._archive.store_state(in_play=())

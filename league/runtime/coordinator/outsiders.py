@@ -1,0 +1,50 @@
+"""What a start of a run brings in from outside: first weights, and guests."""
+
+from dataclasses import dataclass
+
+from league.config.settings import Settings
+from league.errors import InputError
+from league.eval.opponents import EXAMPLES, builtin_opponent
+from league.games.protocol import Game
+from league.population.members import guest_name
+from league.store import lookup, playable
+from league.store.checkpoints import Arrays
+from league.store.directory import RunDirectory
+from league.store.lookup import LoadedCheckpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Outsiders:
+    first_weights: Arrays  # empty for new ones
+    checkpoints: dict[str, LoadedCheckpoint]  # by name, the guests that the run has no copy of yet
+    scripted: set[str]
+
+
+def outsiders(settings: Settings, game: Game, run: RunDirectory | None) -> Outsiders:
+    """Raises InputError for any that cannot join. `run` is the one being resumed."""
+    checkpoints, scripted = {}, set()
+    if settings.league.guests and len(game.spec.seats) == 1:
+        raise InputError(f"{game.spec.name} has one seat, so there is none for an opponent.")
+    for source in settings.league.guests:
+        name = guest_name(source)
+        if builtin_opponent(source, game):
+            scripted.add(name)
+        elif not (run and run.checkpoint(name).exists()):
+            found = lookup.checkpoint(source, None, others=EXAMPLES)
+            checkpoints[name] = _fitting(found, settings, game, ("core", "memory"))
+    if not settings.init or (run and run.state.exists()):
+        return Outsiders({}, checkpoints, scripted)
+    first = _fitting(lookup.checkpoint(settings.init, None), settings, game, ("width", "blocks", "core", "memory"))
+    return Outsiders(first.weights, checkpoints, scripted)
+
+
+def _fitting(found: LoadedCheckpoint, settings: Settings, game: Game, shared: tuple[str, ...]) -> LoadedCheckpoint:
+    if found.mixture:
+        raise InputError("A run cannot take in `nash`, which is several checkpoints. Name one, such as `best`.")
+    playable.policy_of(found, game.spec, settings.network.factory)
+    if settings.network.factory and not found.checkpoint.network.factory:
+        raise InputError(f"{found.path} has a built-in network, and this run has {settings.network.factory}.")
+    for key in shared:
+        if (theirs := getattr(found.checkpoint.network, key)) != (ours := getattr(settings.network, key)):
+            raise InputError(f"{found.path} has a network with {key} {theirs}, and this run's has {ours}.")
+    return found

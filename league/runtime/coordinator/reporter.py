@@ -1,0 +1,184 @@
+"""The coordinator's voice: what happens becomes metrics, sample games and the run's status."""
+
+import json
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from league.config.settings import Settings
+from league.eval.results import label, points, stakes_vary
+from league.eval.teams import team_returns
+from league.population.members import MAIN, guest_name
+from league.population.series import Series
+from league.population.standings import Standings
+from league.runtime.coordinator.archive import Archive
+from league.runtime.coordinator.rounds import Fixture
+from league.runtime.messages import Evaluated, Results, Updated
+from league.runtime.supervision.supervisor import Worker
+from league.store.directory import RunDirectory
+from league.store.metrics import Averages, MetricsFile
+from league.store.status import Status, WorkerStatus
+from league.tracking.process import Trackers
+
+_logger = logging.getLogger("league")
+_STATUS_SECONDS = 0.5
+_COMPLAINT_SECONDS = 60.0
+
+
+class Reporter:
+    def __init__(
+        self,
+        run: RunDirectory,
+        archive: Archive,
+        trackers: Trackers,
+        settings: Settings,
+        on_status: Callable[[Status], None],
+    ) -> None:
+        self._run, self._archive, self._progress = run, archive, archive.state.progress
+        self._trackers, self._settings, self._on_status = trackers, settings, on_status
+        self._seat_labels, self._info_seen = [label(seat) for seat in archive.spec.seats], set[str]()
+        self._file, self._lost_up_to = MetricsFile(run.metrics), -1
+        self.go_back()
+        self._guests = {guest_name(source) for source in settings.league.guests}
+        self._status_due, self._cpu_seconds, self._cpu_read_at = 0.0, dict[str, float](), 0.0
+        self._workers: Sequence[Worker] = ()
+        self._complaint_due = 0.0
+
+    def go_back(self) -> None:
+        """Forget all that was logged after the present step, since the weights that it spoke of are lost."""
+        if (highest := self._file.keep_up_to(self._progress.step)) > self._progress.step:
+            self._lost_up_to = max(self._lost_up_to, highest)
+        self._run.delete_games_after(self._progress.step)
+        self._averages, self._rows_trained = Averages(), 0
+        self._at_start = self._at_last_line = self._progress.model_copy()
+
+    def forget_games(self) -> None:
+        """Drop the figures of training games that have not been logged yet."""
+        self._averages.drop("train/")
+
+    def games_played(self, series: Series, results: Results) -> None:
+        if series.incarnation is None:
+            return
+        whole = results.lengths > 0
+        self._averages.extend("train/game_length", results.lengths[whole].tolist())
+        self._note_info(results.info)
+        own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
+        against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
+        prefix, spec = f"{_prefix(series.member)}train/{against}", self._archive.spec
+        won = points(team_returns(spec, results.returns)) == 1
+        self._averages.add({f"{prefix}/zero_sum": spec.zero_sum})
+        if spec.zero_sum:
+            self._averages.add({f"{prefix}/stakes_vary": stakes_vary(spec, results.returns[whole])})
+        own &= whole[:, None]
+        for seat, name in enumerate(self._seat_labels):
+            self._averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))
+            self._averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())
+            if self._archive.spec.zero_sum:
+                self._averages.extend(f"{prefix}/win_rate_{name}", won[own[:, seat], seat].tolist())
+
+    def _note_info(self, info: Mapping[str, list[float]]) -> None:
+        for key in self._settings.run.log_info:
+            names = {key: label(key)} | {
+                f"{key}/{seat}": f"{label(key)}/{label(seat)}" for seat in self._archive.spec.seats
+            }
+            for own in names.keys() & info.keys():
+                self._averages.extend(f"info/{names[own]}", info[own])
+            if names.keys().isdisjoint(info) and key not in self._info_seen:
+                _logger.warning(f"run.log_info names '{key}', and the first games ended with no number under that key.")
+            self._info_seen.add(key)
+
+    def updated(self, update: Updated) -> None:
+        self._averages.add({_prefix(update.member) + key: value for key, value in update.metrics.items()})
+        self._averages.count(f"{_prefix(update.member)}progress/updates", 1)
+        self._rows_trained += update.rows
+        first = self._at_last_line is self._at_start
+        if first or self._progress.elapsed_s >= self._at_last_line.elapsed_s + self._settings.run.log_seconds:
+            self._log_training()
+
+    def saved(self) -> None:
+        self._run.write_status(self._status(self._workers))
+
+    def rated(self, standings: Standings) -> None:
+        if self._progress.share_used < 1:  # a key has one value a step, and the last step's is for `finish`
+            self._log(self._progress.step, standings.metrics(), {})
+
+    def evaluated(self, fixture: Fixture, result: Evaluated) -> None:
+        if result.notice:
+            _logger.warning("".join(filter(str.isprintable, result.notice)))
+        prefix = f"eval/{label(fixture.opponent)}"
+        steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
+        steps["exact/step"] = fixture.step if "exact/exploitability" in result.metrics else None
+        metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}
+        if self._log(fixture.step, metrics, result.records):
+            self._run.save_games(fixture.step, result.records)
+
+    def dropped(self, count: int, reason: str) -> None:
+        self._averages.count("transport/dropped", count)
+        if time.monotonic() >= self._complaint_due:
+            self._complaint_due = time.monotonic() + _COMPLAINT_SECONDS
+            _logger.warning(f"Dropped a message: {reason}. The metric transport/dropped counts them.")
+
+    def tick(self, now: float, workers: Sequence[Worker]) -> None:
+        self._workers = workers
+        if now >= self._status_due:
+            self._status_due = now + _STATUS_SECONDS
+            self._trackers.check()
+            self._run.write_status(status := self._status(workers))
+            self._on_status(status)
+
+    def finish(self, standings: Standings) -> None:
+        if self._rows_trained:
+            self._log_training()
+        self._log(self._progress.step, standings.metrics(), {"standings.json": json.dumps(standings.report()).encode()})
+        self._run.write_status(self._status(workers=[]))
+
+    def _log_training(self) -> None:
+        now, before = self._progress, self._at_last_line
+        metrics = self._averages.take() | {"progress/moves": now.moves, "progress/games": now.games}
+        metrics["workers/restarts"] = sum(worker.restarts for worker in self._workers)
+        metrics |= self._cores_used()
+        if seconds := now.elapsed_s - before.elapsed_s:
+            metrics["throughput/moves_per_s"] = (now.moves - before.moves) / seconds
+            metrics["throughput/trained_per_s"] = self._rows_trained / seconds
+        self._at_last_line, self._rows_trained = now.model_copy(), 0
+        self._log(now.step, metrics, {})
+
+    def _cores_used(self) -> dict[str, float]:
+        """By the wall's clock, since the workers go on while the budget's is stopped."""
+        before, self._cpu_seconds = self._cpu_seconds, defaultdict(float, coordinator=time.process_time())
+        for worker in self._workers:
+            self._cpu_seconds[worker.role] += worker.cpu_seconds()
+        then, self._cpu_read_at = self._cpu_read_at, time.monotonic()
+        seconds = self._cpu_read_at - then
+        return {f"cpu/{role}": max(0, self._cpu_seconds[role] - old) / seconds for role, old in before.items()}
+
+    def _log(self, step: int, metrics: Mapping[str, float], games: Mapping[str, bytes]) -> bool:
+        if new := self._file.append(step, self._progress.elapsed_s, metrics):
+            self._trackers.log(step, new, games, is_repeat=step <= self._lost_up_to)
+        return bool(new)
+
+    def _status(self, workers: Sequence[Worker]) -> Status:
+        now, start = self._progress, self._at_start
+        used, gained = min(1.0, now.share_used), now.share_used - start.share_used
+        seconds_left = (1 - used) * (now.elapsed_s - start.elapsed_s) / gained if gained > 0 else None
+        return Status(
+            state="running",
+            run_dir=str(self._run.path),
+            game=self._archive.spec.name,
+            network=self._settings.network.factory,
+            seats=self._seat_labels,
+            opponents=self._settings.evaluation.opponents if self._settings.evaluation.count else [],
+            **now.model_dump(include={"step", "moves", "games", "elapsed_s"}),
+            saved_step=self._archive.step,
+            budget_used=used,
+            seconds_left=seconds_left,
+            workers=[WorkerStatus(role=each.role, pid=each.process.pid, restarts=each.restarts) for each in workers],
+            metrics=self._file.newest,
+        )
+
+
+def _prefix(member: str) -> str:
+    return "" if member == MAIN else f"members/{member}/"

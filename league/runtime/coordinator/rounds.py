@@ -1,0 +1,73 @@
+"""The coordinator's side of evaluation: which checkpoint plays which opponent next, and on which evaluator."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from league.errors import InputError, suggestion
+from league.eval.opponents import EXAMPLES, builtin_opponent, opponents_for
+from league.games.protocol import Game
+from league.population.members import earlier, snapshot_name
+from league.runtime.messages import Evaluate
+
+_SNAPSHOTS = ("self", "first", "earlier")
+
+
+def checked_opponents(names: Sequence[str], game: Game) -> list[str]:
+    """The opponents that will be played, each by the name that its metrics will have."""
+    checked = []
+    for name in opponents_for(game, names):
+        entrant = builtin_opponent(name, game)
+        if entrant is None and name not in _SNAPSHOTS:
+            known = [*EXAMPLES, *_SNAPSHOTS]
+            hint = suggestion(name, known) or f" Choose from {', '.join(known)}."
+            raise InputError(f"Unknown opponent '{name}' in evaluation.opponents.{hint}")
+        checked.append(entrant.name if entrant else name)
+    return list(dict.fromkeys(checked))
+
+
+@dataclass(frozen=True, slots=True)
+class Fixture:
+    step: int  # of the checkpoint that plays
+    opponent: str
+    opponent_step: int | None  # where that is a snapshot
+
+
+class Rounds:
+    """In a round the newest checkpoint meets every opponent. One ends before the next begins, so steps only rise."""
+
+    def __init__(self, opponents: Sequence[str], evaluated_step: int) -> None:
+        self._opponents, self._step = list(opponents), evaluated_step
+        self._waiting: deque[Fixture] = deque()
+        self._playing: dict[bytes, Fixture] = {}  # by evaluator
+        self.idle: deque[bytes] = deque()
+
+    def orders(self, steps: Sequence[int]) -> Iterator[tuple[bytes, Evaluate]]:
+        """Work for the idle evaluators. `steps` are those of the main agent's checkpoints."""
+        if self.idle and not self._waiting and not self._playing and steps[-1] > self._step:
+            self._step = steps[-1]
+            snapshots = {"self": self._step, "first": steps[0], "earlier": earlier(steps, self._step)}
+            self._waiting.extend(Fixture(self._step, name, snapshots.get(name)) for name in self._opponents)
+        while self.idle and self._waiting:
+            evaluator = self.idle.popleft()
+            fixture = self._playing[evaluator] = self._waiting.popleft()
+            slot = None if fixture.opponent_step is None else snapshot_name(fixture.opponent_step)
+            yield evaluator, Evaluate(snapshot_name(fixture.step), self._opponents.index(fixture.opponent), slot)
+
+    @property
+    def peers(self) -> set[bytes]:
+        return {*self.idle, *self._playing}
+
+    def finish(self, evaluator: bytes) -> Fixture | None:
+        """None unless it has a match to play."""
+        return self._playing.pop(evaluator, None)
+
+    def forget(self, evaluator: bytes) -> None:
+        """It has gone, so another plays its match."""
+        self.idle = deque(each for each in self.idle if each != evaluator)
+        self._waiting.extendleft(filter(None, [self.finish(evaluator)]))
+
+    def in_play(self) -> set[str]:
+        fixtures = [*self._waiting, *self._playing.values()]
+        steps = {step for each in fixtures for step in (each.step, each.opponent_step)}
+        return {snapshot_name(step) for step in steps if step is not None}

@@ -1,0 +1,1 @@
+"""Starting processes, and replacing those that die or hang."""

@@ -1,0 +1,1 @@
+"""The main loop of each process that the coordinator starts."""

@@ -1,0 +1,1 @@
+"""Tree search over a model of a game."""

@@ -1,0 +1,97 @@
+"""From a stored checkpoint to its game and its policy. A user's own code is imported only if the caller names it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from league.config.loading import ask_to_name
+from league.errors import InputError, check_number
+from league.factories import short_name
+from league.games.protocol import Game, GameSpec
+from league.games.registry import is_users_own, make_game
+from league.policies.mixture import Mixture
+from league.policies.players import Policy
+from league.policies.search import USUAL_SIMULATIONS, Advisor, Advisors
+from league.search.puct import MAX_SIMULATIONS
+from league.store.lookup import LoadedCheckpoint
+
+if TYPE_CHECKING:
+    from league.eval.exploitability import Tree
+    from league.policies.network import NetworkPolicy
+
+
+def game_of(found: LoadedCheckpoint, named: str | None) -> Game:
+    stored = found.checkpoint.game.name
+    if named is None and is_users_own(stored):
+        raise ask_to_name(found.path, "--game", stored)
+    game = make_game(named or stored, found.checkpoint.game)
+    found.checkpoint.check_plays(game.spec, str(found.path))
+    return game
+
+
+def policy_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | None) -> Policy:
+    if found.mixture:
+        return Mixture([(weight, policy_of(part, spec, named_network)) for weight, part in found.mixture])
+    return network_of(found, spec, named_network)
+
+
+def why_no_search(found: LoadedCheckpoint, game: Game) -> str | None:
+    return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
+
+
+def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, simulations: int | None) -> Advisors:
+    """`simulations` of None is the usual search where there can be one. A number that cannot be met is refused."""
+    reason = why_no_search(found, game)
+    if simulations is None:
+        simulations = 0 if reason else USUAL_SIMULATIONS
+    check_number("--simulations", simulations, 0, MAX_SIMULATIONS, whole=True)
+    if simulations and reason:
+        raise InputError(f"{game.spec.name} cannot be searched: {reason}. Leave out --simulations.")
+
+    def advisor(part: LoadedCheckpoint) -> Advisor:
+        judge, stored = network_of(part, game.spec, named_network), part.checkpoint
+        return Advisor(game, judge, stored.game, stored.return_scale, simulations, stored.discount)
+
+    return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
+
+
+def network_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | None) -> "NetworkPolicy":
+    checkpoint, weights = found.checkpoint, found.weights
+    checkpoint.check_plays(spec, str(found.path))
+    network = checkpoint.network
+    if network.factory:
+        if not named_network or short_name(named_network) != short_name(network.factory):
+            raise ask_to_name(found.path, "--network", network.factory)
+        network = network.model_copy(update={"factory": named_network})
+    from league.policies.network import NetworkPolicy  # torch takes seconds, and bad input should not wait
+
+    policy = NetworkPolicy(checkpoint.game, network)
+    wanted = {key: tensor.numel() for key, tensor in policy.network.tensors().items()}
+    if wanted != {key: array.size for key, array in weights.items()}:
+        whose = network.factory or "the network that it names, so it is damaged"
+        raise InputError(f"The weights in {found.path} do not fit {whose}.")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise InputError(f"{found.path} is damaged: some of its weights are not finite.")
+    policy.load(checkpoint.step, weights)
+    return policy
+
+
+def tree_of(game: Game) -> "Tree":
+    from league.eval.exploitability import Tree
+
+    return Tree(game)
+
+
+@contextlib.contextmanager
+def one_thread_each() -> Iterator[None]:
+    """A match has its own threads. Torch's would only spin, and take CPU from the engines."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

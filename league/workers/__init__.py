@@ -1,1 +1,0 @@
-"""The process loops and their supervisor: thin wiring around the other packages."""

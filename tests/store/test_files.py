@@ -1,0 +1,130 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyspiel
+import pytest
+import safetensors.numpy
+
+import league
+from league.algorithms.common.members import Learners
+from league.errors import InputError
+from league.population.members import learner_settings
+from league.store import checkpoints, lookup
+from league.store.checkpoints import Checkpoint
+from league.store.directory import RunDirectory
+from league.store.files import FORMAT, write_atomically
+from league.store.metrics import MetricsFile
+from tests.commands import read_metrics
+
+FORMAT_1 = Path(__file__).parents[1] / "run/format-1"  # a run of go5, as that format stored it. Never make it anew.
+FORMAT_2 = Path(__file__).parents[1] / "run/format-2"  # likewise, of tiny_bridge_4p
+
+
+def without_checksum(path):
+    header, arrays = checkpoints.load(Checkpoint, path)
+    return safetensors.numpy.save(arrays, {"league": header.model_dump_json()})
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    write_atomically(path := tmp_path / "file", b"old")
+
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match=r"No space.*file"):
+        write_atomically(path, b"new")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
+    run = shutil.copytree(FORMAT_1, tmp_path / "run")
+    assert RunDirectory(run).read_status().model_dump(include={"step", "outcome"}) == {
+        "step": 300,
+        "outcome": "finished",
+    }
+    assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
+    assert league.train(run_dir=run, resume=True, steps=305, settings={"evaluation.cpu_share": 0})["step"] == 305
+    assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
+
+
+def test_a_run_stored_in_format_2_plays_as_it_did_and_its_learner_is_restored():
+    run, state = RunDirectory(FORMAT_2), pyspiel.load_game("tiny_bridge_4p").new_initial_state()
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    probabilities = league.load("latest", FORMAT_2).as_openspiel_policy().action_probabilities(state)
+    assert list(probabilities.values()) == pytest.approx([0.407, 0.293, 0.094, 0.169, 0.02, 0.008, 0.008], abs=0.001)
+    assert (run.read_status().outcome, league.standings(FORMAT_2)["best"]) == ("finished", "main-150")
+    stored, settings = lookup.checkpoint("latest", FORMAT_2).checkpoint, run.read_manifest().settings
+    assert (stored.discount, stored.game.team_of(0)) == (0.99, [0, 2])
+    learners = Learners(stored.game, settings.network, learner_settings(settings), seed=0)
+    learners.restore(arrays := lookup.state(run)[1])
+    np.testing.assert_equal(learners.state(), arrays)
+    assert learners.by_name["main"].loss.return_scale == stored.return_scale
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a league checkpoint"),
+        ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
+        (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 3.*Upgrade"),
+        (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
+        ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
+    ],
+    ids=["empty", "cut short", "foreign", "newer", "unchecked", "state"],
+)
+def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "bad").write_bytes(content)
+    with pytest.raises(InputError, match=cause):
+        checkpoints.load(Checkpoint, tmp_path / "bad")
+
+
+def test_metrics_drop_a_torn_line_and_never_log_a_step_twice(tmp_path):
+    MetricsFile(path := tmp_path / "metrics.jsonl").append(5, 1.0, {"loss": 1, "broken": float("nan")})
+    path.write_text(path.read_text() + '{"step": 6, "ti')
+    (reopened := MetricsFile(path)).keep_up_to(6)
+    assert reopened.append(5, 2.0, {"loss": 2, "score": 3}) == {"score": 3}
+    assert read_metrics(tmp_path) == [{"step": 5, "time": 1, "loss": 1}, {"step": 5, "time": 2, "score": 3}]
+
+
+def test_metrics_of_lost_steps_make_way_for_those_that_replace_them(tmp_path):
+    file = MetricsFile(tmp_path / "metrics.jsonl")
+    for step, metrics in [(4, {"loss": 1}), (6, {"loss": 2}), (5, {"score": 3}), (7, {"loss": 4})]:
+        file.append(step, 0.0, metrics)
+    assert (file.keep_up_to(5), file.newest) == (7, {"loss": 1, "score": 3})
+    file.append(6, 0.0, {"loss": 5})
+    assert [(line["step"], line.get("loss")) for line in read_metrics(tmp_path)] == [(4, 1), (5, None), (6, 5)]
+
+
+@pytest.mark.parametrize("name", ["state.safetensors", "checkpoints/main-300.safetensors", "checkpoints"])
+def test_a_read_that_fails_is_not_damage_and_changes_nothing(tmp_path, name):
+    """A link to itself stands for any failure to open, even for root."""
+    run = shutil.copytree(FORMAT_1, tmp_path / "run")
+    shutil.copy(run / "state.safetensors", run / "previous-state.safetensors")
+    (run / name).rename(tmp_path / "away")
+    (run / name).symlink_to(run / name)
+    before = {path: path.is_file() and path.read_bytes() for path in run.rglob("[!.]*")}
+    with pytest.raises((league.LeagueError, OSError), match="symbolic links"):
+        league.train(run_dir=run, resume=True, steps=305)
+    assert before == {path: path.is_file() and path.read_bytes() for path in run.rglob("[!.]*")}
+
+
+def test_a_damaged_run_stands_in_the_way_only_of_its_own_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(FORMAT_1, "runs/whole")
+    (damaged := RunDirectory.create("go9")).manifest.write_text("{")
+    assert RunDirectory.newest("go5").path.name == "whole"
+    with pytest.raises(InputError, match=f"{damaged.manifest} is damaged"):
+        RunDirectory.newest("go9")
+
+
+def test_sample_games_are_bounded(tmp_path):
+    run = RunDirectory(tmp_path)
+    for step in range(0, 3000, 100):
+        run.save_games(step, {"game.sgf": b"(;)"})
+    assert sorted(each.name for each in run.games.iterdir()) == [f"step-{step:09d}" for step in range(1000, 3000, 100)]
