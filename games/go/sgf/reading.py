@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import charset_normalizer
+
 from league.errors import InputError
 from league.games.go.game import DEFAULT_KOMI
 from league.games.go.notation import read_vertex, vertex
@@ -13,13 +15,14 @@ from league.games.go.position import Position
 from league.games.go.rules import BLACK, EMPTY, MAX_SIZE, MIN_SIZE, WHITE
 from league.games.go.scoring import Scoring
 from league.games.go.sgf import conventions
-from league.games.go.sgf.charsets import decode
 from league.games.go.sgf.tree import Node, Tree, parse, text_of
 from league.games.go.sgf.writing import coordinates
 
 MAX_BYTES = 2_000_000
 _SETUP = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
 _COLOURS = {"B": BLACK, "W": WHITE}
+_UNICODE_CHARSETS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
+_LEGACY_CHARSETS = ["cp1252", "latin_1", "gb18030", "big5", "cp932", "euc_jp", "cp949"]
 
 _logger = logging.getLogger("league")
 
@@ -59,7 +62,7 @@ def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
-        tree, has_more = parse(decode(content))
+        tree, has_more = parse(_decode(content))
         nodes = tree.main_line()
         own = _size(nodes)
         moves, final = _replay_with_handicap(nodes, own, notices)
@@ -78,6 +81,21 @@ def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT
     for notice in notices:
         _logger.warning(notice)
     return GameRecord(tree, komi, scoring, moves, final, notices)
+
+
+def _decode(content: bytes) -> str:
+    """Decode a file as UTF-8 if that is a candidate, and otherwise in the likeliest charset.
+
+    Decoding comes before parsing, because the second byte of a Shift JIS or GBK character can be `]`.
+    """
+    candidates = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=_UNICODE_CHARSETS + _LEGACY_CHARSETS,
+        preemptive_behaviour=False,  # a "charset=" in a comment says nothing about the file
+        threshold=3,  # SGF's punctuation scores as noise, so reject only text that is full of control characters
+        language_threshold=2,  # out of reach: most letters are coordinates, whose frequencies suggest no language
+    )
+    return str(min(candidates, key=lambda match: "utf_8" not in match.could_be_from_charset, default=""))
 
 
 def _size(nodes: list[Node]) -> int:

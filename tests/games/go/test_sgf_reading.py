@@ -57,9 +57,9 @@ def test_each_way_to_write_a_game_reads_the_same(read, text):
         ("本因坊", "utf-16", "UTF-8"),
         ("ゾウの表", "shift_jis", "Shift_JIS"),  # its second bytes include ] and \
         ("黒番のゾウさんは、この対局の棋譜を発表", "shift_jis", ""),
-        ("朴廷桓 乚", "gbk", "GB2312"),
         ("黑棋先行，这是一盘很精彩的围棋比赛", "gbk", ""),
-        ("이세돌", "euc-kr", "EUC-KR"),
+        ("흑이 먼저 두고, 이 바둑은 매우 재미있는 대국입니다", "euc-kr", "EUC-KR"),
+        *((each, "utf-8", "") for each in ("é", "½ ×", "●○△", "😀", "charset=big5 é")),
         ("Jürgen Müller", "latin-1", "UTF-8"),
         ("Jürgen Müller", "latin-1", "no-such-charset"),
     ],
@@ -67,6 +67,11 @@ def test_each_way_to_write_a_game_reads_the_same(read, text):
 def test_charsets(read, name, charset, declared):
     record = read(PLAIN.format(name).replace("GM", f"CA[{declared}]GM" if declared else "GM").encode(charset))
     assert (record.says("PB"), rows(record.final)) == (name, FINAL)
+
+
+@pytest.mark.parametrize(("name", "charset"), [("朴廷桓 乚", "gbk"), ("이세돌", "euc-kr")])
+def test_the_board_is_right_where_a_name_is_too_short_to_show_its_charset(read, name, charset):
+    assert rows(read(PLAIN.format(name).encode(charset)).final) == FINAL
 
 
 def test_a_record_is_history_even_where_it_retakes_a_ko_or_is_suicide(read):
