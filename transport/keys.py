@@ -1,11 +1,12 @@
 """The CURVE keys of a run that listens, in files that only their owner can read."""
 
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import zmq
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from league.errors import InputError
 
@@ -36,11 +37,11 @@ class Key(BaseModel, frozen=True):
         try:
             with path.open("rb") as file:
                 content = file.read(_MAX_BYTES)
-            key = cls.model_validate_json(content.decode("utf-16" if b"\0" in content else "utf-8-sig"))
+            key = cls.model_validate(json.loads(content))  # json.loads also takes UTF-16 and byte-order marks
             zmq.curve_public(key.secret.encode())
         except OSError as error:
             raise InputError(f"Cannot read the key {path}: {error.strerror}.") from None
-        except (ValidationError, UnicodeError, zmq.ZMQError):  # their messages would quote the secret
+        except (ValueError, RecursionError, zmq.ZMQError):  # their messages would quote the secret
             raise InputError(f"{path} is damaged, or is not the {end}.key of a run that listens.") from None
         if key.end != end:
             raise InputError(f"{path} is a {key.end}'s key. Use the run's {end}.key.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, TypeAlias
 
 MAX_LINE_BYTES = 65_536
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # GTP has an engine discard all but the tab
 
 Stream: TypeAlias = Callable[[Callable[[], bool]], Iterator[str]]  # lines, until its argument says that input waits
 
@@ -25,8 +26,9 @@ class Command:
 
 def parse(line: bytes) -> Command | None:
     """None for a line with nothing to answer."""
-    text = re.sub(rb"[\x00-\x08\x0a-\x1f\x7f]", b"", line).partition(b"#")[0].removeprefix(b"\xef\xbb\xbf")
-    if not (words := [word.decode(errors="surrogateescape") for word in text.split()]):
+    text = line.decode("utf-8-sig", "surrogateescape")
+    text = _CONTROL_CHARACTERS.sub("", text).partition("#")[0]
+    if not (words := re.findall(r"[^ \t]+", text)):
         return None
     number = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
     return Command(number, words[0] if words else "", words[1:])

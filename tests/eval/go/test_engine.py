@@ -41,6 +41,10 @@ def test_lines_are_cleaned_and_ids_echoed(ask):
     assert ask(*lines, "quit", "name") == [*replies, "="]
 
 
+def test_commands_saved_by_notepad_are_read(ask):
+    assert ask("1 protocol_version\r\n2 protocol_version\r\n".encode("utf-8-sig")) == ["=1 2", "=2 2"]
+
+
 def test_every_listed_command_is_known(ask):
     names = ask("list_commands")[0].split()[1:]
     assert {"lz-analyze", "loadsgf", "time_left", "final_status_list", "set_free_handicap"} < set(names)
