@@ -1,6 +1,5 @@
 """Child processes that cannot outlive their parent, and the hardware that it has."""
 
-import math
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -46,34 +45,26 @@ class ProcessGroup:
             child.wait()
 
 
-def available_cpus(root: Path = Path("/")) -> int:
-    """The CPUs that this process may really use: its affinity, cut down to any cgroup quota."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min([allowed, *(math.ceil(quota) for quota in _cgroup_quotas(root))]))
+def available_cpus() -> int:
+    """Return how many CPUs this process may use, given its affinity and its container's cgroup quota."""
+    import joblib  # imported late, so that workers and `league --help` do not pay for it
+
+    return int(joblib.cpu_count())
 
 
 def available_memory(root: Path = Path("/")) -> int:
     """The bytes that this process's machine has, cut down to any cgroup limit, as in a container or a Slurm job."""
-    files = (folder / name for folder in _cgroups(root, "memory") for name in ("memory.max", "memory.limit_in_bytes"))
+    files = (folder / name for folder in _memory_cgroups(root) for name in ("memory.max", "memory.limit_in_bytes"))
     limits = [int(word) for file in files for word in _words(file) if word.isdigit()]
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
 
 
-def _cgroup_quotas(root: Path) -> Iterator[float]:
-    """In CPUs."""
-    for folder in _cgroups(root, "cpu"):
-        version_1 = _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
-        limit = _words(folder / "cpu.max") or version_1
-        if len(limit) == 2 and limit[0].isdigit():
-            yield int(limit[0]) / int(limit[1])
-
-
-def _cgroups(root: Path, controller: str) -> Iterator[Path]:
+def _memory_cgroups(root: Path) -> Iterator[Path]:
     """The folders of this process's cgroup and of its ancestors, for cgroups v2 and v1."""
     for line in _words(root / "proc/self/cgroup"):
         _, _, controllers_and_path = line.partition(":")
         controllers, _, path = controllers_and_path.partition(":")
-        if not controllers or controller in controllers.split(","):
+        if not controllers or "memory" in controllers.split(","):
             group = Path(path.lstrip("/"))
             yield from (root / "sys/fs/cgroup" / controllers / ancestor for ancestor in (group, *group.parents))
 

@@ -1,3 +1,4 @@
+import builtins
 import os
 import subprocess
 import sys
@@ -27,29 +28,40 @@ def test_children_and_grandchildren_die_with_a_killed_parent_even_if_frozen():
     wait_until(lambda: all(map(is_gone, family)))
 
 
+@pytest.fixture
+def cgroup(tmp_path, monkeypatch):
+    """A folder that stands in for /sys/fs/cgroup, on a machine with 10 CPUs."""
+
+    def redirected(function):
+        def call(path, *arguments, **options):
+            path = path.replace("/sys/fs/cgroup", str(tmp_path)) if isinstance(path, str) else path
+            return function(path, *arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(builtins, "open", redirected(open))
+    monkeypatch.setattr(os.path, "exists", redirected(os.path.exists))
+    monkeypatch.setattr(os, "cpu_count", lambda: 10)
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT", raising=False)
+    return tmp_path
+
+
 @pytest.mark.parametrize(
     ("files", "cpus"),
     [
         ({}, 8),
-        ({"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "max 100000"}, 8),
-        ({"proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.max": "50000 100000"}, 1),
-        ({"proc/self/cgroup": "0::/job/step", "sys/fs/cgroup/job/cpu.max": "250000 100000"}, 3),
-        (
-            {
-                "proc/self/cgroup": "3:memory:/\n2:cpu,cpuacct:/",
-                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "200000",
-                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000",
-            },
-            2,
-        ),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "50000 100000"}, 1),
+        ({"cpu.max": "250000 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
     ],
 )
-def test_cpus_follow_affinity_and_quota(tmp_path, monkeypatch, files, cpus):
+def test_cpus_follow_affinity_and_quota(cgroup, monkeypatch, files, cpus):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
     for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    assert available_cpus(tmp_path) == cpus
+        (cgroup / name).parent.mkdir(exist_ok=True)
+        (cgroup / name).write_text(text + "\n")
+    assert available_cpus() == cpus
 
 
 @pytest.mark.parametrize(
@@ -63,7 +75,12 @@ def test_memory_follows_a_cgroups_limit(tmp_path, line, file):
     assert available_memory(tmp_path) == 1_000_000
 
 
-def test_without_affinity_as_on_a_mac_every_cpu_counts(tmp_path, monkeypatch):
+def test_without_affinity_as_on_a_mac_every_cpu_counts(cgroup, monkeypatch):
     monkeypatch.delattr(os, "sched_getaffinity", raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 10)
-    assert available_cpus(tmp_path) == 10
+    monkeypatch.delattr(psutil.Process, "cpu_affinity", raising=False)
+    assert available_cpus() == 10
+
+
+def test_an_actor_starts_without_importing_joblib_or_scipy():
+    script = "import sys, league.runtime.workers.actor; assert not {'joblib', 'scipy'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", script], check=True)
