@@ -4,6 +4,7 @@ import ast
 import contextlib
 import importlib
 import importlib.util
+import operator
 import re
 import sys
 import traceback
@@ -69,9 +70,10 @@ def load_factory(name: str) -> Any:
     if not source or not all(part.isidentifier() for part in attribute.split(".")):
         raise InputError(f"'{name}' should be module:factory or file.py:factory.")
     module = load_module(source, name)
-    factory: Any = module
-    for part in attribute.split("."):
-        factory = getattr(factory, part, None)
+    try:
+        factory = operator.attrgetter(attribute)(module)
+    except AttributeError:
+        factory = None
     if not callable(factory):
         raise InputError(f"{source} has no function or class '{attribute}'.{suggestion(attribute, dir(module))}")
     return factory

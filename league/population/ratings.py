@@ -21,13 +21,17 @@ class Elo:
 
 
 def expected_scores(ratings: Numbers) -> Numbers:
-    with np.errstate(invalid="ignore"):  # the unrated are NaN
-        return np.asarray(np.exp(-np.logaddexp(0, (ratings - ratings[:, None]) / _ELO_PER_LOGIT)))
+    from scipy.special import expit
+
+    return np.asarray(expit((ratings[:, None] - ratings) / _ELO_PER_LOGIT))
 
 
 def fit_elo(games: Numbers, scores: Numbers, anchor: int) -> Elo:
     """Bradley-Terry with Firth's penalty, which keeps a perfect score finite and does not pull ratings together."""
-    linked, figures = _linked_to(games, anchor), np.full((3, len(games)), np.nan)
+    from scipy.sparse.csgraph import breadth_first_order
+
+    linked = breadth_first_order(games > 0, anchor, return_predecessors=False)  # its connected component, anchor first
+    figures = np.full((3, len(games)), np.nan)
     games, scores = games[np.ix_(linked, linked)], scores[np.ix_(linked, linked)]
     ratings = np.zeros(len(linked))
     covariance = np.zeros_like(games)
@@ -45,13 +49,6 @@ def fit_elo(games: Numbers, scores: Numbers, anchor: int) -> Elo:
     own_errors = np.maximum((games * variance).sum(1), 1e-12) ** -0.5
     figures[:, linked] = ratings, np.sqrt(spread) * _ELO_PER_LOGIT, own_errors * _ELO_PER_LOGIT
     return Elo(*figures)
-
-
-def _linked_to(games: Numbers, anchor: int) -> list[int]:
-    linked = [anchor]
-    for member in linked:
-        linked += sorted(set(np.flatnonzero(games[member]).tolist()).difference(linked))
-    return linked
 
 
 def _laplacian(weights: Numbers) -> Numbers:
