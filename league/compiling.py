@@ -1,8 +1,8 @@
-"""Compiling with numba, with a cache that follows every source of a package.
+"""Compiles with numba, using a cache that is invalidated by any change to a package's sources.
 
-Compiled code holds a copy of all that it calls, but numba's own cache watches only a function's own file. This one is
-keyed by the content of every module in the function's folder, so compiled code must take its functions and constants
-from that folder alone. Checkouts and installs with the same sources share their entries.
+Compiled code holds a copy of every function that it calls, but numba's own cache watches only a function's own file.
+This cache is keyed by the content of every module in the function's folder, so compiled code must take its functions
+and constants from that folder alone. Checkouts and installs with the same sources share their entries.
 """
 
 import contextlib
@@ -26,11 +26,11 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
-KEPT_VERSIONS = 8  # of each package's code. Those used longest ago are deleted.
+KEPT_VERSIONS = 8  # cached versions of each package. The least recently used are deleted.
 
 
 def compiled(signature: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit`, cached. With a signature, the function is compiled at once, and for no other types."""
+    """Decorate like `numba.njit`, with caching. A signature compiles the function at once, and for no other types."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(**options)(function)
@@ -44,7 +44,10 @@ def compiled(signature: str | None = None, **options: Any) -> Callable[[Callable
 
 
 class _Cache(NullCache):  # type: ignore[misc]
-    """One file for each signature and CPU, with no index for processes to race over. A failure only costs time."""
+    """A numba cache with one file for each signature and CPU, and no index for processes to race over.
+
+    A failed read or write only costs a recompilation.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__qualname__}"
@@ -78,7 +81,7 @@ class _Cache(NullCache):  # type: ignore[misc]
                 shutil.rmtree(folder)
 
     def _path(self, signature: Any, codegen: Any) -> Path | None:
-        """None if nowhere can be written, or if the sources are no longer those that this process imported."""
+        """Return an entry's file, or None if no folder is writable or the sources have changed since the import."""
         root = _cache_folder()
         if root is None or _version(self._package) != self._version:
             return None
@@ -86,7 +89,7 @@ class _Cache(NullCache):  # type: ignore[misc]
 
 
 def _version(package: Path) -> str:
-    """A digest of the package's modules, and of the tools that compile them."""
+    """Return a digest of the package's modules, and of the versions of the tools that compile them."""
     modules = [*sorted(package.glob("[!.]*.py")), Path(__file__)]
     tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
     return _digest([(path.name, path.read_bytes()) for path in modules], tools, numba.config.BOUNDSCHECK)
@@ -101,7 +104,7 @@ def _digest(*parts: object) -> str:
 
 @functools.cache
 def _cache_folder() -> Path | None:
-    """The first that can be written: under NUMBA_CACHE_DIR, the user's cache, or the temporary folder."""
+    """Return the first writable cache folder: under NUMBA_CACHE_DIR, the user's cache, or the temporary folder."""
     chosen = [Path(numba.config.CACHE_DIR).absolute() / "league"] if numba.config.CACHE_DIR else []
     for folder in [*chosen, Path(user_cache_dir("league"))]:
         if folder.is_absolute() and _is_writable(folder):  # a user with no home gets a path that starts with ~

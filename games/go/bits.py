@@ -1,7 +1,7 @@
-"""Sets of points for compiled code, each held in one wide integer, so that a whole chain grows in a few instructions.
+"""Bitboards for compiled code: a set of points is one wide integer, so a whole chain grows in a few instructions.
 
-A point's bit is its action. Sets have `&`, `|`, `-`, `==` and truth. A set's type knows the size of its board, and code
-that uses them is compiled for each size that it meets.
+A point's bit is its action. Sets support `&`, `|`, `-`, `==` and truth tests. A set's numba type includes the size of
+its board, so code that uses sets is compiled once for each size.
 """
 
 import functools
@@ -23,12 +23,14 @@ _WORD, _BIT, _BYTE = ir.IntType(64), ir.IntType(1), ir.IntType(8)
 
 
 class _Set(types.Type):  # type: ignore[misc]
+    """The numba type of a set of points on a board of one size."""
+
     def __init__(self, size: int) -> None:
         self.size, self.bits = size, ir.IntType(64 * -(-size * size // 64))
         super().__init__(f"Points{size}")
 
     def where(self, wanted: Callable[[int, int], bool]) -> Any:
-        """A constant, from a test of the row and the column."""
+        """Return the constant set of the points whose row and column pass this test."""
         return self.bits(sum(wanted(*divmod(bit, self.size)) << bit for bit in range(self.size**2)))
 
 
@@ -36,7 +38,7 @@ register_model(_Set)(lambda manager, kind: models.PrimitiveModel(manager, kind, 
 
 
 def _unary(build: Callable[..., Any], result: Any = None) -> Any:
-    """`build` takes LLVM's builder and a set. It gives a set too, unless `result` is another type."""
+    """Make an intrinsic from `build`, which takes LLVM's builder and a set. It returns a set, or the type `result`."""
 
     def typed(context: Any, points: Any) -> Any:
         return (result or points)(points), lambda _, builder, __, values: build(builder, *values)
@@ -56,6 +58,8 @@ def _operator(symbol: Callable[..., Any], operation: Any) -> None:
 
 
 def _shift(down: int, across: int) -> Any:
+    """Make an intrinsic that moves every point by one step, and drops the points that leave the board."""
+
     @intrinsic
     def shift(context: Any, points: Any) -> Any:
         def build(_: Any, builder: Any, __: Any, values: Any) -> Any:
@@ -70,14 +74,14 @@ def _shift(down: int, across: int) -> Any:
 
 @intrinsic
 def whole_board(context: Any, rows: Any) -> Any:
-    """`rows` is any tuple that is as long as the board."""
+    """Return the set of all points. `rows` is any tuple whose length is the board's size."""
     kind = _Set(len(rows))
     return kind(rows), lambda *_: kind.where(lambda *_: True)
 
 
 @intrinsic
 def room(context: Any, like: Any) -> Any:
-    """Space for ROOM sets, on the caller's own stack."""
+    """Allocate space for ROOM sets on the caller's stack."""
     return types.CPointer(like)(like), lambda _, builder, __, values: alloca_once(builder, values[0].type, ROOM)
 
 
@@ -88,7 +92,7 @@ def _bytes_at(context: Any, builder: Any, kind: Any, array: Any, offset: Any, co
 
 @intrinsic
 def holding(context: Any, like: Any, cells: Any, value: Any) -> Any:
-    """The points whose cells, a byte each, have that value."""
+    """Return the points whose cells, a byte each, have this value."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         wanted, rows = ir.VectorType(_BYTE, 32)(None), []
@@ -107,7 +111,7 @@ def holding(context: Any, like: Any, cells: Any, value: Any) -> Any:
 
 @intrinsic
 def draw(context: Any, planes: Any, plane: Any, points: Any) -> Any:
-    """Fill that plane of `planes`, [planes, points], with a byte for each point."""
+    """Write a set into one plane of `planes`, [planes, points], as a byte for each point."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
         total = points.size**2
@@ -127,9 +131,9 @@ def _resized(builder: Any, number: Any, kind: Any) -> Any:
 
 north, south, east, west = _shift(1, 0), _shift(-1, 0), _shift(0, 1), _shift(0, -1)
 count = _unary(lambda b, points: _resized(b, b.ctpop(points), _WORD), types.int64)
-first = _unary(lambda b, points: b.and_(points, b.neg(points)))  # as a set
-rest = _unary(lambda b, points: b.and_(points, b.sub(points, points.type(1))))  # all but the first
-only_if = _binary(lambda b, points, wanted: b.and_(points, b.sext(wanted, points.type)))  # with no branch to guess
+first = _unary(lambda b, points: b.and_(points, b.neg(points)))  # the first point, as a set
+rest = _unary(lambda b, points: b.and_(points, b.sub(points, points.type(1))))  # all but the first point
+only_if = _binary(lambda b, points, wanted: b.and_(points, b.sext(wanted, points.type)))  # branch-free
 first_action = _unary(lambda b, points: _resized(b, b.cttz(points, _BIT(0)), _WORD), types.int64)
 
 _any = _unary(lambda b, points: b.icmp_unsigned("!=", points, points.type(0)), types.boolean)

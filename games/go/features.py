@@ -1,8 +1,8 @@
-"""The planes that a network sees, from the side of the observing colour, and the actions that it may choose.
+"""The network's input planes, from the observing colour's point of view, and the mask of actions on offer.
 
 The mask is a prior and not a rule: opponents may play any legal move. A policy never fills its own true eye, and passes
-only when all that is left is self-atari that captures nothing. Even random play then ends with the dead stones
-captured, which is what area scoring needs.
+only when every remaining move is a self-atari that captures nothing. Even random play then ends with the dead stones
+captured, which area scoring needs.
 """
 
 from typing import TypeAlias
@@ -44,14 +44,14 @@ DESCRIPTION = (
     "The mask is plane 18, and allows a pass only if every move on offer is in plane 19 and not in 22."
 )
 
-Sets: TypeAlias = Points  # one for each plane
+Sets: TypeAlias = Points  # a set of points for each plane
 
 
 @compiled()
 def observe(
     boards: Boards, games: Integers, colours: Integers, rows: tuple[int, ...], planes: NDArray[np.uint8], masks: Flags
 ) -> None:
-    """Fill `planes`, [G, PLANES, points], and `masks`, [G, points + 1]. `rows` is as long as the board."""
+    """Fill `planes`, [G, PLANES, points], and `masks`, [G, points + 1]. `len(rows)` is the board's size."""
     everywhere = whole_board(rows)
     sets, reaches, points = room(everywhere), room(everywhere), planes.shape[2]
     for row in range(len(games)):
@@ -85,7 +85,10 @@ def observe(
 
 @compiled()
 def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
-    """Lone stones are read all at once."""
+    """Fill one colour's planes of liberties, chain sizes and eyes. Lone stones are handled all at once.
+
+    `side` is 0 for the observer's stones, and 1 for the opponent's.
+    """
     stones, others, everywhere = sets[STONES + side], sets[STONES + 1 - side], sets[ONES]
     left, empty = stones & beside(stones), everywhere - stones - others
     one, two, three, four = beside_many(empty)
@@ -108,6 +111,7 @@ def _liberty_plane(side: int, liberties: int) -> int:
 
 @compiled()
 def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
+    """Fill the planes of one colour's chains that a ladder catches, and of the ataris that start those ladders."""
     stones, others = sets[STONES + side], sets[STONES + 1 - side]
     left, empty = sets[_liberty_plane(side, 1)] | sets[_liberty_plane(side, 2)], sets[ONES] - stones - others
     while left:
@@ -125,10 +129,11 @@ def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side:
 
 @compiled()
 def _offer(sets: Sets, board: Board, colour: int) -> None:
+    """Fill the plane of the moves on offer: the legal moves that fill no own true eye."""
     own, everywhere = sets[STONES], sets[ONES]
     empty = everywhere - own - sets[STONES + 1]
     sets[OFFERED] = (empty - sets[EYES]) & beside(empty | (own - sets[LIBERTIES]) | sets[LIBERTIES + 3])
-    left = sets[OFFERED] & holding(everywhere, board.ever_held[colour], 1)  # only these can repeat a position
+    left = sets[OFFERED] & holding(everywhere, board.ever_held[colour], 1)  # only these points can repeat a position
     while left:
         if not is_legal(board, np.int64(board.cells[first_action(left)]), colour):
             sets[OFFERED] -= first(left)
@@ -137,7 +142,10 @@ def _offer(sets: Sets, board: Board, colour: int) -> None:
 
 @compiled()
 def _read_moves(sets: Sets, board: Board, reaches: Reaches, colour: int) -> None:
-    """A move beside a roomy chain is sure to leave more liberties than any plane counts."""
+    """Fill the planes that describe each move's result: the liberties left, captures and ladders entered.
+
+    Moves beside a roomy chain are skipped, because they are sure to leave more liberties than any plane counts.
+    """
     own, opposing, offered = sets[STONES], sets[STONES + 1], sets[OFFERED]
     empty, own_in_atari, prey = sets[ONES] - own - opposing, sets[LIBERTIES], sets[LIBERTIES + 3]
     roomy = opposing - prey - sets[LIBERTIES + 4] - sets[LIBERTIES + 5]

@@ -51,7 +51,7 @@ _KEYS = np.random.default_rng(0).integers(0, 2**64, size=(2, CELLS), dtype=np.ui
 
 @functools.cache
 def empty_board(size: int) -> Boards:
-    """A batch of one board, with black to move. It is there to be copied."""
+    """Return a read-only batch of one empty board, with black to move, for callers to copy."""
     board = np.zeros(1, BOARD)
     rows, columns = np.divmod(np.arange(size * size), size)
     cells = (rows + 1) * STRIDE + columns + 1
@@ -64,12 +64,13 @@ def empty_board(size: int) -> Boards:
 
 
 def copies(boards: Boards, game: int, count: int) -> Boards:
-    """As bytes, which is much faster than field by field."""
+    """Return `count` copies of one board. Copying bytes is much faster than copying field by field."""
     return np.tile(boards[game : game + 1].view(np.uint8), count).view(BOARD)
 
 
 @compiled()
 def start_fill(board: Board, cell: int) -> None:
+    """Begin a flood fill at this cell."""
     board.stamp += 1
     board.marks[cell] = board.stamp
     board.queue[0] = cell
@@ -77,6 +78,7 @@ def start_fill(board: Board, cell: int) -> None:
 
 @compiled()
 def first_visit(board: Board, cell: int) -> bool:
+    """Mark a cell as visited by the current flood fill, and return whether it was unvisited."""
     if board.marks[cell] == board.stamp:
         return False
     board.marks[cell] = board.stamp
@@ -85,7 +87,7 @@ def first_visit(board: Board, cell: int) -> bool:
 
 @compiled()
 def _trace_chain(board: Board, root: int) -> int:
-    """Name the chain at `root`, and count its liberties. Returns how many stones it has; they are left in the queue."""
+    """Label the chain at `root`, and count its liberties. Return its size, and leave its stones in the queue."""
     colour = board.stones[root]
     start_fill(board, root)
     done, found, liberties, key = 0, 1, 0, np.uint64(0)
@@ -124,6 +126,7 @@ def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
 
 @compiled()
 def _hash_after(board: Board, cell: int, colour: int) -> np.uint64:
+    """Return the Zobrist hash of the position after this move, without playing the move."""
     key = board.hashes[board.moves] ^ _KEYS[colour, cell]
     start_fill(board, 0)
     for side in SIDES:
@@ -153,6 +156,7 @@ def is_legal(board: Board, cell: int, colour: int) -> bool:
 
 @compiled()
 def _place(board: Board, cell: int, colour: int) -> None:
+    """Place a stone, remove the stones that it captures, and update the chains."""
     board.stones[cell] = colour
     board.ever_held[colour, cell] = 1
     start_fill(board, 0)
@@ -175,7 +179,7 @@ def _place(board: Board, cell: int, colour: int) -> None:
 
 @compiled()
 def set_up(boards: Boards, stones: Integers) -> None:
-    """Make `stones`, [points], the position of a batch's one board at its present move, whatever the rules say."""
+    """Set the stones, [points], of a batch's only board at its current move, without checking the rules."""
     board, key = boards[0], np.uint64(0)
     for action in range(len(stones)):
         board.stones[board.cells[action]] = stones[action]
@@ -200,7 +204,7 @@ def legal_actions(boards: Boards, games: Integers, legal: Flags) -> None:
 
 @compiled()
 def play(boards: Boards, games: Integers, actions: Integers, max_moves: int, over: Flags) -> int:
-    """Play one action in each game and fill `over`. If one is illegal, play none and return its row; else -1."""
+    """Play one action in each game, fill `over` and return -1. If any is illegal, play none and return its row."""
     for row in range(len(games)):
         board, action = boards[games[row]], actions[row]
         points = board.size * board.size

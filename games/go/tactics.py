@@ -1,7 +1,7 @@
-"""Chains, liberties and ladders, read on sets of points.
+"""Reads chains, liberties and ladders on bitboards.
 
-A chain's *reach* is the points beside its stones. Reaches are tabled once for a position, so that following a move
-costs a few lookups, and seldom a flood fill.
+A chain's *reach* is the set of points beside its stones. Reaches are computed once for a position and kept in a lookup
+table, so that following a move costs a few lookups, and seldom a flood fill.
 """
 
 from typing import TypeAlias
@@ -25,7 +25,7 @@ def beside(points: Points) -> Points:
 
 @compiled()
 def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, Points, Points]:
-    """The points that are in at least one of these, two, three and four."""
+    """Return the points that are in at least one, two, three and four of these sets."""
     either, both = (a | b, c | d), (a & b, c & d)
     two = both[0] | both[1] | (either[0] & either[1])
     return either[0] | either[1], two, (both[0] & either[1]) | (both[1] & either[0]), both[0] & both[1]
@@ -33,13 +33,16 @@ def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, P
 
 @compiled()
 def beside_many(points: Points) -> tuple[Points, Points, Points, Points]:
-    """The points that are beside at least one of these, two, three and four."""
+    """Return the points that are beside at least one, two, three and four of these points."""
     return tally(north(points), south(points), east(points), west(points))
 
 
 @compiled()
 def true_eyes(sound: Points, others: Points, empty: Points, board: Points) -> Points:
-    """Every neighbour is own and not in atari, and opposing diagonals, plus one at an edge, total under two."""
+    """Return the empty points whose neighbours are all `sound` (own and not in atari), with under two flaws.
+
+    Each opposing stone on a diagonal is a flaw, and so is being on the edge.
+    """
     above, below, inner = north(others), south(others), beside_many(board)[3]
     one_flaw, two_flaws, _, _ = tally(east(above), west(above), east(below), west(below))
     return empty - beside(board - sound) - two_flaws - (one_flaw - inner)
@@ -47,6 +50,7 @@ def true_eyes(sound: Points, others: Points, empty: Points, board: Points) -> Po
 
 @compiled()
 def chain_of(seed: Points, stones: Points) -> Points:
+    """Return the stones that are connected to `seed`, by flood fill."""
     while True:
         grown = seed | (beside(seed) & stones)
         if grown == seed:
@@ -56,6 +60,7 @@ def chain_of(seed: Points, stones: Points) -> Points:
 
 @compiled()
 def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
+    """Store the reach of every single point."""
     left = everywhere
     for action in range(board.size * board.size):
         reaches[_ALONE + board.cells[action]], left = beside(first(left)), rest(left)
@@ -63,6 +68,7 @@ def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
 
 @compiled()
 def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) -> None:
+    """Store the reach of each of one colour's chains, at every cell of the chain."""
     start, left = colour * CELLS, stones
     for cell in range((board.size + 2) * STRIDE):
         reaches[start + cell] = stones - stones
@@ -81,7 +87,10 @@ def _cell(board: Board, points: Points) -> np.uint16:
 
 @compiled()
 def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Points:
-    """That of a stone on the first of these points, with the chains that it joins. It may be there already."""
+    """Return the reach of a stone on the first of these points, with the chains that the stone joins.
+
+    The stone may be on the board already.
+    """
     cell = _cell(board, points)
     reach = reaches[_ALONE + cell]
     for side in SIDES:
@@ -93,7 +102,7 @@ def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Poi
 def _has_atari(
     board: Board, reaches: Reaches, colour: int, among: Points, stones: Points, added: Points, empty: Points
 ) -> bool:
-    """Whether any of `among` has under two liberties. The table knows `stones`, and not those `added` to them."""
+    """Return whether any stone in `among` has under two liberties. `reaches` covers `stones`, but not `added`."""
     while among:
         stone, among = first(among), rest(among)
         reach = reach_at(board, reaches, colour, stone)
@@ -108,10 +117,11 @@ def _has_atari(
 def is_caught(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, ataris: Points, empty: Points
 ) -> bool:
-    """Whether a chain in atari, with its side to move, dies in a ladder.
+    """Return whether a chain in atari, with its owner to move, dies in a ladder.
 
-    It escapes if it reaches three liberties, or if a chain beside it ever has fewer than two. So no stone is lifted.
-    After the first move, `reach` is only that of the last one, since nothing further away has changed.
+    The chain escapes if it reaches three liberties, or if a chain beside it ever has fewer than two, so no stone is
+    ever captured during the reading. After the first move, `reach` covers only the latest move, since nothing further
+    away has changed.
     """
     stack, top = room(empty), 0  # numba cannot cache a function that calls itself
     for _ in range(_LONGEST_READING):
@@ -135,7 +145,7 @@ def is_caught(
 def ladder_starts(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, empty: Points, every: bool
 ) -> Points:
-    """Those of a chain's two liberties from which an atari catches it: `every` one, or only the first."""
+    """Return the liberties of a two-liberty chain from which an atari catches it: `every` one, or only the first."""
     left, starts = reach & empty, empty - empty
     while left and (every or not starts):
         atari, left = first(left), rest(left)
@@ -147,7 +157,10 @@ def ladder_starts(
 def by_liberties_left(
     board: Board, reaches: Reaches, colour: int, moves: Points, own: Points, prey: Points, empty: Points
 ) -> tuple[Points, Points, Points]:
-    """The moves that leave their chain under two liberties, two, and three. `prey` is the opposing stones in atari."""
+    """Return the moves that leave their chain under two liberties, two, and three.
+
+    `prey` is the opposing stones in atari.
+    """
     _, two, three, four = beside_many(empty)
     left, captures = moves & beside(own | prey), beside(prey)
     alone = moves - left
