@@ -1,4 +1,4 @@
-"""From a name such as `go9`, `kuhn_poker(players=3)`, `gym:CartPole-v1` or `my_game.py:make` to a game."""
+"""Makes a game from a name such as `go9`, `kuhn_poker(players=3)`, `gym:CartPole-v1` or `my_game.py:make`."""
 
 import dataclasses
 import re
@@ -17,7 +17,10 @@ _GO_PARAMETERS = {"komi": (int, float), "max_moves": (int,)}
 
 
 def make_game(name: str, stored: GameSpec | None = None) -> Game:
-    """`stored` is the spec of a run or a checkpoint, whose networks need the game read as it was read for them."""
+    """Make the named game, check its spec, and guess what it does not declare.
+
+    `stored` is the spec of a run or a checkpoint. The game is then read as it was when those networks were trained.
+    """
     if not isinstance(name, str):
         raise InputError(f"A game is given by its name, such as 'go9' or 'my_game.py:MyGame', and not as {name!r}.")
     game = _make(name.strip(), stored)
@@ -28,7 +31,7 @@ def make_game(name: str, stored: GameSpec | None = None) -> Game:
 
 
 def is_users_own(name: str) -> bool:
-    """Whether making this game would import code that is not a library's."""
+    """Return whether making this game would import a user's code, and not only a library's."""
     library, colon, rest = without_parameters(name).partition(":")
     if library.strip() in _ENVIRONMENT_LIBRARIES:
         return ":" in rest  # as in gym:module:Env-v0
@@ -36,7 +39,7 @@ def is_users_own(name: str) -> bool:
 
 
 def installed_games() -> dict[str, list[str]]:
-    """By library, each under the name that `--game` takes."""
+    """Return the games of each library, under the names that `--game` takes."""
     from league.games.adapters import openspiel
     from league.games.adapters.farama import catalogue
 
@@ -48,7 +51,7 @@ def installed_games() -> dict[str, list[str]]:
 
 
 def _make(text: str, stored: GameSpec | None) -> Game:
-    """Each library is imported only when it is needed, since each takes a while."""
+    """Find the game's library and load the game. Libraries are slow to import, so each is imported only if needed."""
     library, _, rest = text.partition(":")
     if is_users_own(text) and library not in _ENVIRONMENT_LIBRARIES:
         return _users_own(*split_parameters(text), stored)
@@ -96,17 +99,19 @@ def _go(name: str, parameters: dict[str, Any]) -> Game:
 
 
 def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -> Game:
-    from league.games.adapters.farama.environments import table_kind
-    from league.games.adapters.farama.game import EnvironmentGame, Options
+    """Call a user's factory, and adapt the environment, OpenSpiel game or `league.Game` that it returns."""
+    from league.games.adapters.farama.game import EnvironmentGame, Options, environment_class
     from league.games.adapters.farama.spaces import is_old_gym
 
-    full_name, own, factory = join_parameters(name, parameters), dict(parameters), load_factory(name)
+    full_name = join_parameters(name, parameters)
+    own = dict(parameters)
+    factory = load_factory(name)
     declared = Declarations.take_from(own)
     undeclared = set(own)
     options = Options.take_from(own)
     with blaming(full_name):
         made = factory(**own)
-        if table_kind(made):
+        if environment_class(made):
             return EnvironmentGame(full_name, made, lambda **more: factory(**own | more), options, declared, stored)
         if is_old_gym(made):
             raise InputError(f"{name} is an environment of {OLD_GYM}")

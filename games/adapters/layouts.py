@@ -1,4 +1,4 @@
-"""From the shape of a library's observations to ours: a board or pixels with the planes first, or a flat vector."""
+"""Converts a library's observations to league's layouts: a board or pixels with the planes first, or a flat vector."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,34 +9,41 @@ from numpy.typing import NDArray
 
 from league.games.protocol import Observations
 
-_SMALLEST_BOARD = 4  # below this, a dense layer sees as much for less
+_SMALLEST_BOARD = 4  # on a smaller board, a dense layer does as well as convolutions and costs less
 _SMALLEST_PICTURE = 32
-_LARGEST_PICTURE = 128  # larger ones keep every second pixel, or every third, and so on
+_LARGEST_PICTURE = 128  # larger pictures keep every second pixel, or every third, and so on
 
 
 class Layout:
-    """Seats whose shapes differ share one flat vector, padded with zeros. Frames are stacked, oldest first."""
+    """The shape and dtype in which a game's observations reach the network, and the conversion to them.
+
+    Seats whose shapes differ share one flat vector, padded with zeros. Frames are stacked oldest first, and are
+    followed by `marks` entries or planes that hold a one-hot of the seat.
+    """
 
     def __init__(self, shapes: Sequence[tuple[int, ...]], is_uint8: bool, marks: int, frames: int, axes: str) -> None:
         shape = shapes[0] if len(set(shapes)) == 1 else (max(map(math.prod, shapes)),)
         if len(shape) == 2 and is_uint8 and min(shape) >= _SMALLEST_PICTURE:
-            shape, axes = (1, *shape), "chw"
+            shape = (1, *shape)
+            axes = "chw"
         self.kind: Literal["flat", "board", "pixels"] = "flat"
-        self._source, self._marks, self._frames = shape, marks, frames
+        self._source = shape
+        self._marks = marks
+        self._frames = frames
         frame: tuple[int, ...] = (math.prod(shape),)
         if len(shape) == 3:
             self._axes = (2, 0, 1) if axes == "hwc" else (0, 1, 2)
-            planes, *sides = (shape[axis] for axis in self._axes)
-            if min(sides) >= _SMALLEST_BOARD:
-                self.kind = "pixels" if min(sides) >= _SMALLEST_PICTURE and (is_uint8 or planes <= 4) else "board"
-                self._stride = math.ceil(max(sides) / _LARGEST_PICTURE) if self.kind == "pixels" else 1
-                frame = (planes, *(math.ceil(side / self._stride) for side in sides))
+            planes, *extent = (shape[axis] for axis in self._axes)
+            if min(extent) >= _SMALLEST_BOARD:
+                self.kind = "pixels" if min(extent) >= _SMALLEST_PICTURE and (is_uint8 or planes <= 4) else "board"
+                self._stride = math.ceil(max(extent) / _LARGEST_PICTURE) if self.kind == "pixels" else 1
+                frame = (planes, *(math.ceil(length / self._stride) for length in extent))
         self.dtype = "uint8" if self.kind == "pixels" and is_uint8 else "float32"
         self._depth = frame[0]
         self.shape = (frame[0] * frames + marks, *frame[1:])
 
     def arrange(self, rows: NDArray[Any], seats: NDArray[np.int64] | Sequence[int]) -> Observations:
-        """G observations with the same number of values, each as the newest frame of an otherwise empty stack."""
+        """Convert G observations of equal size. Each becomes the newest frame of an otherwise empty stack."""
         arranged = np.zeros((len(rows), *self.shape), self.dtype)
         start, end = self._depth * (self._frames - 1), self._depth * self._frames
         if self.kind == "flat":
@@ -50,24 +57,29 @@ class Layout:
         return arranged
 
     def describe(self, source: str) -> str:
-        """What `arrange` does to `source`, in words."""
+        """Describe in words what `arrange` does to the observation that `source` names."""
         if self.kind == "flat":
             steps = [f"flattened in C order, and padded with zeros to {self._depth} values if it is shorter"]
         else:
-            steps = [f"shaped {list(self._source)}", *["with its last axis moved first"] * (self._axes[0] != 0)]
-            steps += [f"keeping one row and column in {self._stride}"] * (self._stride > 1)
-        steps += [f"stacked with the seat's last {self._frames - 1}, oldest first, or zeros"] * (self._frames > 1)
-        marks = f"{self._marks} {'values' if self.kind == 'flat' else 'planes'}"
-        one = 255 if self.dtype == "uint8" else 1
-        steps += [f"followed by {marks} of 0, but for {one} in the one for the seat to move"] * bool(self._marks)
+            steps = [f"shaped {list(self._source)}"]
+            if self._axes[0] != 0:
+                steps.append("with its last axis moved first")
+            if self._stride > 1:
+                steps.append(f"keeping one row and column in {self._stride}")
+        if self._frames > 1:
+            steps.append(f"stacked with the seat's last {self._frames - 1}, oldest first, or zeros")
+        if self._marks:
+            marks = f"{self._marks} {'values' if self.kind == 'flat' else 'planes'}"
+            one = 255 if self.dtype == "uint8" else 1
+            steps.append(f"followed by {marks} of 0, but for {one} in the one for the seat to move")
         return f"{source}, {', '.join(steps)}."
 
 
 def guess_axes(shape: Sequence[int], actions: int, sample: Callable[[], Sequence[NDArray[Any]]]) -> str:
-    """Whether a three-dimensional observation has its planes first, "chw", or last, "hwc".
+    """Guess whether a three-dimensional observation has its planes first, "chw", or last, "hwc".
 
-    `sample` gives some observations, and is called only if the shape leaves a doubt. Failing all other signs, a
-    board's two sides are the neighbouring axes that are nearest in length.
+    `sample` returns some observations, and is called only if the shape leaves a doubt. If nothing else decides, the
+    board's height and width are the two neighbouring axes that are closest in length.
     """
     first, middle, last = shape
     if (first < _SMALLEST_BOARD) != (last < _SMALLEST_BOARD) and middle >= _SMALLEST_BOARD:
@@ -84,7 +96,7 @@ def guess_axes(shape: Sequence[int], actions: int, sample: Callable[[], Sequence
 
 
 def _looks_like_planes(seen: NDArray[Any]) -> bool:
-    """Whether axis 1 of [G, planes, H, W] is a one-hot at every point, or has a plane that is filled with one value."""
+    """Return whether axis 1 of [G, planes, H, W] is one-hot at every point, or has a constant non-zero plane."""
     if not len(seen):
         return False
     is_one_hot = ((seen != 0).sum(1) == 1).all()
@@ -93,13 +105,13 @@ def _looks_like_planes(seen: NDArray[Any]) -> bool:
 
 
 def axes_of_first_version(shape: Sequence[int]) -> str:
-    """The guess that an environment's stored spec was made with, if it does not name its axes."""
+    """Return the axes that adapter version 1 guessed, for a stored spec that does not name its axes."""
     first, middle, last = shape
     return "hwc" if first == middle or (middle != last and last < first) else "chw"
 
 
 def stack_frames(newest: Observations, before: Observations | None, frames: int, marks: int) -> Observations:
-    """Fill the older frames of one observation from the seat's observation before it."""
+    """Fill the older frames of an observation from the same seat's previous observation."""
     if frames > 1 and before is not None:
         depth = (len(newest) - marks) // frames
         newest[: depth * (frames - 1)] = before[depth : depth * frames]

@@ -30,15 +30,18 @@ _CHANCE, _SIMULTANEOUS, _TERMINAL = map(
 
 
 def names() -> list[str]:
+    """Return the names of all OpenSpiel's games, including the games written in Python."""
     importlib.import_module("open_spiel.python.games")  # which registers the games that are written in Python
     return sorted(pyspiel.registered_names())
 
 
 def has(family: str) -> bool:
+    """Return whether OpenSpiel has this game. The games written in Python are imported only if necessary."""
     return family in pyspiel.registered_names() or family in names()
 
 
 def load(description: str, stored: GameSpec | None) -> "OpenSpielGame":
+    """Load a game from an OpenSpiel game string, which may also hold league's declarations as parameters."""
     family, _, rest = description.partition("(")
     pairs = split_at_commas(rest.removesuffix(")"))
     ours = [pair for pair in pairs if pair.partition("=")[0].strip() in Declarations.PARAMETERS]
@@ -58,30 +61,33 @@ def load(description: str, stored: GameSpec | None) -> "OpenSpielGame":
 
 
 class OpenSpielGame(Game):
-    """A seat sees its information state where information is hidden, and otherwise its observation.
+    """An OpenSpiel game. A seat sees its information state if information is hidden, and else its observation.
 
-    Many of those are the same for every seat, so the seat is marked too.
+    In many games these tensors are the same for every seat, so a one-hot of the seat is appended.
     """
 
     def __init__(self, game: Any, name: str, declared: Declarations, stored: GameSpec | None) -> None:
-        kind, players = game.get_type(), game.num_players()
+        kind = game.get_type()
+        players = game.num_players()
         if kind.dynamics == _KINDS.Dynamics.MEAN_FIELD:
             raise InputError(f"league cannot train {name}: it is a mean-field game.")
         hidden = kind.information != _KINDS.Information.PERFECT_INFORMATION
         self._recalls = kind.provides_information_state_tensor and (hidden or not kind.provides_observation_tensor)
-        self._method, shape = "information_state_tensor" if self._recalls else "observation_tensor", []
+        self._method = "information_state_tensor" if self._recalls else "observation_tensor"
+        shape = []
         with contextlib.suppress(pyspiel.SpielError), _native_errors_hidden():
             shape = game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
         if not shape or not (self._recalls or kind.provides_observation_tensor):
             raise InputError(f"league cannot train {name}: it has no tensor for a network to read.")
         marks = players if players > 1 else 0
-        self.game, self.size = game, math.prod(shape)
+        self.game = game
+        self.size = math.prod(shape)
         # OpenSpiel's own games all have their planes first, and their teams are known. Others may be anything.
         is_its_own = name.startswith("openspiel:") and kind.default_loadable and "game" not in game.get_parameters()
         is_native = is_its_own or type(game).__module__.startswith("pyspiel")
         if len(shape) != 3:
             axes = ""
-        elif stored:  # the first version took the planes to be last if the first two axes were equal
+        elif stored:  # adapter version 1 took the planes to be last if the first two axes were equal
             axes = stored.axes or ("hwc" if shape[0] == shape[1] != shape[2] else "chw")
         else:
             axes = declared.axes or ("chw" if is_native else guess_axes(shape, game.num_distinct_actions(), list))
@@ -95,10 +101,8 @@ class OpenSpielGame(Game):
         }
         self._samples_chance = kind.chance_mode == _KINDS.ChanceMode.SAMPLED_STOCHASTIC
         # OpenSpiel's observers are five times as fast as its `*_tensor` methods, but some games lack them.
-        self._recall, self._has_observer = (
-            pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None,
-            False,
-        )
+        self._recall = pyspiel.IIGObservationType(perfect_recall=True) if self._recalls else None
+        self._has_observer = False
         with contextlib.suppress(pyspiel.SpielError, AttributeError), _native_errors_hidden():
             self._has_observer = make_observation(game, self._recall).tensor.size == self.size
         bound = max(abs(game.min_utility()), abs(game.max_utility()))
@@ -115,16 +119,17 @@ class OpenSpielGame(Game):
             return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
             seat_marks=bool(marks),
             sides=sides,
-            teams=teams or (tuple(range(players)) if sides else ()),  # to share a network is not to be partners
+            teams=teams or (tuple(range(players)) if sides else ()),  # sharing a network does not make partners
             axes=axes,
             inferred=tuple(key for key, applies in guessed.items() if applies),
         )
 
     def seeded(self, seed: int) -> Any:
-        """The `pyspiel.Game` to start a game from. One that samples chance inside itself is loaded with the seed."""
+        """Return the `pyspiel.Game` to start from. A game that samples chance internally is reloaded with the seed."""
         if not self._samples_chance:
             return self.game
-        family, parameters = self.game.get_type().short_name, self.game.get_parameters()
+        family = self.game.get_type().short_name
+        parameters = self.game.get_parameters()
         reseeded = _with_seed(family, parameters, seed)
         return self.game if reseeded == parameters else pyspiel.load_game(family, reseeded)
 
@@ -149,6 +154,7 @@ class OpenSpielGame(Game):
         return None if kind.chance_mode == _KINDS.ChanceMode.DETERMINISTIC else "chance has a part in it"
 
     def observer(self) -> Any:
+        """Return an object whose `set_from(state, seat)` fills its `tensor`."""
         return make_observation(self.game, self._recall) if self._has_observer else _PlainObserver(self._recalls)
 
     def lacks_mask(self, observation: Any) -> bool:
@@ -158,7 +164,9 @@ class OpenSpielGame(Game):
         if isinstance(observation, pyspiel.State):
             plain = _PlainObserver(self._recalls)
             plain.set_from(observation, seat)
-            observation, mask = plain.tensor, observation.legal_actions_mask(seat) if mask is None else mask
+            if mask is None:
+                mask = observation.legal_actions_mask(seat)
+            observation = plain.tensor
         if np.size(observation) != self.size:
             raise InputError(
                 f"Expected a state, or the {self.size} values of its {self._method}(), not {np.size(observation)}."
@@ -168,6 +176,8 @@ class OpenSpielGame(Game):
 
 
 class _PlainObserver:
+    """An observer built on the `*_tensor` methods, for games that lack OpenSpiel's faster observers."""
+
     def __init__(self, recalls: bool) -> None:
         self._recalls = recalls
 
@@ -175,14 +185,15 @@ class _PlainObserver:
         self.tensor = state.information_state_tensor(seat) if self._recalls else state.observation_tensor(seat)
 
 
-class _Table:
-    """One game, always at a seat's decision or at its end."""
+class _RunningGame:
+    """One game in play, which always rests at a seat's decision or at its end."""
 
     __slots__ = ("joint", "legal", "random", "returns", "seat", "seed", "state")
 
     def __init__(self, game: Any, seed: int) -> None:
-        self.seed, self.seat = seed, _TERMINAL
-        self.random: random.Random | None = None  # seeding one is slow, and most games never need it
+        self.seed = seed
+        self.seat = _TERMINAL
+        self.random: random.Random | None = None  # made on first use: seeding is slow, and most games have no chance
         self.joint: list[int] = []  # the simultaneous moves chosen so far
         self.returns = [0.0] * game.num_players()  # as paid so far
         for _ in range(_DEALS):  # a deal that leaves nothing to decide is dealt again
@@ -202,6 +213,7 @@ class _Table:
         self._advance()
 
     def _advance(self) -> None:
+        """Play chance nodes and completed joint actions, until a seat must decide or the game ends."""
         state = self.state
         while True:
             player = state.current_player()
@@ -209,76 +221,85 @@ class _Table:
                 self.random = self.random or random.Random(self.seed)
                 state.apply_action(pyspiel.sample_action(state.chance_outcomes(), self.random.random())[0])
             elif player != _SIMULTANEOUS:
-                self.seat, self.legal = player, state.legal_actions()
+                self.seat = player
+                self.legal = state.legal_actions()
                 return
             elif len(self.joint) == len(self.returns):
                 state.apply_actions(self.joint)
                 self.joint = []
             else:
-                self.seat, self.legal = len(self.joint), state.legal_actions(len(self.joint))
+                self.seat = len(self.joint)
+                self.legal = state.legal_actions(len(self.joint))
                 if self.legal:
                     return
                 self.joint.append(pyspiel.INVALID_ACTION)
 
 
 class OpenSpielBatch(GameBatch):
+    """OpenSpiel states behind the `GameBatch` protocol, stepped one after another."""
+
     def __init__(self, game: OpenSpielGame, size: int) -> None:
-        self._game, self._observer = game, game.observer()
-        self._tables: dict[int, _Table] = {}
+        self._game = game
+        self._observer = game.observer()
+        self._running: dict[int, _RunningGame] = {}
 
     def reset(self, games: Integers, seeds: Integers) -> None:
         for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
-            self._tables[game] = _Table(self._game.seeded(seed), seed)
+            self._running[game] = _RunningGame(self._game.seeded(seed), seed)
 
     def to_move(self, games: Integers) -> Integers:
-        return np.array([self._tables[game].seat for game in games.tolist()], np.int64)
+        return np.array([self._running[game].seat for game in games.tolist()], np.int64)
 
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
-        tensors, observer = np.empty((len(games), self._game.size), np.float32), self._observer
+        tensors = np.empty((len(games), self._game.size), np.float32)
+        observer = self._observer
         rows, actions = [], []
         for row, (game, seat) in enumerate(zip(games.tolist(), seats.tolist(), strict=True)):
-            table = self._tables[game]
-            observer.set_from(table.state, seat)
+            running = self._running[game]
+            observer.set_from(running.state, seat)
             tensors[row] = observer.tensor
-            rows += [row] * len(table.legal)
-            actions += table.legal
+            rows += [row] * len(running.legal)
+            actions += running.legal
         masks = np.zeros((len(games), self._game.spec.actions), np.bool_)
         masks[rows, actions] = True
         return self._game.layout.arrange(tensors, seats), masks
 
     def step(self, games: Integers, actions: Integers) -> Step:
-        before, after, over = [], [], []
+        before = []
+        after = []
+        over = []
         for game, action in zip(games.tolist(), actions.tolist(), strict=True):
-            table = self._tables[game]
-            table.play(action)
-            before += table.returns
-            table.returns = table.state.returns()  # unlike rewards(), this also covers what chance nodes paid
-            after += table.returns
-            over.append(table.seat == _TERMINAL)
+            running = self._running[game]
+            running.play(action)
+            before += running.returns
+            running.returns = running.state.returns()  # unlike rewards(), this also covers what chance nodes paid
+            after += running.returns
+            over.append(running.seat == _TERMINAL)
         rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))
         return Step(rewards, terminated=np.array(over, np.bool_), truncated=np.zeros(len(games), np.bool_))
 
     def render(self, game: int) -> str:
-        return str(self._tables[game].state)
+        return str(self._running[game].state)
 
     def view(self, game: int, seat: int) -> str | None:
-        state, kind = self._tables[game].state, self._game.game.get_type()
+        state = self._running[game].state
+        kind = self._game.game.get_type()
         known = [state.observation_string(seat)] if kind.provides_observation_string else []
         known += [state.information_state_string(seat)] if kind.provides_information_state_string else []
         return "\n".join(dict.fromkeys(each.rstrip() for each in known)) or None
 
     def action_name(self, game: int, action: int) -> str:
-        return str(self._tables[game].state.action_to_string(self._tables[game].seat, action))
+        return str(self._running[game].state.action_to_string(self._running[game].seat, action))
 
     def copies(self, game: int, count: int) -> "OpenSpielBatch":
         batch = copy.copy(self)
-        batch._tables = {number: copy.copy(self._tables[game]) for number in range(count)}
-        for table in batch._tables.values():
-            table.state = table.state.clone()
+        batch._running = {number: copy.copy(self._running[game]) for number in range(count)}
+        for running in batch._running.values():
+            running.state = running.state.clone()
         return batch
 
     def openspiel_state(self, game: int) -> Any:
-        return self._tables[game].state
+        return self._running[game].state
 
 
 def _with_seed(family: str, parameters: dict[str, Any], seed: int) -> dict[str, Any]:
@@ -298,8 +319,9 @@ def _families_with_a_seed() -> set[str]:
 
 @contextlib.contextmanager
 def _native_errors_hidden() -> Iterator[None]:
-    """OpenSpiel's C++ prints each error before raising it, and the user should read it once."""
-    original, null = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    """Silence stderr. OpenSpiel's C++ prints each error before raising it, and the user should see it only once."""
+    original = os.dup(2)
+    null = os.open(os.devnull, os.O_WRONLY)
     os.dup2(null, 2)
     try:
         yield

@@ -1,4 +1,4 @@
-"""An action space made of discrete parts, as one numbered list of their combinations, and its masks."""
+"""Numbers the actions of a space made of discrete parts, and reads that space's masks."""
 
 import functools
 import math
@@ -22,15 +22,20 @@ _READ_AS_PARTS = (
 
 
 class Actions:
-    """Combinations are numbered in C order: the last part varies fastest."""
+    """An action space as one numbered list of its parts' combinations, in C order: the last part varies fastest."""
 
     def __init__(self, space: Any, mask_form: str | None, warn: Callable[[str], None]) -> None:
-        """`mask_form` settles a mask that fits both forms."""
-        self.space, self._mask_form, self._warn = space, mask_form, warn
+        """`mask_form` says how to read a mask whose length fits both forms.
+
+        A "parts" mask is the parts' masks end to end. A "joint" mask has one flag for each combination.
+        """
+        self.space = space
+        self._mask_form = mask_form
+        self._warn = warn
         self._children = [Actions(child, mask_form, warn) for child in _children_of(space)]
         counts = [child.count for child in self._children]
         self.count: int
-        self._parts: list[int]  # the number of choices in each, with the nesting undone
+        self._parts: list[int]  # the number of choices in each part, with nested spaces flattened
         if isinstance(space, spaces.Discrete | spaces.OneOf):
             self.count = int(space.n) if isinstance(space, spaces.Discrete) else sum(counts)
             self._parts = [self.count]
@@ -39,8 +44,9 @@ class Actions:
             self._parts = [choices for child in self._children for choices in child._parts]
 
     def action(self, number: int) -> Any:
-        """The action of that number, as the environment takes it."""
-        space, counts = self.space, [child.count for child in self._children]
+        """Return the action with this number, in the form that the environment takes."""
+        space = self.space
+        counts = [child.count for child in self._children]
         if isinstance(space, spaces.Discrete):
             return number + int(space.start)
         if isinstance(space, spaces.OneOf):
@@ -53,7 +59,7 @@ class Actions:
         return tuple(values) if isinstance(space, spaces.Tuple) else np.array(values, space.dtype).reshape(space.shape)
 
     def allowed(self, mask: Any) -> Flags:
-        """A flag for each action, from a mask in any of the forms that Gymnasium, SB3, RLlib and Tianshou use."""
+        """Return a flag for each action, from a mask in any form that Gymnasium, SB3, RLlib or Tianshou uses."""
         if mask is None:
             return self._unrestricted
         if (own_masks := self._by_child(mask)) is not None:
@@ -67,8 +73,9 @@ class Actions:
                 f"The action mask {reprlib.repr(values.tolist())} has values other than 0 and 1. A mask has a 1 for "
                 "each legal action and a 0 for each other one, and is not a list of the actions' numbers or logits."
             )
-        flags, parts = values.ravel().astype(np.bool_), self._parts
-        shape = [side for side in values.shape if side > 1]
+        flags = values.ravel().astype(np.bool_)
+        parts = self._parts
+        shape = [length for length in values.shape if length > 1]
         is_flat = len(shape) <= 1 or len(parts) == 1
         is_joint = flags.size == self.count and (is_flat or shape == [choices for choices in parts if choices > 1])
         is_parts = len(parts) > 1 and flags.size == sum(parts) and (is_flat or set(parts) == {values.shape[-1]})
@@ -95,7 +102,7 @@ class Actions:
         return np.ones(self.count, np.bool_)
 
     def doubt(self, mask: Any) -> str | None:
-        """What else this mask may mean, if it is one that allows a single action but could have been meant as more."""
+        """Return an explanation if this mask allows a single action but may have been meant to allow more."""
         if isinstance(self.space, spaces.MultiBinary) and self._by_child(mask) is None:
             if np.shape(mask) == self.space.shape and 2 not in np.asarray(mask):
                 return "In a MultiBinary mask 0 forces off, 1 forces on and 2 leaves the choice, and it never had a 2."
@@ -104,7 +111,7 @@ class Actions:
         return None
 
     def _by_child(self, mask: Any) -> list[Any] | None:
-        """Gymnasium's form: a mask for each part, nested as the space is. None if the mask is one array."""
+        """Split a mask in Gymnasium's nested form into a mask for each child space. None if the mask is one array."""
         if isinstance(mask, Mapping) and isinstance(self.space, spaces.Dict):
             if mask.keys() - self.space.keys():
                 raise GameError(f"The action mask has the keys {list(mask)}, and the action {list(self.space)}.")
@@ -113,8 +120,8 @@ class Actions:
             return None
         if len(mask) != len(self._children) or any(map(np.isscalar, mask)):
             return None
-        is_table = isinstance(mask, list) and all(isinstance(own, list) and len(own) == len(mask[0]) for own in mask)
-        return None if is_table else list(mask)
+        is_matrix = isinstance(mask, list) and all(isinstance(own, list) and len(own) == len(mask[0]) for own in mask)
+        return None if is_matrix else list(mask)
 
     def _numbers(self, mask: Any) -> NDArray[Any]:
         try:
@@ -126,7 +133,7 @@ class Actions:
         return values
 
     def _by_switch(self, values: NDArray[Any]) -> Flags:
-        """Gymnasium's mask for MultiBinary."""
+        """Read Gymnasium's mask for MultiBinary, where 0 forces a switch off, 1 forces it on and 2 allows both."""
         if values.dtype == np.bool_ or not np.isin(values, (0, 1, 2)).all():
             raise GameError(
                 f"The action mask {reprlib.repr(values.tolist())} for {self.space} is ambiguous. Give integers as "
@@ -136,7 +143,7 @@ class Actions:
 
 
 def _children_of(space: Any) -> list[Any]:
-    """An array's children are its rows."""
+    """Return the spaces directly inside this space. The children of an array space are its rows."""
     if isinstance(space, spaces.Discrete):
         return []
     if isinstance(space, spaces.Dict):
@@ -144,11 +151,14 @@ def _children_of(space: Any) -> list[Any]:
     if isinstance(space, spaces.Tuple | spaces.OneOf):
         return list(space.spaces)
     if isinstance(space, spaces.MultiDiscrete):
-        choices, starts = space.nvec, space.start
+        choices = space.nvec
+        starts = space.start
     elif isinstance(space, spaces.MultiBinary):
-        choices, starts = np.full(space.shape, 2), np.zeros(space.shape, int)
+        choices = np.full(space.shape, 2)
+        starts = np.zeros(space.shape, int)
     elif isinstance(space, spaces.Box) and space.low.dtype.kind in "biu" and space.is_bounded():
-        choices, starts = space.high.astype(np.int64) - space.low + 1, space.low.astype(np.int64)
+        choices = space.high.astype(np.int64) - space.low + 1
+        starts = space.low.astype(np.int64)
     else:
         kind = "continuous actions" if isinstance(space, spaces.Box) else f"the actions {space}"
         raise InputError(f"{kind}, and only those made of discrete parts are supported.")
@@ -159,5 +169,5 @@ def _children_of(space: Any) -> list[Any]:
 
 
 def _combined(flags: list[Flags]) -> Flags:
-    """A combination is allowed if each of its parts is."""
+    """Return the joint mask of the parts' masks: a combination is allowed if each of its parts is allowed."""
     return functools.reduce(lambda left, right: np.logical_and.outer(left, right).ravel(), flags)

@@ -17,7 +17,8 @@ def keep_rom_loaded(env: Any) -> None:
     ale_py = sys.modules.get("ale_py")
     if ale_py is None or not isinstance(env, ale_py.AtariEnv):
         return
-    load, saved = env.load_game, b""
+    load = env.load_game
+    saved = b""
 
     def restore() -> None:
         nonlocal saved
@@ -28,7 +29,7 @@ def keep_rom_loaded(env: Any) -> None:
             saved = env.ale.cloneState(include_rng=True).serialize()
 
         def shuffled(match: re.Match[bytes]) -> bytes:
-            first, *words = match[0].split()  # the first may begin with a byte of the field before it
+            first, *words = match[0].split()  # the first word may begin with a byte of the previous field
             shuffler.shuffle(words)
             return b" ".join([first, *words, b""])
 

@@ -1,4 +1,4 @@
-"""The environments that PettingZoo and Gymnasium have registered."""
+"""Lists and loads the environments that are registered with PettingZoo and Gymnasium."""
 
 import contextlib
 import functools
@@ -24,6 +24,7 @@ _CLASSIC_NOT_ZERO_SUM = ("gin_rummy", "hanabi")
 
 
 def names(library: str) -> list[str]:
+    """Return a library's registered names, including the names that installed plugins register."""
     for plugin in _PLUGINS[library]:
         if importlib.util.find_spec(plugin):
             importlib.import_module(plugin)
@@ -31,7 +32,7 @@ def names(library: str) -> list[str]:
 
 
 def matches(library: str, name: str) -> list[str]:
-    """The registered names that `name` is, or is short for, with the newest version last."""
+    """Return the registered names that `name` equals or abbreviates, with the newest version last."""
     name = re.sub(r"_v(\d+)$", r"-v\1", name)
     known = _registered(library)
     if name not in known:
@@ -41,7 +42,10 @@ def matches(library: str, name: str) -> list[str]:
 
 
 def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec | None) -> EnvironmentGame:
-    """`name` may be `module:name`, as for `gymnasium.make`: importing the module registers the environment."""
+    """Make a game from a registered environment.
+
+    `name` may be `module:name`, as for `gymnasium.make`: importing the module registers the environment.
+    """
     source, _, name = name.rpartition(":")
     if source:
         load_module(source)
@@ -53,8 +57,10 @@ def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec |
                 )
         hint = suggestion(name, short_names(library)) or " `league games` lists them."
         raise InputError(f"Unknown game '{library}:{name}'.{hint}")
-    name, own = found[-1], dict(parameters)
-    options, declared = Options.take_from(own), Declarations.take_from(own)
+    name = found[-1]
+    own = dict(parameters)
+    options = Options.take_from(own)
+    declared = Declarations.take_from(own)
     if library == "gym":
         create = functools.partial(gymnasium.make, name, disable_env_checker=True)
     else:
@@ -71,7 +77,7 @@ def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec |
             declared = declared.over(known)
 
     def make(**more: Any) -> Any:
-        with warnings.catch_warnings(action="ignore"):  # they are for the environment's authors
+        with warnings.catch_warnings(action="ignore"):  # the warnings are meant for the environment's authors
             return create(**own | more)
 
     full_name = join_parameters(":".join(filter(None, (library, source, name))), parameters)
@@ -84,6 +90,7 @@ def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec |
 
 
 def short_names(library: str) -> set[str]:
+    """Return every accepted spelling of a library's names, for suggestions."""
     return {form for name in names(library) for form in _short_forms(name)}
 
 
@@ -92,11 +99,12 @@ def _registered(library: str) -> list[str]:
 
 
 def _short_forms(name: str) -> set[str]:
-    """`classic/go-v6` may go without its family, its version or both."""
+    """Return a name's spellings: `classic/go-v6` may omit its family, its version or both."""
     return {form for each in (name, name.rpartition("/")[2]) for form in (each, re.sub(r"-v\d+$", "", each))}
 
 
 def _explained(error: Exception, library: str, name: str) -> InputError:
+    """Turn a failure to make an environment into a one-line error, naming any package to install."""
     missing = error if isinstance(error, ImportError) else error.__cause__
     if library == "pettingzoo" and isinstance(missing, ImportError):
         extra = f"'pettingzoo[{name.partition('/')[0]}]'"

@@ -1,4 +1,4 @@
-"""What `reset` and `step` returned, taken apart. Each common mistake gets a line that names it."""
+"""Unpacks what `reset` and `step` return, with an error message for each common mistake."""
 
 import numbers
 import reprlib
@@ -14,12 +14,14 @@ _SEVERAL = "A game with several players needs PettingZoo's API, with one for eac
 
 
 def from_reset(result: Any) -> tuple[Any, Any]:
+    """Return the observation and the info from the result of `reset`."""
     if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None)):
         raise GameError(f"reset() should return (observation, info), and returned {reprlib.repr(result)}.")
     return result[0], result[1]
 
 
 def from_step(result: Any) -> Any:
+    """Return the result of `step`, after checking that it has the five parts of the current API."""
     if not (isinstance(result, tuple | list) and len(result) == 5):
         wanted = "(observation, reward, terminated, truncated, info)"
         raise GameError(f"step() should return {wanted}, and returned {reprlib.repr(result)}.")
@@ -27,7 +29,7 @@ def from_step(result: Any) -> Any:
 
 
 def number(value: Any, what: str = "A reward", wanted: str = "number") -> float:
-    """A reward or a flag, which may come in an array of one."""
+    """Convert a reward or a flag to a float. The value may come in an array of one element."""
     if isinstance(value, _SCALARS):
         return float(value)
     if isinstance(value, Mapping | Sequence) or np.size(value) != 1 or not hasattr(value, "item"):
@@ -38,13 +40,14 @@ def number(value: Any, what: str = "A reward", wanted: str = "number") -> float:
 
 
 def flag(value: Any, what: str) -> bool:
+    """Convert a termination or truncation flag to a bool. None counts as False."""
     if value is True or value is False:
         return value
     return value is not None and bool(number(value, what, "bool"))
 
 
 def by_agent(values: Any, what: str) -> Mapping[Any, Any]:
-    """One of a Parallel environment's results."""
+    """Return one of a Parallel environment's results, after checking that it is a dict by agent."""
     if not isinstance(values, Mapping):
         raise GameError(f"A Parallel environment's {what} should be a dict by agent, not {reprlib.repr(values)}.")
     return values

@@ -1,7 +1,8 @@
-"""What each step of an AEC environment paid, read from both of its reward dicts.
+"""Reads what each step of an AEC environment paid, from both of its reward dicts.
 
-PettingZoo wants a step's rewards in `rewards`, and their sums since each agent last moved in `_cumulative_rewards`.
-Environments forget to clear the first, to zero the second or to add one to the other, so neither can be read alone.
+PettingZoo wants a step's rewards in `rewards`, and each agent's sum since its last move in `_cumulative_rewards`.
+Environments forget to clear `rewards`, to zero the sums, or to add the rewards to the sums, so neither dict can be read
+alone.
 """
 
 import math
@@ -27,18 +28,20 @@ _ADDED_AGAIN = (
 
 
 class _Traced:
-    """Stands in for a dict's entry during one step, as an equal number, and follows it through sums.
+    """A number that replaces a reward dict's entry during one step, and keeps its identity through additions.
 
-    The values alone cannot tell a reward of 1 that was paid twice from one that was never cleared.
+    The identity shows whether the step kept the entry or replaced it. Values alone cannot tell a reward of 1 that was
+    paid twice from a reward of 1 that was never cleared.
     """
 
-    entry: object
+    entry: object  # a token that identifies the original entry
     plain: Any  # the value in the environment's own type
 
     @staticmethod
     def of(value: Any, entry: object) -> "_Traced":
         traced = _TracedInt(value) if isinstance(value, int | np.integer) else _TracedFloat(number(value))
-        traced.plain, traced.entry = value, entry
+        traced.plain = value
+        traced.entry = entry
         return traced
 
     def __add__(self, other: Any) -> Any:
@@ -60,7 +63,7 @@ class _TracedFloat(_Traced, float):
 
 
 class _Entry(NamedTuple):
-    """One agent's value in one dict, around a step."""
+    """One agent's value in one reward dict, before and after a step."""
 
     before: float = 0.0
     after: float = 0.0
@@ -74,18 +77,23 @@ class _Entry(NamedTuple):
 _ABSENT = _Entry()
 
 
-class Books:
+class RewardReader:
+    """Works out each agent's reward by comparing an AEC environment's reward dicts before and after a call."""
+
     def __init__(self, env: Any, warn: Callable[[str], None]) -> None:
-        self._env, self._warn = env, warn
+        self._env = env
+        self._warn = warn
         # The agents whose entry in `rewards` was counted but not accumulated, and whether it was set out of turn.
         self._unaccumulated: dict[Any, bool] = {}
         self._writes_sums = False  # the environment has paid into `_cumulative_rewards` alone
 
     def paid_by_reset(self, reset: Callable[[], None]) -> dict[Any, float]:
+        """Call `reset`, and return the rewards that it put in `_cumulative_rewards`, by agent."""
         self._unaccumulated = {}
         return {agent: entry.gain for agent, entry in self._entries_around(reset)[1].items()}
 
     def paid_by_step(self, mover: Any, step: Callable[[], None]) -> dict[Any, float]:
+        """Call `step`, and return the rewards that it paid, by agent."""
         rewards, sums = self._entries_around(step)
         if not (rewards or sums):  # as after most moves of most games
             self._unaccumulated.clear()
@@ -104,7 +112,10 @@ class Books:
         return paid
 
     def _added(self, agent: Any, mover: Any, reward: _Entry, total: _Entry) -> float:
-        """What the step added to the agent's sum. One that it replaced was zeroed and paid, or else computed anew."""
+        """Return what the step added to an agent's sum.
+
+        A sum that the step replaced was either zeroed and then paid, or recomputed as a running total.
+        """
         if total.kept or not total.before:
             return total.gain
         change = total.after - total.before
@@ -119,9 +130,12 @@ class Books:
         return change if _same(change, reward.after, total) or _same(change, reward.gain, total) else total.after
 
     def _not_accumulated(self, mover: Any, rewards: Mapping[Any, _Entry]) -> dict[Any, float]:
-        """After a step that added to no sum, what it wrote to `rewards` counts, and what it left there does not."""
+        """Return the rewards of a step that added to no sum.
+
+        Values that the step wrote to `rewards` count. Values left there by an earlier step do not.
+        """
         is_copy = all(entry.after == entry.before for entry in rewards.values()) and rewards.keys() - {mover}
-        if is_copy and not self._unaccumulated:  # of rewards that were accumulated earlier
+        if is_copy and not self._unaccumulated:  # a copy of rewards that were accumulated earlier
             return {}
         paid = {agent: entry.gain for agent, entry in rewards.items() if entry.gain}
         for agent in paid:
@@ -130,15 +144,16 @@ class Books:
         return paid
 
     def _accumulated(self, agent: Any, mover: Any, reward: _Entry, total: _Entry, added: float) -> float:
-        """One agent's pay, from a step that added to some agent's sum."""
-        was_counted, out_of_turn = agent in self._unaccumulated, self._unaccumulated.pop(agent, False)
+        """Return one agent's reward from a step that added to some agent's sum."""
+        was_counted = agent in self._unaccumulated
+        out_of_turn = self._unaccumulated.pop(agent, False)
         if not math.isfinite(reward.after + total.after):
-            return reward.after + total.after  # for the checks to name
-        if not added:  # its sum was zeroed afterwards
+            return reward.after + total.after  # passed on, so that the checks report the NaN or infinity
+        if not added:  # the agent's sum was zeroed after the reward was added
             return reward.gain
         if not reward.after:
             self._writes_sums = True
-            return added - reward.before * was_counted
+            return added - (reward.before if was_counted else 0.0)
         if not (_same(added, reward.after, total) or _same(added, reward.gain, total)):
             raise GameError(
                 f"step() set rewards[{agent!r}] to {reward.after:g}, but added {added:g} to its _cumulative_rewards. "
@@ -156,36 +171,44 @@ class Books:
         return reward.after
 
     def _entries_around(self, call: Callable[[], None]) -> list[dict[Any, _Entry]]:
-        """The entries of `rewards`, and of `_cumulative_rewards`, that are not zero both before and after the call."""
-        stand_ins = [_trace(book) for book in self._books()]
-        call()
-        return [_untrace(book, traced) for book, traced in zip(self._books(), stand_ins, strict=True)]
+        """Make the call, and return the entries of `rewards` and of `_cumulative_rewards`.
 
-    def _books(self) -> list[Any]:
+        Entries that are zero both before and after the call are left out.
+        """
+        stand_ins = [_trace(reward_dict) for reward_dict in self._reward_dicts()]
+        call()
+        return [
+            _untrace(reward_dict, traced) for reward_dict, traced in zip(self._reward_dicts(), stand_ins, strict=True)
+        ]
+
+    def _reward_dicts(self) -> list[Any]:
         return [getattr(self._env, name, None) or {} for name in ("rewards", "_cumulative_rewards")]
 
 
 def _same(one: float, other: float, total: _Entry) -> bool:
-    """But for the rounding of a sum that may be kept in float32."""
+    """Return whether two amounts are equal, up to the rounding of a sum that may be kept in float32."""
     return abs(one - other) <= 1e-6 * max(abs(one), abs(other), abs(total.before), abs(total.after))
 
 
-def _trace(book: MutableMapping[Any, Any]) -> dict[Any, _Traced]:
+def _trace(reward_dict: MutableMapping[Any, Any]) -> dict[Any, _Traced]:
+    """Replace each non-zero value with a traced number, and return the traced numbers by agent."""
     traced = {}
-    for agent, value in _by_agent(book).items():
+    for agent, value in _by_agent(reward_dict).items():
         if _amount(value):
-            book[agent] = traced[agent] = _Traced.of(value, object())
+            reward_dict[agent] = traced[agent] = _Traced.of(value, object())
     return traced
 
 
-def _untrace(book: MutableMapping[Any, Any], traced: Mapping[Any, _Traced]) -> dict[Any, _Entry]:
+def _untrace(reward_dict: MutableMapping[Any, Any], traced: Mapping[Any, _Traced]) -> dict[Any, _Entry]:
+    """Put plain numbers back in the dict, and return how each entry changed."""
     entries = {}
-    for agent, value in _by_agent(book).items():
+    for agent, value in _by_agent(reward_dict).items():
         if not ((after := _amount(value)) or traced):
             continue
-        old, is_traced = traced.get(agent), isinstance(value, _Traced)
+        old = traced.get(agent)
+        is_traced = isinstance(value, _Traced)
         if is_traced:
-            book[agent] = value.plain
+            reward_dict[agent] = value.plain
         kept = is_traced and old is not None and value.entry is old.entry
         if after or old is not None:
             entries[agent] = _Entry(_amount(old), after, kept)
@@ -198,7 +221,9 @@ def _amount(value: Any) -> float:
     return 0.0 if value is None else number(value)
 
 
-def _by_agent(book: Any) -> Mapping[Any, Any]:
-    if not isinstance(book, dict | Mapping):
-        raise GameError(f"`rewards` and `_cumulative_rewards` should be dicts by agent, not a {type(book).__name__}.")
-    return book
+def _by_agent(reward_dict: Any) -> Mapping[Any, Any]:
+    if not isinstance(reward_dict, dict | Mapping):
+        raise GameError(
+            f"`rewards` and `_cumulative_rewards` should be dicts by agent, not a {type(reward_dict).__name__}."
+        )
+    return reward_dict

@@ -1,4 +1,4 @@
-"""One seat's Gymnasium spaces, as an array to look at and a numbered list of actions."""
+"""Reads one seat's Gymnasium spaces as an observation array and a numbered list of actions."""
 
 import inspect
 import re
@@ -24,7 +24,7 @@ _LIKE_A_MASK = re.compile(r"(.*_)?(masks?|(legal|valid|avail|available|allowed)_
 
 @dataclass
 class Notes:
-    """What play has shown of a game's environments, for the check and for its description."""
+    """What play has revealed about a game's environments, for the conformance check and the game's description."""
 
     warnings: dict[str, None] = field(default_factory=dict)  # in order, each once
     mask_source: str | None = None
@@ -39,11 +39,14 @@ class Conventions:
     """How masks are found and read."""
 
     mask_form: str | None
-    is_first_version: bool  # that read only the key `action_mask`, as one flag for each combination
+    is_first_version: bool  # adapter version 1 read only the key `action_mask`, as one flag for each combination
     warn: Callable[[str], None]
 
     def mask_key(self, holder: Any) -> str | None:
-        """Of an observation, its space or an info. Tianshou's `mask` might be any mask, so it must stand by `obs`."""
+        """Return the key that holds the mask in an observation, an observation space or an info, if any.
+
+        Tianshou's key `mask` could name any kind of mask, so that key counts only beside a key such as `obs`.
+        """
         if not isinstance(holder, dict | Mapping) or not holder:
             return None
         keys = holder.keys()
@@ -54,7 +57,10 @@ class Conventions:
         return "action_mask" if "action_mask" in keys else "action_masks" if "action_masks" in keys else None
 
     def mask_method(self, env: Any, has_agents: bool) -> tuple[str, Any, bool] | None:
-        """Its name, itself and whether it takes the agent. Wrappers may hide it, so each layer is asked."""
+        """Find the environment's mask method. Return its name, the method and whether it takes the agent.
+
+        Wrappers may hide the method, so each layer is searched.
+        """
         while env is not None and not self.is_first_version:
             for name in _MASK_METHODS:
                 if callable(inspect.getattr_static(env, name, None)):  # a property may fail before the first reset
@@ -68,10 +74,14 @@ class Conventions:
 
 
 class SeatSpaces:
+    """One seat's observation and action spaces, which convert and check what the environment gives that seat."""
+
     def __init__(self, seat: str, observation: Any, action: Any, conventions: Conventions) -> None:
         for what, space in (("observation_space", observation), ("action_space", action)):
             _check_is_space(space, f"{seat}'s {what}")
-        self._seat, self._declared, self._conventions = seat, observation, conventions
+        self._seat = seat
+        self._declared = observation
+        self._conventions = conventions
         self.mask_key = conventions.mask_key(observation)
         unseen = {self.mask_key, "agent_id"} if self.mask_key == "mask" else {self.mask_key}
         self._keys = [key for key in observation if key not in unseen] if isinstance(observation, spaces.Dict) else None
@@ -92,7 +102,7 @@ class SeatSpaces:
             raise InputError(f"it has {self.actions.count:,} actions, past the size limit of {MAX_ACTIONS:,}.")
 
     def array(self, given: Any) -> NDArray[Any]:
-        """The observation, less its mask."""
+        """Return an observation as an array of the declared shape, without its mask."""
         try:
             observation = self._unmasked(given)
             array = np.asarray(observation if self._is_array else spaces.flatten(self._space, observation))
@@ -107,6 +117,7 @@ class SeatSpaces:
         return array
 
     def allowed(self, mask: Any) -> Flags:
+        """Return a flag for each of the seat's actions, from a mask in the environment's own form."""
         if self._conventions.is_first_version and isinstance(mask, list | np.ndarray):
             mask = np.asarray(mask, np.bool_)
         try:
@@ -115,7 +126,7 @@ class SeatSpaces:
             raise GameError(str(error).replace("The action mask", f"{self._seat}'s action mask")) from None
 
     def outside(self, given: Any) -> str | None:
-        """A sentence, if some value is past the declared bounds."""
+        """Return a warning if some value of the observation is outside the declared bounds."""
         if _within(self._space, self._unmasked(given)):
             return None
         return f"{self._seat} observed {reprlib.repr(given)}, which is outside {self._declared}."
@@ -135,7 +146,7 @@ class SeatSpaces:
 
 
 def unread_masks(env: Any, observation: Any, info: Any) -> list[str]:
-    """The keys and attributes whose names suggest a mask."""
+    """Return the keys and attributes whose names suggest an action mask."""
     holders = {"observation[{!r}]": observation, "info[{!r}]": info}
     names = {
         form: [key for key, value in holder.items() if value is not None]
@@ -147,6 +158,7 @@ def unread_masks(env: Any, observation: Any, info: Any) -> list[str]:
 
 
 def is_old_gym(thing: Any) -> bool:
+    """Return whether an object comes from the old `gym` package, and not from Gymnasium."""
     return any(base.__module__.partition(".")[0] == "gym" for base in type(thing).__mro__)
 
 
@@ -159,12 +171,12 @@ def _check_is_space(space: Any, what: str) -> None:
 
 
 def _beside_the_mask(given: Mapping[str, Any]) -> Any:
-    """The observation in a dict that the space does not declare."""
+    """Return the observation from a dict of an observation and a mask that the space does not declare."""
     return given[next((key for key in _OBSERVATION_KEYS if key in given), "observation")]
 
 
 def _within(space: Any, value: Any) -> bool:
-    """Unlike `contains`, it does not mind the dtype."""
+    """Return whether a value is within a space's bounds. Unlike `Space.contains`, this ignores the dtype."""
     if isinstance(space, spaces.Dict):
         return all(_within(space[key], value[key]) for key in space)
     if isinstance(space, spaces.Tuple):

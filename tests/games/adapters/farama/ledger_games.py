@@ -20,7 +20,7 @@ OBSERVATIONS = ("vector", "discrete", "multi_discrete", "nested", "planes_first"
 ACTIONS = ("discrete", "multi_discrete", "two_by_two", "grid", "binary", "tuple", "dict", "integer_box")
 FORMS = ("joint", "shaped", "end_to_end", "nested")
 PLACES = ("nowhere", "observation", "undeclared", "rllib", "tianshou", "info", "infos", "method")
-BOOKS = (
+REWARD_STYLES = (
     *("proper", "never_zeroed", "never_accumulated", "never_cleared", "never_cleared_or_zeroed", "zeroed_last"),
     *("sums_only", "cleared_last", "running_total", "sums_from_score", "own_last", "copied"),
 )
@@ -135,20 +135,20 @@ class World:
         self.habits = habits = SimpleNamespace(
             place=rng.choice(PLACES),
             form=rng.choice(FORMS),
-            books=BOOKS[seed % len(BOOKS)],
+            reward_style=REWARD_STYLES[seed % len(REWARD_STYLES)],
             ending=rng.choice(AEC_ENDINGS if kind == "aec" else PARALLEL_ENDINGS),
             waiting=rng.choice(WAITING),
             reward_type=rng.choice([float, np.float32, lambda value: np.array([value]) if kind != "aec" else value]),
             truncates=rng.random() < 0.4,
         )
         self.ticks, self.max_moves = rng.randint(6, 10), rng.choice([100, 100, rng.randint(2, 7)])
-        if habits.books == "own_last":  # which tells an agent nothing until its turn
+        if habits.reward_style == "own_last":  # which tells an agent nothing until its turn
             self.max_moves, habits.ending = 100, "dead_first"
         self.agents = ["player"] if kind == "gymnasium" else [f"p_{number}" for number in range(rng.randint(2, 4))]
         self.lives = {agent: rng.choice(LIVES) for agent in self.agents} | {self.agents[0]: "whole"}
         sights, moves = (rng.choices(each, k=rng.choice([1, 1, 2])) for each in (OBSERVATIONS, ACTIONS))
         if MISTAKES.get(mistake) == "aec":
-            habits.books, self.max_moves = mistake, 100
+            habits.reward_style, self.max_moves = mistake, 100
         elif mistake:
             habits.place, habits.form = (
                 "info",
@@ -318,7 +318,7 @@ class InTurn(Several, pettingzoo.AECEnv):
         self.last_sight = {}
         self._admit()
         self.agent_selection = self.agents[0]
-        if self.world.habits.books == "proper":  # an ante
+        if self.world.habits.reward_style == "proper":  # an ante
             self._book(self.agent_selection, self.world.pay(self.agents))
 
     def observe(self, agent):
@@ -362,7 +362,7 @@ class InTurn(Several, pettingzoo.AECEnv):
             self.infos[agent] = self.world.info(agent)
 
     def _book(self, mover, paid):
-        habit, sums = self.world.habits.books, self._cumulative_rewards
+        habit, sums = self.world.habits.reward_style, self._cumulative_rewards
         paid = {agent: self.world.habits.reward_type(amount) for agent, amount in paid.items()}
         if habit not in ("never_zeroed", "never_cleared_or_zeroed", "zeroed_last", "sums_from_score"):
             sums[mover] = 0
@@ -408,5 +408,5 @@ def generated(kind, seed, mistake=None):
         return gymnasium.Wrapper(Alone(world)) if seed % 2 else Alone(world)
     if kind == "parallel":
         return AtOnce(world)
-    env = Doubled(world) if world.habits.books == "own_last" else InTurn(world)
+    env = Doubled(world) if world.habits.reward_style == "own_last" else InTurn(world)
     return pettingzoo.utils.OrderEnforcingWrapper(env) if seed % 5 == 0 and type(env) is InTurn else env

@@ -155,8 +155,8 @@ def test_every_environment_is_closed_and_a_stringio_is_a_rendering():
 
 
 def test_atari_loads_its_rom_once_and_still_follows_the_seed(monkeypatch):
-    def frames(table, seed):
-        games, seen = np.array([table]), []
+    def frames(index, seed):
+        games, seen = np.array([index]), []
         batch.reset(games, np.array([seed]))
         for move in range(30):  # left and right by turns, so that a sticky action shows
             batch.step(games, np.array([2 + move % 2]))
