@@ -1,4 +1,4 @@
-"""What a match showed, and how sure that is."""
+"""The results of a match, with confidence intervals."""
 
 import itertools
 import math
@@ -24,19 +24,20 @@ _PICTURES_PER_SEAT = 3
 
 
 def points(returns: ArrayLike) -> Numbers:
-    """For returns [..., seats]: 1 for a seat above the game's average, a half for one at it, and 0 for one below."""
+    """Score returns [..., seats]: 1 for a seat above its game's average, a half at the average, and 0 below."""
     own = np.asarray(returns, np.float64)
     lead = without_rounding(own - own.mean(-1, keepdims=True), np.abs(own).max(-1, keepdims=True))
     return np.where(lead == 0, 0.5, lead > 0)
 
 
 def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:
-    """For a zero-sum game's returns [games, seats]: whether some wins or losses pay more than others.
+    """Return whether some wins or losses pay more than others, given a zero-sum game's returns [games, seats].
 
-    If so, counting them can mislead.
+    If so, a win rate can mislead.
     """
     shared = team_returns(spec, returns)
-    scores, largest = points(shared), np.abs(shared).max(initial=0)
+    scores = points(shared)
+    largest = np.abs(shared).max(initial=0)
     if spec.return_bound and (scores != 0.5).any() and largest < spec.return_bound * (1 - ROUNDING):
         return True  # the larger stakes have not come up yet
     paid = (shared[scores == outcome] for outcome in (0, 1))
@@ -44,7 +45,7 @@ def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:
 
 
 def wilson_interval(score: float, games: int) -> tuple[float, float]:
-    """The 95% interval. Draws only lower a score's variance, so with them it errs on the wide side."""
+    """Return Wilson's 95% interval for a score. Draws only lower the variance, so with draws the interval is wide."""
     prior = Z**2 / games
     centre = (score + prior / 2) / (1 + prior)
     spread = math.sqrt(prior * score * (1 - score) + prior**2 / 4) / (1 + prior)
@@ -52,16 +53,17 @@ def wilson_interval(score: float, games: int) -> tuple[float, float]:
 
 
 def mean_interval(values: Sequence[float], limits: tuple[float, float] = ANY_AMOUNT) -> tuple[float, float]:
-    """Student's 95% interval, for two values or more, cut to the limits of what a value can be."""
-    from scipy.special import stdtrit  # half a second, which every worker would spend on starting
+    """Return Student's 95% interval for the mean of two or more values, clipped to the limits of a value."""
+    from scipy.special import stdtrit  # imported late, or every worker would take half a second longer to start
 
-    mean, spread = fmean(values), float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    mean = fmean(values)
+    spread = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
     lowest, highest = min(limits[0], *values), max(limits[1], *values)  # a game may overstep what it declares
     return min(mean, max(lowest, mean - spread)), max(mean, min(highest, mean + spread))
 
 
 def label(name: str) -> str:
-    """A name fit for a metric's key or a file. One that had to change gets a checksum, to stay distinct."""
+    """Make a name safe for a metric key or a file name. A changed name gets a checksum, to stay distinct."""
     if re.fullmatch(r"[\w:.-]{1,40}", name, re.ASCII):
         return name
     return f"{re.sub(r'[^A-Za-z0-9:-]+', '_', name)[:31]}-{zlib.crc32(name.encode(errors='replace')):08x}"
@@ -69,27 +71,31 @@ def label(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class FinishedGame:
-    seat: int  # the player's
+    """One finished game of a match, with enough to replay it."""
+
+    seat: int  # the evaluated player's seat
     seed: int
     actions: tuple[int, ...]
     returns: tuple[float, ...]  # by seat
-    checksum: int  # of all that was observed, which tells apart games that differ only by chance
-    turnovers: tuple[float, ...]  # by seat, the sum of its rewards' sizes, which bounds the rounding in its return
+    checksum: int  # of all the observations, which tells apart games that differ only by chance
+    turnovers: tuple[float, ...]  # by seat, the sum of absolute rewards, which bounds the rounding in the return
     resigned: int | None = None
     truncated: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """A game that the opponent's engine could not finish. It counts for neither side."""
+    """A game that the opponent's engine could not finish. It counts for neither player."""
 
-    seat: str  # the player's
+    seat: str  # the evaluated player's seat
     kind: str  # crash, hang, illegal move or protocol error
     detail: str
 
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """The games between a player and one opponent, and the statistics of those games."""
+
     game: Game
     player: str
     opponent: str
@@ -99,12 +105,15 @@ class Match:
     corrections: Sequence[str] = ()  # a notice for each guess about the game that the match disproved
 
     def summary(self) -> dict[str, Any]:
-        """One entry of `results` in `league eval --json`.
+        """Return one entry of `results` in `league eval --json`.
 
-        Par is what the average seat made in the same games, and so what a player makes against its equal.
+        Par is the average seat's result in the same games, which is what a player would get against an equal opponent.
         """
-        spec, games, returns = self.game.spec, self.finished, self._returns()
-        own_seats, in_turn = np.array([game.seat for game in games], np.int64), rotation(spec)
+        spec = self.game.spec
+        games = self.finished
+        returns = self._returns()
+        own_seats = np.array([game.seat for game in games], np.int64)
+        in_turn = rotation(spec)
         shared = team_returns(spec, returns)
         scores = points(shared)
         if self.is_self_play:
@@ -131,7 +140,7 @@ class Match:
         }
 
     def metrics(self) -> dict[str, float]:
-        """The return is the figure to go by, unless `zero_sum` is 1 and `stakes_vary` is 0."""
+        """Return the match's `eval/` metrics. Judge by the return, unless `zero_sum` is 1 and `stakes_vary` is 0."""
         summary = self.summary()
         values = {key: summary[key] for key in ("games", "distinct_games")} | {"failures": len(self.failures)}
         values["zero_sum"] = int(self.game.spec.zero_sum)
@@ -149,25 +158,32 @@ class Match:
         return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
 
     def evidence(self) -> Numbers:
-        """The returns, [games, seats], that can disprove a guess about the game.
+        """Return the returns, [games, seats], that can disprove a guess about the game.
 
-        The rules did not settle a game that was resigned, or cut short before it had paid anything.
+        Games that were resigned, or truncated before any reward, are left out, because the rules did not decide them.
         """
         is_settled = [game.resigned is None and (any(game.turnovers) or not game.truncated) for game in self.finished]
         return self._returns()[np.array(is_settled, np.bool_)]
 
     def failure_notice(self) -> str | None:
+        """Return a warning if the opponent's engine failed in any game."""
         if not self.failures:
             return None
-        failed, first = len(self.failures), self.failures[0]
+        failed = len(self.failures)
+        first = self.failures[0]
         return (
-            f"{self.opponent} failed in {failed} of {failed + len(self.finished)} games, which count for neither side. "
-            f"The first failure: {first.kind}: {first.detail}."
+            f"{self.opponent} failed in {failed} of {failed + len(self.finished)} games, "
+            f"which count for neither player. The first failure: {first.kind}: {first.detail}."
         )
 
     def replay_notice(self) -> str | None:
-        """Where the games are few, as in Kuhn poker, players that sample or are dealt cards will repeat some too."""
-        games, distinct = len(self.finished), self._distinct(self.finished)
+        """Return a warning if the players mostly repeated the same games.
+
+        The test is more lenient unless the game is zero-sum with perfect information. A game such as Kuhn poker has few
+        possible deals and lines, so even players that sample will repeat some.
+        """
+        games = len(self.finished)
+        distinct = self._distinct(self.finished)
         if self.game.spec.hidden_information or not self.game.spec.zero_sum:
             replayed = distinct <= len(self.game.spec.seats) < games
         else:
@@ -180,8 +196,12 @@ class Match:
         )
 
     def records(self, per_seat: float = math.inf) -> Iterator[tuple[str, bytes]]:
-        """Games as a file's name and content. Those in the same seat share a name. Only a few are drawn as pictures."""
-        spec, saved = self.game.spec, Counter[int]()
+        """Yield a file name and content for each game, up to `per_seat` games for each seat.
+
+        Games in the same seat share a file name. Only a few games are rendered as pictures.
+        """
+        spec = self.game.spec
+        saved = Counter[int]()
         with recording(self.game) as record:
             for each in self.finished:
                 if saved[each.seat] < per_seat:
@@ -198,13 +218,17 @@ class Match:
                     )
 
     def _returns(self) -> Numbers:
-        """[games, seats]. Where rewards cancel, the return is exactly 0, so that a draw is seen as one."""
+        """Return the returns, [games, seats]. Rewards that cancel give exactly 0, so that a draw is recognised."""
         returns = np.reshape([game.returns for game in self.finished], (-1, len(self.game.spec.seats)))
         return without_rounding(returns, np.reshape([game.turnovers for game in self.finished], returns.shape))
 
     def _tally(self, games: Sequence[FinishedGame], returns: Numbers, scores: Numbers) -> dict[str, Any]:
-        """Both are [games, seats that count]. A game is one sample, since its seats' results depend on each other."""
-        by_game, seats = _mean_amounts(returns).tolist(), scores.shape[1]
+        """Return the counts, means and intervals for some games. `returns` and `scores` are [games, counted seats].
+
+        Each game is one sample, because the results of its seats depend on each other.
+        """
+        by_game = _mean_amounts(returns).tolist()
+        seats = scores.shape[1]
         tally: dict[str, Any] = {"games": len(games), "distinct_games": self._distinct(games)}
         tally |= dict.fromkeys(["wins", "draws", "losses", "score", "interval", "mean_return", "return_interval"])
         if games:
@@ -228,7 +252,7 @@ class Match:
 
 
 def _mean_amounts(amounts: Numbers) -> Numbers:
-    """Over the last axis."""
+    """Return the mean over the last axis, with 0 where the mean is only rounding error."""
     return without_rounding(amounts.mean(-1), np.abs(amounts).mean(-1))
 
 

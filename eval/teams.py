@@ -1,4 +1,4 @@
-"""Who plays together. A team is the seats that one player takes at once: in most games, one seat."""
+"""Teams in a match. A team is the seats that one player controls together, which in most games is one seat."""
 
 import math
 
@@ -9,12 +9,12 @@ from league.games.protocol import GameSpec, Numbers
 
 
 def teams_of(spec: GameSpec) -> list[list[int]]:
-    """The seats of each team, in the order of their first seats."""
+    """Return the seats of each team, with the teams ordered by their first seats."""
     return [spec.team_of(seat) for seat in range(len(spec.seats)) if spec.team_of(seat)[0] == seat]
 
 
 def rotation(spec: GameSpec) -> list[int]:
-    """The seats that a match gives a player in turn, each along with its team.
+    """Return the seats that a match gives a player in turn. The player also controls the rest of each seat's team.
 
     In a zero-sum game each team comes up equally often, whatever its size, so that equal players score alike.
     """
@@ -25,7 +25,7 @@ def rotation(spec: GameSpec) -> list[int]:
 
 
 def team_returns(spec: GameSpec, returns: ArrayLike) -> Numbers:
-    """For returns [..., seats], give each seat the mean of its team's."""
+    """Replace each seat's return in [..., seats] with the mean return of the seat's team."""
     shared = np.array(returns, np.float64)
     for team in teams_of(spec):
         shared[..., team] = shared[..., team].mean(-1, keepdims=True)

@@ -1,1 +1,1 @@
-"""Games behind one batched protocol. Knows nothing of torch or sockets."""
+"""Games behind one batched protocol. Nothing here imports torch or opens a socket."""

@@ -1,4 +1,4 @@
-"""What must hold of a game. Training and matches check every move, so that a fault is named where it happens."""
+"""Checks of a game's spec and outputs. Training and matches check every move, to report a fault where it happens."""
 
 import math
 from typing import Any
@@ -13,7 +13,10 @@ MAX_ACTIONS = 100_000
 
 
 def check_spec(spec: GameSpec) -> None:
-    shape, values, seats = spec.observation_shape, math.prod(spec.observation_shape), len(spec.seats)
+    """Raise InputError if the spec is inconsistent or over the size limits."""
+    shape = spec.observation_shape
+    values = math.prod(spec.observation_shape)
+    seats = len(spec.seats)
     faults = {
         f"an observation has {values:,} values, past the size limit of {MAX_OBSERVATION_VALUES:,}": (
             values > MAX_OBSERVATION_VALUES
@@ -42,7 +45,7 @@ def check_spec(spec: GameSpec) -> None:
 
 
 def next_turns(spec: GameSpec, batch: GameBatch, games: Integers) -> tuple[Integers, Observations, Flags]:
-    """The seats to move, and what they see and may do."""
+    """Return the seats to move, with their observations and masks, all checked."""
     seats = batch.to_move(games)
     _check_array(spec, "seats to move", seats, (len(games),), "int64")
     if not 0 <= seats.min() <= seats.max() < len(spec.seats):
@@ -54,6 +57,7 @@ def next_turns(spec: GameSpec, batch: GameBatch, games: Integers) -> tuple[Integ
 
 
 def observe(spec: GameSpec, batch: GameBatch, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
+    """Call `batch.observe`, and check the shapes, dtypes and values that it returns."""
     observations, masks = batch.observe(games, seats)
     _check_array(spec, "observations", observations, (len(games), *spec.observation_shape), spec.observation_dtype)
     _check_array(spec, "masks", masks, (len(games), spec.actions), "bool")
@@ -61,6 +65,7 @@ def observe(spec: GameSpec, batch: GameBatch, games: Integers, seats: Integers) 
 
 
 def step(spec: GameSpec, batch: GameBatch, games: Integers, actions: Integers) -> Step:
+    """Call `batch.step`, and check the shapes, dtypes and values that it returns."""
     result = batch.step(games, actions)
     _check_array(spec, "rewards", result.rewards, (len(games), len(spec.seats)), "float32")
     _check_array(spec, "terminated", result.terminated, (len(games),), "bool")

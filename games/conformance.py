@@ -1,4 +1,4 @@
-"""Random play that looks for whatever would spoil training: `league games check`, and the start of `league train`."""
+"""Plays a game at random to find faults that would spoil training, for `league games check` and `league train`."""
 
 import contextlib
 import itertools
@@ -18,9 +18,15 @@ from league.games.guesses import opposed, slack
 from league.games.protocol import Game, GameBatch, GameSpec
 from league.games.revision import revised
 
-_GAMES, _MOVES, _SECONDS = 30, 10_000, 30.0  # whichever comes first
-_BRIEF_MOVES, _TELLING_GAMES = 3000, 15
-_REPLAYED_MOVES, _DISTURBED_MOVES = 300, 5
+# A full check ends at the first of these limits.
+_GAMES = 30
+_MOVES = 10_000
+_SECONDS = 30.0
+
+_BRIEF_MOVES = 3000  # the limit on the check before training
+_TELLING_GAMES = 15  # decided games needed to show that declared partners are rivals
+_REPLAYED_MOVES = 300  # of the first game, to test that it repeats
+_DISTURBED_MOVES = 5  # of a replay, before each of which another game is reset
 _GLOBAL_GENERATOR = (
     "Its games draw from one global random generator, as after np.random.seed() or random.seed(), so they disturb "
     "each other and evaluations will not repeat exactly. Give each its own: np.random.default_rng(seed)."
@@ -29,6 +35,8 @@ _GLOBAL_GENERATOR = (
 
 @dataclass
 class Findings:
+    """What a check played, and the warnings that it produced."""
+
     games: int = 0
     moves: int = 0
     masked: bool = False  # whether any action was ever ruled out
@@ -38,6 +46,8 @@ class Findings:
 
 @dataclass
 class _Playout:
+    """The record of one random game."""
+
     returns: np.ndarray
     trace: list[int] = field(default_factory=list)  # by move, a checksum of what was seen and paid
     finished: bool = False
@@ -45,19 +55,21 @@ class _Playout:
     masked: bool = False
 
     def agrees_with(self, other: "_Playout") -> bool:
-        """As far as both went."""
+        """Return whether two playouts are the same up to the end of the shorter one."""
         return all(own == theirs for own, theirs in zip(self.trace, other.trace, strict=False))
 
 
 def check_game(game: Game, seconds: float | None = None) -> Findings:
-    """Raises at the first fault. What is merely suspicious becomes a warning.
+    """Play random games, and raise at the first fault. Anything that is only suspicious becomes a warning.
 
-    `seconds` asks for a brief check, as before training. A guess that the games contradict is taken back in
+    `seconds` asks for a brief check, as before training. A guess that the games contradict is withdrawn from
     `game.spec`.
     """
     if seconds is not None and game.is_built_in:
         return Findings()
-    spec, findings, playouts = game.spec, Findings(), list[_Playout]()
+    spec = game.spec
+    findings = Findings()
+    playouts = list[_Playout]()
     deadline, moves = (Deadline(_SECONDS), _MOVES) if seconds is None else (Deadline(seconds), _BRIEF_MOVES)
     with blaming(spec.name), contextlib.ExitStack() as stack:
         with deadline.enforced():
@@ -71,7 +83,8 @@ def check_game(game: Game, seconds: float | None = None) -> Findings:
         findings.warnings += game.suspicions()
     findings.masked = any(each.masked for each in playouts)
     finished = [each for each in playouts if each.finished]
-    findings.games, returns = len(finished), np.array([each.returns for each in finished]).reshape(-1, len(spec.seats))
+    findings.games = len(finished)
+    returns = np.array([each.returns for each in finished]).reshape(-1, len(spec.seats))
     by_the_rules = returns[np.array([not each.truncated for each in finished], np.bool_)]
     _check_declarations(spec, returns, by_the_rules)
     while revision := revised(game.spec, by_the_rules):
@@ -88,7 +101,10 @@ def check_game(game: Game, seconds: float | None = None) -> Findings:
 
 
 def _check_declarations(spec: GameSpec, returns: np.ndarray, by_the_rules: np.ndarray) -> None:
-    """A game that is cut short may not yet have paid out its constant sum."""
+    """Raise InputError if the returns contradict a declared zero sum, declared teams or the return bound.
+
+    `by_the_rules` leaves out truncated games, which may not have paid out their constant sum yet.
+    """
     sums = (by_the_rules if len(by_the_rules) else returns).sum(1)
     is_declared = spec.zero_sum and "zero_sum" not in spec.inferred
     if is_declared and len(sums) and np.ptp(sums) > slack(returns).max() * len(spec.seats):
@@ -103,7 +119,7 @@ def _check_declarations(spec: GameSpec, returns: np.ndarray, by_the_rules: np.nd
 
 
 def _check_partners(spec: GameSpec, decided: np.ndarray) -> None:
-    """Partners may have rewards of their own, but not so that one wins whenever the other loses."""
+    """Raise InputError if one declared partner always wins when the other loses. Their rewards may differ."""
     for one, other in itertools.combinations(range(len(spec.seats)), 2):
         if other in spec.team_of(one) and len(decided) >= _TELLING_GAMES and opposed(decided, one, other).all():
             raise InputError(
@@ -113,7 +129,10 @@ def _check_partners(spec: GameSpec, decided: np.ndarray) -> None:
 
 
 def _repeatability(spec: GameSpec, batch: GameBatch, first: _Playout, deadline: Deadline) -> list[str]:
-    """Play the first game again at another table: alone, and then while a game beside it is started over."""
+    """Replay the first game at another index of the batch, and return warnings if the game goes differently.
+
+    The game is replayed alone, and then while the game beside it is reset, which reveals shared state.
+    """
 
     def repeats(disturb: Callable[[], None] = lambda: None) -> bool:
         return first.agrees_with(_play(spec, batch, 1, 0, _REPLAYED_MOVES, deadline.has_passed, disturb))
@@ -135,7 +154,9 @@ def _repeatability(spec: GameSpec, batch: GameBatch, first: _Playout, deadline: 
 
 @contextlib.contextmanager
 def _keeping_global_generators() -> Iterator[None]:
-    numpys, pythons = np.random.get_state(), python_random.getstate()
+    """Restore numpy's and Python's global random generators after the block."""
+    numpys = np.random.get_state()
+    pythons = python_random.getstate()
     yield
     np.random.set_state(numpys)
     python_random.setstate(pythons)
@@ -144,14 +165,17 @@ def _keeping_global_generators() -> Iterator[None]:
 def _play(
     spec: GameSpec,
     batch: GameBatch,
-    table: int,
+    index: int,
     seed: int,
     moves: int,
     is_late: Callable[[], bool],
     disturb: Callable[[], None] = lambda: None,
 ) -> _Playout:
-    games, random, played = np.array([table]), np.random.default_rng(seed), _Playout(np.zeros(len(spec.seats)))
-    if table and is_late():
+    """Play one seeded random game at this index of the batch. `disturb` is called before each of the first moves."""
+    games = np.array([index])
+    random = np.random.default_rng(seed)
+    played = _Playout(np.zeros(len(spec.seats)))
+    if index and is_late():
         return played
     batch.reset(games, np.array([seed]))
     while not played.finished and len(played.trace) < moves and not (played.trace and is_late()):
@@ -160,9 +184,11 @@ def _play(
         seats, observations, masks = checks.next_turns(spec, batch, games)
         if (masks > batch.legal(games)).any():
             raise InputError(f"{spec.name} offers {spec.seats[seats[0]]} an action that it does not call legal.")
-        checksum, played.masked = zlib.crc32(observations.tobytes()), played.masked or not masks.all()
+        checksum = zlib.crc32(observations.tobytes())
+        played.masked = played.masked or not masks.all()
         step = checks.step(spec, batch, games, np.array([random.choice(np.flatnonzero(masks[0]))]))
         played.trace.append(zlib.crc32(step.rewards.tobytes(), checksum))
         played.returns += step.rewards[0]
-        played.finished, played.truncated = bool(step.terminated[0] or step.truncated[0]), bool(step.truncated[0])
+        played.finished = bool(step.terminated[0] or step.truncated[0])
+        played.truncated = bool(step.truncated[0])
     return played

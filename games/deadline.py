@@ -8,39 +8,46 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
-_GRACE_SECONDS = 2.0  # at most, for a call that is under way when the time is up
+_GRACE_SECONDS = 2.0  # the most extra time for a call that is under way at the deadline
 _POLL_SECONDS = 0.1
-_SIGNAL = signal.SIGURG  # games use SIGALRM, and this one does nothing if it comes late
+_SIGNAL = signal.SIGURG  # games may use SIGALRM themselves, and a late SIGURG is harmless
 
 
 class _Stuck(BaseException):
-    """Not an Exception, which a game might catch."""
+    """Interrupts a call that is stuck. It is not an Exception, which a game might catch."""
 
 
 class Deadline:
+    """A time limit that starts when the object is made."""
+
     def __init__(self, seconds: float, load: float = 1.0) -> None:
-        """Time spent waiting for a core does not count, as long as no more than `load` processes share it."""
-        self._began, self._cpu_before = time.monotonic(), time.process_time()
-        self._seconds, self._load = seconds, load
+        """Time spent waiting for a core does not count, as long as at most `load` processes share the core."""
+        self._began = time.monotonic()
+        self._cpu_before = time.process_time()
+        self._seconds = seconds
+        self._load = load
         self.stuck_in: str | None = None  # the line that was interrupted, if one had to be
 
     def has_passed(self, share: float = 1.0) -> bool:
+        """Return whether this share of the time has been spent."""
         return self._spent() > share * self._seconds
 
     def _spent(self) -> float:
-        wall, cpu = time.monotonic() - self._began, time.process_time() - self._cpu_before
+        wall = time.monotonic() - self._began
+        cpu = time.process_time() - self._cpu_before
         return max(min(wall, cpu), wall - (self._load - 1) * cpu)
 
     @contextlib.contextmanager
     def enforced(self) -> Iterator[None]:
-        """Leave the block, with no exception, if it is still running a while after the deadline.
+        """Leave the block, with no exception, if it is still running a short while after the deadline.
 
-        Only the main thread can be interrupted. On another, the block has to ask `has_passed`.
+        Only the main thread can be interrupted. On any other thread, the block has to poll `has_passed`.
         """
         if threading.current_thread() is not threading.main_thread():
             yield
             return
-        done, main = threading.Event(), threading.get_ident()
+        done = threading.Event()
+        main = threading.get_ident()
 
         def interrupt(number: int, frame: FrameType | None) -> None:
             stack = traceback.extract_stack(frame)

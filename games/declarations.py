@@ -1,4 +1,4 @@
-"""What a game's author or user says about it, in `metadata` or in parameters, so that it need not be guessed."""
+"""Facts that a game's author or user declares, in `metadata` or in parameters, so that they need not be guessed."""
 
 import dataclasses
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -12,7 +12,7 @@ from league.games.protocol import GameSpec
 
 @dataclass(frozen=True)
 class Declarations:
-    """The fields are the keys of `metadata`. None is undeclared."""
+    """The declared facts about a game. The fields are the keys of `metadata`, and None means undeclared."""
 
     # The parameters have longer names, since a game may well have its own `teams`.
     PARAMETERS: ClassVar = {"seat_teams": "teams", "seat_networks": "networks", "board_axes": "axes"}
@@ -29,22 +29,28 @@ class Declarations:
 
     @classmethod
     def take_from(cls, parameters: dict[str, Any]) -> Self:
+        """Remove the declarations from a game's parameters, and return them."""
         return cls(**{key: parameters.pop(name) for name, key in cls.PARAMETERS.items() if name in parameters})
 
     def over(self, metadata: Mapping[str, Any]) -> Self:
-        """These declarations, and for the rest those in `metadata`."""
+        """Return these declarations, with the undeclared fields filled in from `metadata`."""
         keys = self.missing(*(field.name for field in dataclasses.fields(self)))
         return dataclasses.replace(self, **{key: metadata[key] for key in keys if key in metadata})
 
     def missing(self, *keys: str) -> list[str]:
+        """Return the given keys that are undeclared."""
         return [key for key in keys if getattr(self, key) is None]
 
     def team_numbers(self, seats: Sequence[str]) -> tuple[int, ...]:
-        """As `GameSpec.teams`. Empty if undeclared."""
+        """Return each seat's team, as in `GameSpec.teams`, or an empty tuple if teams are undeclared."""
         return () if self.teams is None else _group_numbers(self.teams, seats, "teams")
 
     def sides(self, seats: Sequence[str], alike: Sequence[Hashable], stored: GameSpec | None) -> tuple[int, ...]:
-        """As `GameSpec.sides`: those of the stored networks, else the declared ones, else the seats that are alike."""
+        """Return each seat's network, as in `GameSpec.sides`, or an empty tuple if all seats share one.
+
+        Stored networks decide first, then declared networks. Otherwise seats with equal labels in `alike` share a
+        network.
+        """
         if stored and len(stored.sides) in (0, len(seats)):
             return stored.sides
         sides = numbered(alike) if self.networks is None else _group_numbers(self.networks, seats, "networks")
@@ -52,13 +58,16 @@ class Declarations:
 
 
 def numbered(labels: Iterable[Hashable]) -> tuple[int, ...]:
-    """Equal labels get equal numbers, counted from 0 in the order that they first appear."""
+    """Number the labels from 0 in order of first appearance, giving equal labels equal numbers."""
     numbers: dict[Hashable, int] = {}
     return tuple(numbers.setdefault(label, len(numbers)) for label in labels)
 
 
 def _group_numbers(given: Any, seats: Sequence[str], what: str) -> tuple[int, ...]:
-    """From lists of seats, by name or by number, or from a label for each seat. Either may be in a dict."""
+    """Return each seat's group number.
+
+    `given` is either groups of seats, by name or number, or a label for each seat. Either form may be a list or a dict.
+    """
     values = list(given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [])
     if values and all(isinstance(group, list | tuple | set) for group in values):
         pairs = [(seat, number) for number, group in enumerate(values) for seat in group]

@@ -1,4 +1,4 @@
-"""How a game is read, and which parts of that were guessed: for `league games check` and the start of training."""
+"""Describes how league reads a game and which parts it guessed, for `league games check` and `league train`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ _LAYOUTS = {"flat": "a vector", "board": "a board", "pixels": "pixels"}
 
 
 def reading_of(spec: GameSpec) -> dict[str, Any]:
-    """As JSON, with seats by name."""
+    """Return the game's seats, teams, networks and properties for JSON output, with seats by name."""
     return {
         "seats": list(spec.seats),
         "teams": _groups(spec, spec.team_of),
@@ -21,13 +21,15 @@ def reading_of(spec: GameSpec) -> dict[str, Any]:
 
 
 def reading_lines(game: Game) -> list[str]:
-    """A line for each property, marked as declared, or as inferred and then with the way to declare it."""
-    spec, reading = game.spec, reading_of(game.spec)
-    teams, networks = reading["teams"], reading["networks"]
-    depth, *sides = spec.observation_shape
+    """Return a line for each property, marked as declared or inferred. An inferred one says how to declare it."""
+    spec = game.spec
+    reading = reading_of(game.spec)
+    teams = reading["teams"]
+    networks = reading["networks"]
+    depth, *extent = spec.observation_shape
     size = " x ".join(map(str, spec.observation_shape))
     if spec.layout != "flat":
-        size = f"{sides[0]} rows, {sides[1]} columns and {depth} planes"
+        size = f"{extent[0]} rows, {extent[1]} columns and {depth} planes"
     shape = f"{_LAYOUTS[spec.layout]} of {size}"
     order = {"chw": ", from the game's first axis", "hwc": ", from the game's last axis"}.get(spec.axes, "")
     marks = f", ending with {len(spec.seats)} that mark the seat" if spec.seat_marks else ""

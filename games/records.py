@@ -1,4 +1,4 @@
-"""A finished game as a file: in the game's own format if it has one, and else played again and rendered."""
+"""Saves a finished game as a file: in the game's own format if it has one, and otherwise replayed and rendered."""
 
 import contextlib
 import functools
@@ -13,17 +13,18 @@ import numpy as np
 from league.games.protocol import Episode, Game, GameBatch, Record
 
 _MAX_FRAMES = 100  # a longer game is sampled evenly
-_MAX_SIDE = 320  # pixels
+_MAX_PIXELS = 320  # a picture's width and height
 
 
 def record(game: Game, episode: Episode) -> Record:
+    """Return one episode as a file. For several episodes, `recording` is cheaper."""
     with recording(game) as record_one:
         return record_one(episode)
 
 
 @contextlib.contextmanager
 def recording(game: Game) -> Iterator[Callable[[Episode], Record]]:
-    """Give a function that records an episode. One environment renders them all, and is built only if it is needed."""
+    """Yield a function that records an episode. All episodes share one rendering environment, built on first use."""
     with contextlib.ExitStack() as stack:
         renderer = functools.cache(lambda: stack.enter_context(contextlib.closing(game.rendering_batch())))
         yield functools.partial(_record, game, renderer)
@@ -46,15 +47,20 @@ def _record(game: Game, renderer: Callable[[], GameBatch], episode: Episode) -> 
 
 
 def read_frames(text: str) -> tuple[str, list[tuple[str, str]]]:
-    """From a record in text: its heading, and each frame with its title."""
+    """Split a text record into its heading and its (title, frame) pairs."""
     heading, *parts = re.split(r"\n\n(After \d+ moves):\n", text)
     return heading, list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
-    """By the number of moves played. Empty if the game has no rendering, or did not go the same way again."""
-    only, total = np.array([0]), len(episode.actions)
-    frames, returns = {}, np.zeros(len(game.spec.seats))
+    """Replay an episode, and return its frames by the number of moves played.
+
+    The result is empty if the game cannot be rendered, or if the replay ends with different returns.
+    """
+    only = np.array([0])
+    total = len(episode.actions)
+    frames = {}
+    returns = np.zeros(len(game.spec.seats))
     batch.reset(only, np.array([episode.seed]))
     for moves in range(total + 1):
         if moves % math.ceil((total + 1) / _MAX_FRAMES) == 0 or moves == total:
@@ -68,9 +74,9 @@ def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
 
 
 def _picture(pixels: Any) -> Any:
-    """Pillow's default filter and palette take several times as long."""
+    """Shrink a frame and give it a palette. Pillow's default filter and palette take several times as long."""
     from PIL import Image
 
     picture = Image.fromarray(np.asarray(pixels, np.uint8))
-    picture.thumbnail((_MAX_SIDE, _MAX_SIDE), Image.Resampling.BOX)
+    picture.thumbnail((_MAX_PIXELS, _MAX_PIXELS), Image.Resampling.BOX)
     return picture.quantize(method=Image.Quantize.FASTOCTREE)

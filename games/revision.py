@@ -1,4 +1,4 @@
-"""Taking back a guess about a game once finished games contradict it."""
+"""Withdraws a guess about a game when finished games contradict the guess."""
 
 import dataclasses
 import itertools
@@ -11,9 +11,10 @@ from league.games.protocol import Flags, GameSpec, Numbers
 
 
 def revised(spec: GameSpec, returns: ArrayLike) -> tuple[GameSpec, str] | None:
-    """Return the spec without an inferred zero sum or inferred teams that these returns rule out, and a notice.
+    """Return a corrected spec and a notice if the returns rule out an inferred zero sum or inferred teams.
 
-    `returns` is [games, seats], of games that were played to their end by the rules. None means that they agree.
+    `returns` is [games, seats], from games that ended by the rules. The result is None if the returns agree with the
+    spec.
     """
     paid = np.asarray(returns, np.float64).reshape(-1, len(spec.seats))
     if spec.zero_sum and "zero_sum" in spec.inferred:
@@ -36,8 +37,12 @@ def revised(spec: GameSpec, returns: ArrayLike) -> tuple[GameSpec, str] | None:
 
 
 def _against_the_teams(spec: GameSpec, paid: Numbers) -> Flags:
-    """By game. Partners by name may have rewards of their own, as long as one does not win while the other loses."""
-    named, against = namesakes(spec), np.zeros(len(paid), np.bool_)
+    """Return, for each game, whether its returns contradict the inferred teams.
+
+    Seats that are partners by name may have different rewards, as long as one does not win while the other loses.
+    """
+    named = namesakes(spec)
+    against = np.zeros(len(paid), np.bool_)
     for team in {tuple(spec.team_of(seat)) for seat in range(len(spec.seats))}:
         for one, other in itertools.combinations(team, 2):
             if named[one] == named[other]:

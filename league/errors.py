@@ -13,15 +13,15 @@ class InputError(LeagueError):
 
 
 class Damaged(InputError):
-    """A stored file is not as it was written."""
+    """A stored file is corrupt."""
 
 
 class Missing(Damaged):
-    """A stored file is not there. A file that only could not be read this time is neither missing nor damaged."""
+    """A stored file does not exist. A file that only failed to read this time is neither missing nor damaged."""
 
 
 class GameError(LeagueError):
-    """A game did something that it may not, such as pay a NaN."""
+    """A game broke the protocol, for example by paying a reward of NaN."""
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -32,6 +32,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def check_number(flag: str, value: object, low: float, high: float, whole: bool = False) -> None:
+    """Raise InputError, naming the flag, unless the value is a number from `low` to `high`."""
     if not (isinstance(value, int | float) and (isinstance(value, int) or not whole) and low <= value <= high):
         raise InputError(
             f"{flag} must be {'a whole number' if whole else 'a number'} from {low:,} to {high:,}, not {value!r}."

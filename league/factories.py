@@ -1,4 +1,4 @@
-"""A user's own code, named as `module:factory` or `file.py:factory`, with optional `(key=value, ...)`."""
+"""Loads a user's own code, named as `module:factory` or `file.py:factory`, with optional `(key=value, ...)`."""
 
 import ast
 import contextlib
@@ -22,7 +22,10 @@ _TOKEN = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")|.""", re.DOTALL)  # a quoted 
 
 
 def split_parameters(text: str) -> tuple[str, dict[str, Any]]:
-    """`name(key=value, ...)`. A value is a Python literal, true or false, or else text. Nothing is evaluated."""
+    """Split `name(key=value, ...)` into the name and the parameters.
+
+    A value is a Python literal, `true` or `false`, or else text. No code is evaluated.
+    """
     match = re.fullmatch(r"(.*?)\s*\(((?:\s*\w+\s*=.*)?)\)", text.strip(), re.DOTALL)
     name, rest = match.groups() if match else (text.strip(), "")
     if re.search(r"[()][^:]*$", name):  # brackets before a colon are part of a path
@@ -40,8 +43,9 @@ def split_parameters(text: str) -> tuple[str, dict[str, Any]]:
 
 
 def split_at_commas(text: str) -> list[str]:
-    """The parts between the commas that are outside all brackets and quotes, stripped, and none of them empty."""
-    parts, depth = [""], 0
+    """Split text at the commas outside brackets and quotes. The parts are stripped, and empty parts dropped."""
+    parts = [""]
+    depth = 0
     for token in _TOKEN.findall(text):
         depth += (token in "([{") - (token in ")]}")
         if token == "," and depth <= 0:
@@ -52,20 +56,23 @@ def split_at_commas(text: str) -> list[str]:
 
 
 def join_parameters(name: str, parameters: dict[str, Any]) -> str:
+    """Return `name(key=value,...)` with sorted keys, so that equal parameters always give the same text."""
     pairs = ",".join(f"{key}={value!r}" for key, value in sorted(parameters.items()))
     return f"{name}({pairs})" if pairs else name
 
 
 def short_name(text: str) -> str:
-    """What stays the same when a file moves or a parameter changes."""
+    """Return the factory's own name, which stays the same when its file moves or a parameter changes."""
     return without_parameters(text).rpartition(":")[2]
 
 
 def without_parameters(text: str) -> str:
+    """Return a name without its `(key=value, ...)`."""
     return re.split(r"\(\s*(?:\w+\s*=|\)$)", text)[0].strip()
 
 
 def load_factory(name: str) -> Any:
+    """Import and return the function or class that `module:factory` or `file.py:factory` names."""
     source, _, attribute = name.rpartition(":")
     if not source or not all(part.isidentifier() for part in attribute.split(".")):
         raise InputError(f"'{name}' should be module:factory or file.py:factory.")
@@ -80,7 +87,10 @@ def load_factory(name: str) -> Any:
 
 
 def load_module(source: str, blamed: str | None = None) -> ModuleType:
-    """Import `module` or `file.py`, as `python` would from the current folder or from the file's."""
+    """Import `module` or `file.py`, as `python` would from the current folder or from the file's folder.
+
+    An error in the user's code is reported under the name `blamed`.
+    """
     with blaming(blamed or source):
         try:
             return _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
@@ -117,9 +127,9 @@ def _is_ours(filename: str) -> bool:
 
 
 class _OwnModulesFirst:
-    """A finder by which a user's code gets its own `chess.py` before an installed `chess`, as under `python`.
+    """An import finder that gives a user's code its own `chess.py` before an installed `chess`, as `python` does.
 
-    Putting its folder first on `sys.path` would also give a `queue.py` or a `torch.py` there to every library.
+    Putting the user's folder first on `sys.path` would also give a `queue.py` or a `torch.py` there to every library.
     """
 
     def __init__(self) -> None:
@@ -131,7 +141,8 @@ class _OwnModulesFirst:
         frame = sys._getframe(1)
         while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _IMPORT_MACHINERY:
             frame = frame.f_back
-        file, package = Path(frame.f_globals.get("__file__") or ""), frame.f_globals.get("__package__")
+        file = Path(frame.f_globals.get("__file__") or "")
+        package = frame.f_globals.get("__package__")
         if frame.f_code is _import_module.__code__:
             home = Path.cwd()
         else:  # the folder that the importing module, or its package, lies in
@@ -145,6 +156,7 @@ _FINDER = _OwnModulesFirst()
 
 
 def _search(folder: Path) -> None:
+    """Make a folder's modules importable: first for the code in that folder, and last for all other code."""
     if folder not in _FINDER.folders:
         _FINDER.folders.append(folder)
     if _FINDER not in sys.meta_path:
@@ -164,7 +176,7 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """The file gets a name of its own, so that two of the same name do not meet."""
+    """Import a file under a module name made from its path, so that two files of the same name do not collide."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
     path = path.resolve()
@@ -182,7 +194,10 @@ def _import_file(path: Path) -> ModuleType:
 
 
 def _import_from_package(path: Path, root: Path) -> ModuleType:
-    """Relative imports need the file's package, as under `python -m`. It keeps its name, unless another has that."""
+    """Import a file as part of its package, as `python -m` does, so that its relative imports work.
+
+    The package keeps its own name, unless a different package already has that name.
+    """
     top, *rest = (part for part in path.relative_to(root).with_suffix("").parts if part != "__init__")
     folder = root / top
     rival = importlib.util.find_spec(top) if top.isidentifier() else None
@@ -196,6 +211,7 @@ def _import_from_package(path: Path, root: Path) -> ModuleType:
 
 
 def _execute(name: str, path: Path) -> ModuleType:
+    """Run a file as the module `name`, and leave nothing in `sys.modules` if the file raises."""
     specification = importlib.util.spec_from_file_location(name, path)
     assert specification and specification.loader
     sys.modules[name] = module = importlib.util.module_from_spec(specification)

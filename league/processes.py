@@ -1,4 +1,4 @@
-"""Child processes that cannot outlive their parent, and the hardware that it has."""
+"""Child processes that cannot outlive their parent, and the CPUs and memory that a process may use."""
 
 import os
 import subprocess
@@ -7,20 +7,20 @@ from pathlib import Path
 from typing import Any
 
 WORKER_ENVIRONMENT = {
-    # Idle library threads spin, and steal from the other workers.
+    # Idle library threads spin, and take CPU time from the other workers.
     **dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
-    # Otherwise glibc hands each batch's memory back to the system, and the page faults cost a tenth of the learner.
+    # Otherwise glibc hands each batch's memory back to the system, and the page faults cost the learner 10%.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
 }
 
 
 class ProcessGroup:
-    """Children that are killed, with their own children, on `close` or when this process dies in any way.
+    """Child processes that are killed, with their descendants, on `close` or when this process dies in any way.
 
-    The group's leader is a shell that waits for a pipe from this process to close and then kills the group. That needs
-    no help from the children, so it works on one that is frozen or is not ours, and it is plain POSIX. Being a group
-    of its own also keeps the terminal's Ctrl-C away from the children: the parent decides when they stop.
+    The group's leader is a shell that waits for a pipe from this process to close, and then kills the group. This is
+    plain POSIX and needs no help from the children, so it also works on a frozen child or a third-party program. A
+    separate group also keeps the terminal's Ctrl-C away from the children, so the parent decides when they stop.
     """
 
     def __init__(self) -> None:
@@ -34,14 +34,16 @@ class ProcessGroup:
         self._children: list[subprocess.Popen[bytes]] = []
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
+        """Start a child in the group. `options` are passed to `subprocess.Popen`."""
         child = subprocess.Popen(command, process_group=self._leader.pid, **options)
         self._children = [*(each for each in self._children if each.returncode is None), child]
         return child
 
     def close(self) -> None:
+        """Kill every process in the group, and wait for the children."""
         self._leader.communicate()
         for child in self._children:
-            child.kill()  # in case it left the group
+            child.kill()  # in case the child left the group
             child.wait()
 
 
@@ -53,14 +55,14 @@ def available_cpus() -> int:
 
 
 def available_memory(root: Path = Path("/")) -> int:
-    """The bytes that this process's machine has, cut down to any cgroup limit, as in a container or a Slurm job."""
+    """Return the machine's memory in bytes, or a lower cgroup limit, as in a container or a Slurm job."""
     files = (folder / name for folder in _memory_cgroups(root) for name in ("memory.max", "memory.limit_in_bytes"))
     limits = [int(word) for file in files for word in _words(file) if word.isdigit()]
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
 
 
 def _memory_cgroups(root: Path) -> Iterator[Path]:
-    """The folders of this process's cgroup and of its ancestors, for cgroups v2 and v1."""
+    """Yield the folders of this process's memory cgroup and its ancestors, for cgroups v2 and v1."""
     for line in _words(root / "proc/self/cgroup"):
         _, _, controllers_and_path = line.partition(":")
         controllers, _, path = controllers_and_path.partition(":")

@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a closed terminal, held back while there is work to save."""
+"""Defers Ctrl-C, SIGTERM and SIGHUP while there is work to save."""
 
 import contextlib
 import signal
@@ -10,11 +10,11 @@ _CAUSES = {
     signal.SIGTERM: "SIGTERM",
     signal.SIGHUP: "its terminal or its output was closed",
 }
-have_been_held = threading.Event()  # at any time, in this process
+have_been_held = threading.Event()  # set once this process has deferred signals, and never cleared
 
 
 class StopRequest:
-    """Call it to learn whether a signal, or an error that was held back, has asked this process to stop."""
+    """Records a deferred signal or error. Calling the object returns whether this process has been asked to stop."""
 
     def __init__(self) -> None:
         self._signal: signal.Signals | None = None
@@ -25,22 +25,25 @@ class StopRequest:
 
     @property
     def cause(self) -> str | None:
+        """Why the process should stop, in words for the user, or None."""
         if self._signal:
             return _CAUSES[self._signal]
         return None if self._error is None else f"its caller raised {type(self._error).__name__}"
 
     def note(self, number: int, frame: object) -> None:
+        """Handle a signal by recording it. Only the first signal is kept."""
         self._signal = self._signal or signal.Signals(number)
 
     @contextlib.contextmanager
     def holding_errors(self) -> Iterator[None]:
+        """Turn an exception in the block into a request to stop. `let_act` raises the exception later."""
         try:
             yield
         except BaseException as error:
             self._error = self._error or error
 
     def let_act(self) -> None:
-        """Once the work is saved and the signals are no longer held, let what was held back take its usual effect."""
+        """Deliver the deferred signal or error. Call this after the work is saved and `stop_signals` has exited."""
         if self._signal:
             if signal.getsignal(self._signal) == signal.SIG_IGN:  # as Ctrl-C is in a shell script's background job
                 raise KeyboardInterrupt
@@ -50,13 +53,16 @@ class StopRequest:
 
 
 def stopping_signals() -> list[signal.Signals]:
-    """SIGHUP is left out where it is ignored, as under nohup."""
+    """Return the signals that stop a run. SIGHUP is left out if it is ignored, as under nohup."""
     return [each for each in _CAUSES if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
 
 
 @contextlib.contextmanager
 def stop_signals() -> Iterator[StopRequest]:
-    """Turn those signals into a request that is read between two messages. Only the main thread can."""
+    """Turn the stopping signals into a request, which a loop can poll between messages.
+
+    Only the main thread can install handlers. On other threads, signals keep their usual effect.
+    """
     request = StopRequest()
     numbers = stopping_signals() if threading.current_thread() is threading.main_thread() else []
     before = {number: signal.signal(number, request.note) for number in numbers}
@@ -69,4 +75,5 @@ def stop_signals() -> Iterator[StopRequest]:
 
 
 def are_held() -> bool:
+    """Return whether `stop_signals` is deferring signals now."""
     return isinstance(getattr(signal.getsignal(signal.SIGTERM), "__self__", None), StopRequest)

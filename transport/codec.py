@@ -1,6 +1,6 @@
-"""A message as frames: a msgpack header, then the bytes of each array.
+"""Encodes a message as ZeroMQ frames: a msgpack header, then the bytes of each array.
 
-The header is `[PROTOCOL, kind, fields]`. Wherever the fields hold an array, it holds an extension value that packs
+The header is `[PROTOCOL, kind, fields]`. Each array in the fields is replaced by a msgpack extension value that packs
 `[frame, dtype, shape]`.
 """
 
@@ -19,10 +19,13 @@ DTYPES = {np.dtype(name).newbyteorder("<").str for name in ("bool", "uint8", "in
 
 
 class MalformedMessage(ValueError):
+    """The frames are not a valid message."""
+
     pass
 
 
 def encode(message: Message) -> list[bytes]:
+    """Return a message's frames. Raise TypeError if the message holds a value that cannot be sent."""
     frames: list[bytes] = []
 
     def pack(value: Any) -> Any:
@@ -38,6 +41,7 @@ def encode(message: Message) -> list[bytes]:
 
 
 def decode(frames: Sequence[bytes]) -> Message:
+    """Return the message in these frames. Raise MalformedMessage for any defect."""
     used = set[int]()
 
     def unpack(code: int, description: bytes) -> Any:
@@ -46,7 +50,7 @@ def decode(frames: Sequence[bytes]) -> Message:
             raise ValueError(f"unknown array type {dtype!r}")
         if type(frame) is not int or not 0 < frame < len(frames) or frame in used or min(shape, default=0) < 0:
             raise ValueError("an array has a bad frame or shape")
-        used.add(frame)  # or a short header could ask for a million copies
+        used.add(frame)  # a frame is used once, or a short header could ask for a million copies
         return np.frombuffer(frames[frame], dtype).reshape(shape).copy()  # the copy is aligned and writable
 
     try:

@@ -1,4 +1,4 @@
-"""The CURVE keys of a run that listens, in files that only their owner can read."""
+"""The CURVE keys of a run that accepts other machines, kept in files that only their owner can read."""
 
 import json
 import os
@@ -15,7 +15,7 @@ _MAX_BYTES = 4096
 
 
 class Key(BaseModel, frozen=True):
-    """One end's pair, and the public key of the only other end that it talks to."""
+    """The key pair of one end of a connection, and the public key of the only other end that it accepts."""
 
     format: Literal[1] = 1
     end: Literal["server", "worker"]
@@ -25,7 +25,7 @@ class Key(BaseModel, frozen=True):
 
     @classmethod
     def pair(cls) -> tuple[Self, Self]:
-        """A server's, and its workers'."""
+        """Generate a server's key, and the matching key that all its workers share."""
         server, worker = ([each.decode() for each in zmq.curve_keypair()] for _ in range(2))
         return (
             cls(end="server", public=server[0], secret=server[1], other=worker[0]),
@@ -34,6 +34,7 @@ class Key(BaseModel, frozen=True):
 
     @classmethod
     def read(cls, path: Path, end: str) -> Self:
+        """Read the key of this `end`. Raise InputError if the file is unreadable, damaged or for the other end."""
         try:
             with path.open("rb") as file:
                 content = file.read(_MAX_BYTES)
@@ -48,6 +49,7 @@ class Key(BaseModel, frozen=True):
         return key
 
     def write(self, path: Path) -> None:
+        """Write the key to a new file that only its owner can read."""
         path.unlink(missing_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
             file.write(self.model_dump_json(indent=2) + "\n")
@@ -56,4 +58,5 @@ class Key(BaseModel, frozen=True):
 
 
 def is_private(path: Path) -> bool:
+    """Return whether the path is a file that this user owns and nobody else can access."""
     return path.is_file() and path.stat().st_uid == os.getuid() and not path.stat().st_mode & 0o077

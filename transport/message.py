@@ -1,4 +1,4 @@
-"""What the codec can carry. The messages of a run are in `league.runtime.messages`."""
+"""The base class of messages. The messages of a run are in `league.runtime.messages`."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ KINDS: dict[str, type["Message"]] = {}
 
 
 class Message:
-    """A frozen record of plain values and numpy arrays. Subclassing it makes the record known to the codec."""
+    """A frozen record of plain values and numpy arrays. Each subclass registers itself with the codec."""
 
     def __init_subclass__(cls) -> None:
         KINDS[cls.__name__] = cls
@@ -14,7 +14,7 @@ class Message:
 
 @dataclass(frozen=True)
 class Goodbye(Message):
-    """From any server: this connection is over."""
+    """Sent by a server to end a connection."""
 
     reason: str
     final: bool = False  # whether a new connection would be refused too

@@ -1,7 +1,7 @@
-"""Cutting large frames into pieces for a network, and joining them again.
+"""Cuts large frames into pieces for sending over a network, and joins the pieces again.
 
-ZeroMQ counts a peer as heard only when a whole frame has arrived, and sends heartbeats only between frames. So one
-large frame on a slow link would look like silence. A piece of exactly PIECE_BYTES is continued by the next.
+ZeroMQ counts a peer as alive only when a whole frame has arrived, and sends heartbeats only between frames. So one
+large frame on a slow link would look like silence. A piece of exactly PIECE_BYTES is continued by the next piece.
 """
 
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ PIECE_BYTES = 32 << 10
 
 
 def cut(frames: Iterable[bytes]) -> list[memoryview]:
-    """Each frame as full pieces and then a shorter one, which may be empty."""
+    """Cut each frame into full pieces and one last shorter piece, which may be empty."""
     return [
         memoryview(frame)[start : start + PIECE_BYTES]
         for frame in frames
@@ -19,8 +19,9 @@ def cut(frames: Iterable[bytes]) -> list[memoryview]:
 
 
 def joined(pieces: Iterable[bytes]) -> list[bytes]:
-    """The frames that were cut. One that lacks its last piece is left out."""
-    frames, begun = [], []
+    """Reassemble the frames from their pieces. A frame that lacks its last piece is left out."""
+    frames = []
+    begun = []
     for piece in pieces:
         begun.append(piece)
         if len(piece) != PIECE_BYTES:

@@ -1,4 +1,4 @@
-"""Checking a message from another machine against the types that its class declares.
+"""Checks a message from another machine against the types that its class declares.
 
 Types must match exactly. pydantic's strict mode is not enough, since it takes an array of one number for a float.
 """
@@ -20,7 +20,7 @@ _declared: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hi
 
 
 def check_types(message: Message) -> None:
-    """Raise MalformedMessage, naming the field, unless each holds what its annotation says."""
+    """Raise MalformedMessage, naming the field, if any field's value does not match its annotation."""
     for name, annotation in _declared(type(message)).items():
         if not _conforms(getattr(message, name), annotation):
             raise MalformedMessage(f"{type(message).__name__}: {name} has the wrong type")

@@ -21,34 +21,36 @@ from league.transport.schema import check_types
 
 M = TypeVar("M", bound=Message)
 
-MAX_REMOTE_BYTES = 64 << 20  # in a message from another machine, unless the server is told of larger ones
-SILENT_SECONDS = 10  # after which a connection to another machine is lost
-_HEARTBEATS = 10  # in that time
-_MAX_REMOTE_FRAME_BYTES = 128 << 20  # past which ZeroMQ hangs up without reading it
+MAX_REMOTE_BYTES = 64 << 20  # the default limit on a message from another machine
+SILENT_SECONDS = 10  # a connection to another machine is lost after this much silence
+_HEARTBEATS = 10  # heartbeats sent in SILENT_SECONDS
+_MAX_REMOTE_FRAME_BYTES = 128 << 20  # ZeroMQ hangs up on a larger frame without reading it
 _MAX_QUEUED_MESSAGES = 10_000
-_MAX_DISCARDS = 1000  # in one poll, so that a flood cannot keep the server from its other work
+_MAX_DISCARDS = 1000  # ignored messages per poll, so that a flood cannot keep the server from its other work
 _MAX_FOLDER_BYTES = 60  # an ipc path ends at 103 bytes on macOS, and must hold our names too
-_PROBE = b""
+_PROBE = b""  # sent to test whether a peer is connected, and skipped by clients
 _HANDSHAKE_FAILED = (
     zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 )
 
 
 class Lost(ConnectionError):
-    """The server has gone, and with it every answer that was awaited. A new connection may work."""
+    """The server has gone, and no pending request will be answered. A new connection may work."""
 
 
 class NotAdmitted(Lost):
+    """The CURVE handshake failed, as it does with the wrong key."""
+
     pass
 
 
 class Refused(LeagueError):
-    """The server has ended the connection, and a new one would fare no better."""
+    """The server has ended the connection, and would refuse a new connection too."""
 
 
 @contextlib.contextmanager
 def private_addresses() -> Iterator[str]:
-    """A prefix that any short name completes to an address. Only this user on this machine can reach it."""
+    """Yield an ipc address prefix, to which the caller appends a short name. Only this user can connect."""
     parent = tempfile.gettempdir()
     with tempfile.TemporaryDirectory(
         prefix="league-", dir=parent if len(parent.encode()) <= _MAX_FOLDER_BYTES else "/tmp"
@@ -57,10 +59,12 @@ def private_addresses() -> Iterator[str]:
 
 
 class Socket:
+    """The options and encoding that servers and clients share. A socket with a key is encrypted, and may be remote."""
+
     def __init__(self, kind: int, address: str, key: Key | None) -> None:
         assert key or address.startswith("ipc://"), "whatever crosses a network is encrypted"
         self.socket: zmq.Socket[bytes] = zmq.Context.instance().socket(kind)
-        self.watched: list[zmq.Socket[bytes]] = [self.socket]  # when one can be read, `poll` has work
+        self.watched: list[zmq.Socket[bytes]] = [self.socket]  # `poll` has work when any of these is readable
         self._is_remote = key is not None
         self.socket.set(zmq.LINGER, 0)
         self.socket.set_hwm(_MAX_QUEUED_MESSAGES)
@@ -70,7 +74,7 @@ class Socket:
             self.socket.set(zmq.CURVE_SECRETKEY, key.secret.encode())
             self.socket.set(zmq.IPV6, "[" in address)
             self.socket.set(zmq.MAXMSGSIZE, _MAX_REMOTE_FRAME_BYTES)
-            # ZeroMQ's own thread beats, so a worker that is deep in a game's code is still heard.
+            # ZeroMQ's own thread sends the heartbeats, so they continue while a worker is busy in a game's code.
             self.socket.set(zmq.HEARTBEAT_IVL, SILENT_SECONDS * 1000 // _HEARTBEATS)
             self.socket.set(zmq.HEARTBEAT_TIMEOUT, SILENT_SECONDS * 1000)
             # That thread must never stop reading at a high-water mark: it would miss heartbeats, and libzmq 4.3.5
@@ -99,8 +103,13 @@ class Socket:
 
 
 def _started_authenticator() -> ThreadAuthenticator:
-    """A process has one at a time, and ZeroMQ frees its address only a moment after the last has stopped."""
-    authenticator, deadline = ThreadAuthenticator(), time.monotonic() + 5
+    """Start a ZAP authenticator, retrying while its address is in use.
+
+    A process has one authenticator at a time, and ZeroMQ frees the address only a moment after the previous one has
+    stopped.
+    """
+    authenticator = ThreadAuthenticator()
+    deadline = time.monotonic() + 5
     while True:
         try:
             authenticator.start()
@@ -113,7 +122,11 @@ def _started_authenticator() -> ThreadAuthenticator:
 
 
 class Server(Socket):
-    """A peer is named by bytes that are new for each connection. With a key, only that key's workers are admitted."""
+    """A ROUTER socket that serves many peers. With a key, the server admits only that key's workers.
+
+    A peer is identified by bytes that are new for each connection. A malformed message is dropped, and reported to
+    `on_dropped`.
+    """
 
     def __init__(
         self,
@@ -124,17 +137,18 @@ class Server(Socket):
     ) -> None:
         super().__init__(zmq.ROUTER, address, key)
         self.on_dropped = on_dropped or (lambda _, why: print(f"Dropped a message: {why}.", file=sys.stderr))
-        self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that a peer's absence shows
+        self.socket.set(zmq.ROUTER_MANDATORY, 1)  # so that sending to a missing peer fails
         self.ignored = set[bytes]()  # peers whose messages are discarded unread, since ZeroMQ cannot hang up on one
-        self._max_bytes, self._authenticator = max_bytes, None
+        self._max_bytes = max_bytes
+        self._authenticator = None
         if key:
             self._authenticator = _started_authenticator()
-            self._authenticator.configure_curve_callback(credentials_provider=_Only(key.other))
+            self._authenticator.configure_curve_callback(credentials_provider=_SingleKeyCredentials(key.other))
             self.socket.set(zmq.CURVE_SERVER, 1)
         self.socket.bind(address)
 
     def poll(self, seconds: float | None = 0) -> tuple[bytes, Message] | None:
-        """The next message and its sender, within `seconds`. None waits for as long as it takes."""
+        """Return the next (peer, message), or None if nothing comes in `seconds`. None seconds waits for ever."""
         while self.socket.poll(None if seconds is None else int(seconds * 1000)):
             if arrived := self._next_frames():
                 peer, *frames = arrived
@@ -149,23 +163,24 @@ class Server(Socket):
         return None
 
     def receive(self) -> tuple[bytes, Message]:
+        """Wait for the next (peer, message)."""
         arrived = self.poll(None)
         assert arrived
         return arrived
 
     def waiting(self, limit: int = _MAX_QUEUED_MESSAGES) -> list[tuple[bytes, Message]]:
-        """The messages that have already arrived."""
+        """Return up to `limit` messages that have already arrived, each with its peer."""
         arrived: list[tuple[bytes, Message]] = []
         while len(arrived) < limit and (each := self.poll()):
             arrived.append(each)
         return arrived
 
     def send(self, peer: bytes, message: Message) -> bool:
-        """It never waits. Returns False if the peer has gone, or has long stopped reading."""
+        """Send without blocking. Return False if the peer has gone, or if its queue is full."""
         return self._send([peer, *self._encode(message)]) is None
 
     def has(self, peer: bytes) -> bool:
-        """Whether that peer is still connected."""
+        """Return whether a peer is still connected."""
         return self._send([peer, _PROBE]) != zmq.EHOSTUNREACH
 
     def close(self) -> None:
@@ -174,7 +189,7 @@ class Server(Socket):
             self._authenticator.stop()
 
     def _next_frames(self) -> list[bytes] | None:
-        """The next waiting message from a peer that is not ignored, led by that peer's name."""
+        """Return the peer and frames of the next waiting message, discarding messages from ignored peers."""
         with contextlib.suppress(zmq.Again):
             for _ in range(_MAX_DISCARDS):
                 if (peer := self.socket.recv(zmq.NOBLOCK)) not in self.ignored:
@@ -184,6 +199,7 @@ class Server(Socket):
         return None
 
     def _send(self, frames: list[bytes | memoryview]) -> int | None:
+        """Send without blocking. Return None, or the errno if the peer is missing or its queue is full."""
         try:
             self.socket.send_multipart(frames, zmq.NOBLOCK)
         except zmq.ZMQError as error:
@@ -193,7 +209,9 @@ class Server(Socket):
         return None
 
 
-class _Only:
+class _SingleKeyCredentials:
+    """A credentials provider for ZeroMQ's authenticator that admits one public key."""
+
     def __init__(self, public: str) -> None:
         self._public = public.encode()
 
@@ -202,7 +220,7 @@ class _Only:
 
 
 class Client(Socket):
-    """Messages wait in a queue until the server is up, so processes may start in any order."""
+    """A connection to one server. Messages are queued until the server is up, so processes may start in any order."""
 
     def __init__(self, address: str, key: Key | None = None) -> None:
         super().__init__(zmq.DEALER, address, key)
@@ -213,7 +231,7 @@ class Client(Socket):
         self.socket.connect(address)
 
     def poll(self, seconds: float | None = 0) -> Message | None:
-        """The next message, within `seconds`. Raises Lost or Refused once the connection has ended."""
+        """Return the next message, or None after `seconds`. Raise Lost or Refused once the connection has ended."""
         deadline = None if seconds is None else time.monotonic() + seconds
         while ready := wait_for_any(self, seconds=deadline and max(0.0, deadline - time.monotonic())):
             if self.socket not in ready:
@@ -226,6 +244,7 @@ class Client(Socket):
         return None
 
     def expect(self, kind: type[M], seconds: float | None = None) -> M:
+        """Return the next message, which must be of this kind. Raise Lost if nothing comes in `seconds`."""
         if (message := self.poll(seconds)) is None:
             raise Lost(f"there was no answer in {seconds} s")
         if not isinstance(message, kind):
@@ -233,11 +252,12 @@ class Client(Socket):
         return message
 
     def send(self, message: Message) -> None:
+        """Send without blocking. Raise Lost if the queue is full."""
         if not self.offer(message):
             raise Lost("the server has stopped reading")
 
     def offer(self, message: Message) -> bool:
-        """Returns False, having dropped the message, if the queue is full."""
+        """Send without blocking. If the queue is full, drop the message and return False."""
         try:
             self.socket.send_multipart(self._encode(message), zmq.NOBLOCK)
         except zmq.Again:
@@ -251,11 +271,11 @@ class Client(Socket):
 
 
 def wait_for_any(*ends: Socket, seconds: float | None = None) -> set[object]:
-    """Those of their watched sockets that can be read."""
+    """Wait until any of the ends has work, and return the watched ZeroMQ sockets that are readable."""
     items = [(socket, zmq.POLLIN) for end in ends for socket in end.watched]
     return {socket for socket, _ in zmq.zmq_poll(items, -1 if seconds is None else int(seconds * 1000))}
 
 
 def allow_sockets(count: int) -> None:
-    """Before the first is made."""
+    """Set the process's limit on ZeroMQ sockets. Call this before making the first socket."""
     zmq.Context.instance().set(zmq.MAX_SOCKETS, count)

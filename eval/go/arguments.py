@@ -1,4 +1,4 @@
-"""The arguments of GTP commands. A bad one is refused in the protocol's own words."""
+"""Parses the arguments of GTP commands. A bad argument raises Refusal with the protocol's standard message."""
 
 import contextlib
 import math

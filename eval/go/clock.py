@@ -1,15 +1,15 @@
-"""How long a move may take, under GTP's main time and Canadian or Japanese byo-yomi."""
+"""Time management under GTP's main time and Canadian or Japanese byo-yomi."""
 
 import math
 from dataclasses import dataclass
 
-_LAG_SECONDS = 0.2  # between us and the clock
+_LAG_SECONDS = 0.2  # allowed for the delay between this engine and the controller's clock
 _FEWEST_MOVES_LEFT = 15
 
 
 @dataclass
 class Clock:
-    """One colour's. It keeps its own count, which the controller may correct."""
+    """One colour's clock. It tracks the remaining time itself, and the controller may correct it."""
 
     main_seconds: float = math.inf
     period_seconds: float = 0.0
@@ -25,18 +25,20 @@ class Clock:
         self.correct(self.main_seconds, 0)
 
     def correct(self, seconds: float, stones: int) -> None:
-        """`stones` are those still to play in this period, or 0 in main time."""
+        """Set the remaining time. `stones` is the number still to play in this period, or 0 in main time."""
         self._left, self._stones = seconds, min(stones, 1) if self.is_japanese else stones
         if not stones and seconds <= 0 and self.period_stones:
             self._left, self._stones = self.period_seconds + seconds, self.period_stones
 
     def spend(self, seconds: float) -> None:
+        """Charge one move's time, and start a new period if the move completed one."""
         if self._stones == 1:
             self.correct(self.period_seconds, self.period_stones)
         else:
             self.correct(self._left - seconds, max(0, self._stones - 1))
 
     def allowance(self, empty_points: int) -> float:
+        """Return the seconds that the next move may take, with a safety margin."""
         if self._stones:
             share = self._left / self._stones
         else:

@@ -1,4 +1,4 @@
-"""The Go Text Protocol, version 2: lines in, and replies out."""
+"""Parses commands and writes replies in the Go Text Protocol, version 2."""
 
 import queue
 import re
@@ -10,22 +10,25 @@ from typing import BinaryIO, TypeAlias
 MAX_LINE_BYTES = 65_536
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")  # GTP has an engine discard all but the tab
 
-Stream: TypeAlias = Callable[[Callable[[], bool]], Iterator[str]]  # lines, until its argument says that input waits
+# A reply that keeps yielding lines until its argument, a function, says that another command is waiting.
+Stream: TypeAlias = Callable[[Callable[[], bool]], Iterator[str]]
 
 
 class Refusal(Exception):
-    """A command has failed, and this is its reply."""
+    """A command has failed. The exception's message is the GTP error reply."""
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    id: str  # or nothing
+    """One parsed GTP command."""
+
+    id: str  # empty if the controller gave no id
     name: str
     arguments: list[str]
 
 
 def parse(line: bytes) -> Command | None:
-    """None for a line with nothing to answer."""
+    """Return the command on a line, or None if the line is blank or only a comment."""
     text = line.decode("utf-8-sig", "surrogateescape")
     text = _CONTROL_CHARACTERS.sub("", text).partition("#")[0]
     if not (words := re.findall(r"[^ \t]+", text)):
@@ -35,7 +38,7 @@ def parse(line: bytes) -> Command | None:
 
 
 def serve(answer: Callable[[Command], str | Stream], source: BinaryIO, sink: BinaryIO) -> None:
-    """Until `quit`, or the end of the input. A thread reads ahead, since any new line ends an analysis."""
+    """Answer commands until `quit` or the end of the input. A thread reads ahead, since a new line ends an analysis."""
     lines: queue.Queue[bytes | None] = queue.Queue(maxsize=1000)
     threading.Thread(target=_read, args=(source, lines), daemon=True).start()
 
@@ -65,6 +68,7 @@ def serve(answer: Callable[[Command], str | Stream], source: BinaryIO, sink: Bin
 
 
 def _read(source: BinaryIO, lines: "queue.Queue[bytes | None]") -> None:
+    """Queue each line, cutting an overlong line short, and then queue None at the end of the input."""
     try:
         while line := source.readline(MAX_LINE_BYTES + 1):
             rest = line

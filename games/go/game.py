@@ -26,7 +26,7 @@ DEFAULT_KOMI = 7.5
 
 
 class Go(Game):
-    """Two passes in a row end a game, and so does move `max_moves`. The board is then scored as it stands."""
+    """Go with area scoring. A game ends after two passes in a row or `max_moves` moves, and is scored as it stands."""
 
     def __init__(self, size: int, komi: float = DEFAULT_KOMI, max_moves: int | None = None) -> None:
         points = size * size
@@ -35,12 +35,16 @@ class Go(Game):
             raise InputError(f"Go boards run from go{rules.MIN_SIZE} to go{rules.MAX_SIZE}, not go{size}.")
         if not abs(komi) <= points or komi % 0.5:
             raise InputError(f"komi must be a multiple of 0.5 from -{points} to {points}, not {komi}.")
-        self.size, self.komi = size, float(komi)
+        self.size = size
+        self.komi = float(komi)
         self.max_moves = default_moves if max_moves is None else max_moves
         if not 2 <= self.max_moves <= rules.MAX_MOVES:
             raise InputError(f"max_moves must be from 2 to {rules.MAX_MOVES}, not {max_moves}.")
-        changed = [f"komi={komi:g}"] * (komi != DEFAULT_KOMI)
-        changed += [f"max_moves={max_moves}"] * (self.max_moves != default_moves)
+        changed = []
+        if komi != DEFAULT_KOMI:
+            changed.append(f"komi={komi:g}")
+        if self.max_moves != default_moves:
+            changed.append(f"max_moves={max_moves}")
         self.spec = GameSpec(
             name=f"go{size}({','.join(changed)})" if changed else f"go{size}",
             version=2,
@@ -82,17 +86,19 @@ class Go(Game):
         return not hasattr(observation, "legal_actions")
 
     def translate(self, observation: Any, mask: Any, seat: int) -> tuple[Observations, Flags]:
-        """Takes our own planes, or an OpenSpiel state."""
+        """Return the planes and the mask, from either league's own planes or an OpenSpiel state."""
         if not hasattr(observation, "history"):
             return super().translate(observation, mask, seat)
         other = observation.get_game()
-        name, given = other.get_type().short_name, other.get_parameters()
+        name = other.get_type().short_name
+        given = other.get_parameters()
         if name != "go" or given["board_size"] != self.size or given["handicap"] > 1:
             raise InputError(f"Expected a state of go(board_size={self.size}) with no handicap, not one of {other}.")
         planes, offered = self._after(observation.history()).observe(np.array([0]), np.array([seat]))
         return planes[0], offered[0]
 
     def _after(self, actions: Sequence[int]) -> "GoBatch":
+        """Return a batch of one game in which these actions have been played."""
         replay = self.batch(1)
         for action in actions:
             replay.step(np.array([0]), np.array([action]))
@@ -100,8 +106,11 @@ class Go(Game):
 
 
 class GoBatch(GameBatch):
+    """An array of boards, stepped and observed by compiled code."""
+
     def __init__(self, game: Go, boards: rules.Boards) -> None:
-        self._game, self._boards = game, boards
+        self._game = game
+        self._boards = boards
 
     def reset(self, games: Integers, seeds: Integers) -> None:
         self._boards[games] = rules.empty_board(self._game.size)
@@ -144,10 +153,12 @@ class GoBatch(GameBatch):
         return GoBatch(self._game, rules.copies(self._boards, game, count))
 
     def openspiel_state(self, game: int) -> Any:
-        state, board = self._game.as_openspiel().new_initial_state(), self._boards[game]
+        state = self._game.as_openspiel().new_initial_state()
+        board = self._boards[game]
         for action in board["actions"][: board["moves"]].tolist():
             state.apply_action(action)
         return state
 
     def black_lead(self, game: int) -> float:
+        """Return black's lead in points, counted by area and after komi."""
         return float(self.ownership(game, rules.BLACK).sum()) - self._game.komi

@@ -18,20 +18,22 @@ def action_at(point: Point, size: int) -> int:
 
 
 def vertex(action: int, size: int) -> str:
+    """Return an action as GTP writes it, such as D4 or pass."""
     return format_vertex(point_of(action, size))
 
 
 def read_vertex(text: str, size: int) -> int:
-    """Raises ValueError unless it is a pass, or a point on the board such as D4."""
+    """Return the action for a vertex such as D4 or pass. Raise ValueError if the vertex is not on the board."""
     return action_at(move_from_vertex(text, size), size)
 
 
 def result_of(black_lead: float) -> str:
+    """Return a result as SGF writes it, such as B+3.5, or 0 for a draw."""
     return f"{'B' if black_lead > 0 else 'W'}+{abs(black_lead):g}" if black_lead else "0"
 
 
 def diagram(stones: Integers, size: int, last: int | None = None) -> str:
-    """X is black. The last move is in brackets."""
+    """Draw the board in text, with X for black, O for white and the last move in brackets."""
     letters = "    " + " ".join(column_letters[:size])
     lines = []
     for row in reversed(range(size)):

@@ -1,4 +1,4 @@
-"""Counting by a rule set other than our own, as the komi that makes a count by area give the same lead."""
+"""Converts other rule sets to area scoring, by finding the komi at which a count by area gives the same lead."""
 
 import re
 from dataclasses import dataclass
@@ -18,16 +18,18 @@ _SPELLINGS = {
 
 
 def rules_named(text: str) -> str | None:
-    """The usual name of the rule set that a record or a controller means, or None if it is not known."""
+    """Return the usual name of the rule set that a record or a controller means, or None if it is unknown."""
     return next((name for name, spelt in _SPELLINGS.items() if re.search(rf"(?<![a-z])({spelt})", text.lower())), None)
 
 
 @dataclass(frozen=True, slots=True)
 class Scoring:
+    """How a game is counted: its komi, rule set and handicap."""
+
     komi: float
     rules: str | None = None  # from `rules_named`. None is a plain count by area
     handicap: int = 0
-    last_stone: int = WHITE  # the colour that is taken to play it, which moves a count by territory by a point
+    last_stone: int = WHITE  # the colour assumed to play the last stone, which shifts a territory count by a point
 
     @property
     def is_by_territory(self) -> bool:
@@ -40,11 +42,14 @@ class Scoring:
         return points.get(self.rules or "", 0) if self.handicap >= 2 else 0
 
     def final_komi(self, position: Position) -> float:
-        """For a game that ends here. Outside a seki, territory is area less a point for each stone ever placed."""
+        """Return the equivalent area komi for a game that ends at this position.
+
+        Outside a seki, territory is area less a point for each stone ever placed.
+        """
         return self.komi + (position.extra_black_stones if self.is_by_territory else self.compensation)
 
     def area_komi(self, position: Position) -> float:
-        """For a game that goes on from here, with the colours taking turns up to the last stone."""
+        """Return the equivalent area komi for a game that continues, with the colours alternating to the last stone."""
         has_passed = position.last == position.size**2
         if self.is_by_territory and position.to_move == self.last_stone and not has_passed:
             return self.final_komi(position) + (1 if self.last_stone == BLACK else -1)

@@ -1,4 +1,4 @@
-"""From a run's metrics.jsonl, however long, to curves short enough to draw."""
+"""Reads a run's metrics.jsonl, however long, into curves that are short enough to draw."""
 
 import contextlib
 import itertools
@@ -14,16 +14,20 @@ from league.eval.results import wilson_interval
 
 Curve: TypeAlias = dict[str, list[float]]  # step, time and value, and for a win rate its games, low and high
 
-POINTS = 400  # in a curve, roughly at most
+POINTS = 400  # roughly the most points in a curve
 _WHOLE_BYTES = 1 << 20  # a file up to this size is not thinned
-_EVALUATION, _TRAINING = b'"eval/', b'"progress/moves"'
+_EVALUATION = b'"eval/'
+_TRAINING = b'"progress/moves"'
 _EVALUATIONS_A_BLOCK = 64
 
 
 def read_curves(path: Path) -> dict[str, Curve]:
+    """Return a curve for each metric in the file. Win rates get Wilson intervals."""
     curves: defaultdict[str, Curve] = defaultdict(lambda: defaultdict(list))
     for line in _sampled_lines(path) if path.is_file() else ():
-        with contextlib.suppress(ValueError, KeyError, AttributeError, OverflowError):  # such a line is not ours
+        with contextlib.suppress(
+            ValueError, KeyError, AttributeError, OverflowError
+        ):  # skip lines that league did not write
             numbers = {key: each for key, each in json.loads(line).items() if _is_finite(each)}
             when = {"step": numbers.pop("step"), "time": numbers.pop("time")}
             for key, value in numbers.items():
@@ -42,12 +46,16 @@ def _is_finite(value: object) -> bool:
 
 
 def _sampled_lines(path: Path) -> list[bytes]:
-    """Whole lines, in order. Evaluations are rare, so they are searched for, and thinned apart from the rest."""
+    """Return a sample of the file's whole lines, in order.
+
+    Evaluation lines are rare, so they are searched for, and thinned separately for each opponent.
+    """
     with path.open("rb") as file:
         if (size := path.stat().st_size) <= _WHOLE_BYTES:
             return file.read(size).split(b"\n")[:-1]
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            end, evaluations = text.rfind(b"\n") + 1, defaultdict[bytes, list[tuple[int, bytes]]](list)  # by opponent
+            end = text.rfind(b"\n") + 1
+            evaluations = defaultdict[bytes, list[tuple[int, bytes]]](list)  # by opponent
             kept = dict(_lines_with(b"\n", text, max(0, end - 1), end))  # by offset
             for start in range(0, end, stride := max(end // POINTS, 1 << 13)):
                 block = text, start, min(start + stride, end)
@@ -61,7 +69,8 @@ def _sampled_lines(path: Path) -> list[bytes]:
 
 
 def _lines_with(needle: bytes, text: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Those in which it begins between those offsets, each with its own."""
+    """Yield the offset and bytes of each whole line in which `needle` begins between `start` and `end`."""
     while 0 <= (found := text.find(needle, start, end + len(needle) - 1)) <= (stop := text.find(b"\n", max(0, found))):
-        first, start = text.rfind(b"\n", 0, found) + 1, stop + 1
+        first = text.rfind(b"\n", 0, found) + 1
+        start = stop + 1
         yield first, text[first:stop]

@@ -1,4 +1,4 @@
-"""The page as one file that loads nothing else."""
+"""Builds the dashboard's page as one self-contained HTML file."""
 
 import base64
 import hashlib
@@ -16,7 +16,10 @@ _SCRIPTS = ("elements", "charts", "standings", "board", "replay", "play", "main"
 
 
 def page(answers: dict[str, Any] | None = None) -> bytes:
-    """With `answers`, the page reads those and asks no server. Its policy lets no other script run."""
+    """Return the page. With `answers` embedded, the page reads its data from them and needs no server.
+
+    The page's content security policy lets no other script run.
+    """
     plotly = importlib.util.find_spec("plotly")  # importing it is slow, and only its JavaScript is wanted
     assert plotly and plotly.origin
     own = "\n".join((_STATIC / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
@@ -40,7 +43,8 @@ def page(answers: dict[str, Any] | None = None) -> bytes:
 
 
 def write_report(run: RunDirectory) -> None:
+    """Write a run's report: the page with that run's data embedded."""
     overview = runs.overview(run)
-    overview["status"]["state"] = "stopped"  # its writer still holds the lock
+    overview["status"]["state"] = "stopped"  # the caller still holds the run's lock
     answers = {"runs": [run.path.resolve().name], "overview": overview, "standings": runs.standings(run)}
     write_atomically(run.report, page(answers), durable=False)

@@ -1,4 +1,4 @@
-"""The runs that may be shown, and what the charts need of each."""
+"""Finds the runs that the dashboard may show, and reads the data for their charts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from league.store.directory import RunDirectory
 
 
 def find_runs(folders: Sequence[Path]) -> dict[str, RunDirectory]:
-    """By name, newest first. Each folder is a run, or holds some."""
+    """Return the runs by name, newest first. Each folder is a run, or a folder of runs."""
     manifests = {
         each.absolute() for folder in folders for each in [*folder.glob("run.json")] or folder.glob("*/run.json")
     }
@@ -21,10 +21,11 @@ def find_runs(folders: Sequence[Path]) -> dict[str, RunDirectory]:
 
 
 def overview(run: RunDirectory) -> dict[str, Any]:
+    """Return a run's status, its number of starts and its curves."""
     status = run.read_status().model_dump(exclude={"metrics", "run_dir"})
     return {"status": status, "starts": len(run.read_manifest().starts), "curves": read_curves(run.metrics)}
 
 
 def standings(run: RunDirectory) -> dict[str, Any]:
-    """With no members until the run's first save."""
+    """Return a run's standings, which have no members until the run's first save."""
     return lookup.standings(run).report() if run.state.exists() else {"members": []}

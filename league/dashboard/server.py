@@ -1,4 +1,4 @@
-"""The dashboard's routes, and who may use them."""
+"""The dashboard's HTTP routes and access control."""
 
 import contextlib
 import errno
@@ -36,7 +36,10 @@ _HEADERS = {
 
 
 def serve(folders: Sequence[Path], games: Games, host: str, port: int | None, on_url: Callable[[str], None]) -> None:
-    """Until Ctrl-C. The token is in the path, since a cookie would also go to every other port of the machine."""
+    """Serve the dashboard until Ctrl-C, and pass its address to `on_url`.
+
+    The access token is in the path, because a cookie would also be sent to every other port of the machine.
+    """
     token = secrets.token_urlsafe(18)
     with _listen(host, port) as listener, contextlib.closing(games):
         guarded = _Guard(_application(folders, games), token, {"localhost", host.lower(), socket.gethostname().lower()})
@@ -47,6 +50,7 @@ def serve(folders: Sequence[Path], games: Games, host: str, port: int | None, on
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
+    """Open the listening socket. With no `port`, use the usual port, or any free port if the usual one is taken."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, USUAL_PORT if port is None else port), family=family)
@@ -58,7 +62,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 def _application(folders: Sequence[Path], games: Games) -> Starlette:
     def run(name: str) -> RunDirectory:
-        """A request only ever picks from what has been found, and never builds a path."""
+        """Look a run up among the runs found, so that a request's text never becomes a path."""
         if not (found := runs.find_runs(folders).get(name)):
             raise InputError(f"There is no run {name}.")
         return found
@@ -96,10 +100,16 @@ def _json(value: Any, status: int = 200) -> Response:
 
 
 class _Guard:
-    """Any port will do in a Host, since `ssh -L` may change it. So will any address: only a name can be rebound."""
+    """ASGI middleware that checks each request's Host, Origin, token and length.
+
+    Any port is accepted in Host, because `ssh -L` may change the port. Any IP address is accepted too, because DNS
+    rebinding needs a name.
+    """
 
     def __init__(self, application: ASGIApp, token: str, names: set[str]) -> None:
-        self._application, self._root, self._names = application, f"/{token}", names
+        self._application = application
+        self._root = f"/{token}"
+        self._names = names
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if objection := self._objection(Headers(scope=scope), scope["path"]):
@@ -108,6 +118,7 @@ class _Guard:
             await self._application({**scope, "root_path": self._root}, receive, send)
 
     def _objection(self, headers: Headers, path: str) -> str | None:
+        """Return why a request is refused, or None if the request may proceed."""
         host = headers.get("host", "").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
         if name not in self._names and not _is_address(name):

@@ -1,4 +1,4 @@
-"""Which two frozen members meet next, so that a few games say the most about the standings."""
+"""Chooses which two frozen members play next, so that few games tell the most about the standings."""
 
 from collections.abc import Collection
 
@@ -11,15 +11,22 @@ _FEW_GAMES = 8
 
 
 class Pairing:
-    """It favours members and pairs with few games, close matches, the Nash support and each line's newest."""
+    """Schedules the rating games.
+
+    It favours members and pairs with few games, close matches, the Nash support and each live member's newest snapshot.
+    With `alone`, for a game with one team, each member is paired with itself.
+    """
 
     def __init__(self, standings: Standings, alone: bool) -> None:
-        members, count = standings.members, len(standings.names)
-        self._names, self._games = standings.names, standings.games.copy()
+        members = standings.members
+        count = len(standings.names)
+        self._names = standings.names
+        self._games = standings.games.copy()
         self._index = {name: number for number, name in enumerate(self._names)}
         weights = 1 / max(1, count) + standings.nash
         weights[list({each.of: number for number, each in enumerate(members) if each.of}.values())] += 0.1
-        scripted, rated = np.array([each.scripted for each in members], np.bool_), np.isfinite(standings.strengths)
+        scripted = np.array([each.scripted for each in members], np.bool_)
+        rated = np.isfinite(standings.strengths)
         allowed = np.eye(count) if alone else np.tril(~(scripted[:, None] & scripted), -1)
         self._worth = allowed * np.sqrt(weights[:, None] * weights)
         if standings.zero_sum:
@@ -31,7 +38,7 @@ class Pairing:
             self._worth *= (expected * expected.T + 0.005) * np.where(rated[:, None] | rated, 1, 1e-3)
 
     def next(self, away: Collection[str]) -> tuple[str, str] | None:
-        """None if there is no pair without the members that are `away`."""
+        """Return the most informative pair without the members that are `away`, or None if there is no such pair."""
         need = 1 / (self._games.sum(1) + _FEW_GAMES)
         priorities = self._worth * (need[:, None] + need) / (self._games + _FEW_GAMES)
         for number in (self._index[name] for name in away):
@@ -42,5 +49,5 @@ class Pairing:
         return self._names[row], self._names[column]
 
     def count(self, first: str, second: str, games: int) -> None:
-        """Games that have been dealt, and are not in the standings yet."""
+        """Count games that have been dealt but are not in the standings yet."""
         self._games[[self._index[first], self._index[second]], [self._index[second], self._index[first]]] += games

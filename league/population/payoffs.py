@@ -1,4 +1,4 @@
-"""What each member has earned against each other one, seat by seat."""
+"""The returns that each member has earned against each other member, team by team."""
 
 import math
 from collections.abc import Sequence
@@ -13,24 +13,35 @@ _SUMMED_ROUNDING = 4 * ROUNDING  # actors also add rewards up in float32
 
 
 class Payoffs(BaseModel):
-    """A team is the seats that one player takes together: in most games, one seat."""
+    """Running totals of the results between members.
+
+    A team is the seats that one player controls together, which in most games is one seat.
+    """
 
     teams: int
     zero_sum: bool
     # By member, opponent and the member's team: the games, the sum of its returns, and the sum of the opponent's.
     tallies: dict[str, dict[str, list[list[float]]]] = Field({})
-    squares: float = 0.0  # of the deviations that `stake` measures
-    deviations: int = 0
-    largest_return: float = 0.0  # in size, of those recorded. It tells a small lead from rounding
-    return_bound: float | None = None  # the game's
+    squares: float = 0.0  # the sum of the squared deviations that `stake` measures
+    deviations: int = 0  # their degrees of freedom
+    largest_return: float = 0.0  # the largest absolute return recorded, to tell a small lead from rounding
+    return_bound: float | None = None  # from the game's spec
 
     @property
     def stake(self) -> float:
-        """The root mean square of a winner's lead, which is 1 where games pay ±1; or else of the luck in a return."""
+        """The scale of the game's returns.
+
+        In a zero-sum game this is the root mean square of the winner's lead, which is 1 if games pay ±1. In other games
+        it is the standard deviation of a return within a pairing.
+        """
         return math.sqrt(self.squares / self.deviations) if self.deviations else self.largest_return or 1.0
 
     def record(self, member: str, opponent: str, returns: Sequence[tuple[Numbers, Numbers]], decay: float) -> None:
-        """For each of the member's teams, its returns and the opponent's, in games that took the teams in turn."""
+        """Add a series of games, in which the member took the teams in turn.
+
+        `returns` holds the member's and the opponent's returns for each of the member's teams. Earlier results are
+        weighted down by `decay` for each new game.
+        """
         tally = self.tallies.setdefault(member, {}).setdefault(opponent, [[0.0] * 3 for _ in range(self.teams)])
         games = sum(len(own) for own, _ in returns)
         for team, (own, other) in enumerate(returns):
@@ -51,14 +62,17 @@ class Payoffs(BaseModel):
         self.deviations += len(leads)
 
     def forget(self, name: str, as_opponent: bool = True) -> None:
+        """Drop a member's results, and with `as_opponent` also other members' results against it."""
         self.tallies.pop(name, None)
-        for row in self.tallies.values() if as_opponent else ():
-            row.pop(name, None)
+        if as_opponent:
+            for row in self.tallies.values():
+                row.pop(name, None)
 
     def scores(self, member: str, opponents: Sequence[str]) -> Numbers:
-        """From 0 to 1, averaged over the teams, and a half where nothing has been played.
+        """Return a member's score against each opponent, from 0 to 1, averaged over the teams.
 
-        Where winning has no meaning, 0 is the least that the member earns with any opponent, and 1 the most.
+        An opponent not yet played gets a half. If the game is not zero-sum, 0 is the least that the member earns with
+        any opponent, and 1 is the most.
         """
         row = self.tallies.get(member)
         if not row:
@@ -68,22 +82,23 @@ class Payoffs(BaseModel):
             by_team = self.score((own - other) / 2 / games)
         else:
             earned = own / games
-            middle, spread = (earned.max(1) + earned.min(1))[:, None] / 2, np.ptp(earned, axis=1)[:, None]
+            middle = (earned.max(1) + earned.min(1))[:, None] / 2
+            spread = np.ptp(earned, axis=1)[:, None]
             spread = without_rounding(spread, np.abs(middle))
             by_team = 0.5 + (earned - middle) / np.where(spread > 0, spread, np.inf)
         played = dict(zip(row, by_team.mean(0).tolist(), strict=True))
         return np.array([played.get(name, 0.5) for name in opponents])
 
     def score(self, leads: Numbers) -> Numbers:
-        """Where games are won, drawn or lost, a mean lead as a score is the share of wins, with draws as half."""
+        """Convert mean leads to scores from 0 to 1. If all wins pay alike, this is the win rate with draws as half."""
         return (0.5 + leads / (2 * self.stake)).clip(0, 1)
 
     def score_matrix(self, returns: Numbers) -> Numbers:
-        """From the mean returns that `matrices` gives."""
+        """Return the scores, [N, N], for the mean returns that `matrices` gives."""
         return self.score((returns - returns.T) / 2)
 
     def matrices(self, names: Sequence[str]) -> tuple[Numbers, Numbers]:
-        """[N, N] each: the games between two members, and the row's mean return in them, or 0."""
+        """Return two [N, N] matrices: the games between each pair, and the row member's mean return in them, or 0."""
         index = {name: number for number, name in enumerate(names)}
         games, sums = np.zeros((2, len(names), len(names)))
         for member, row in index.items():

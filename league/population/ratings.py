@@ -1,4 +1,8 @@
-"""The maths of a payoff matrix. `games` and `scores` are [N, N], and a score is the row's, from 0 to 1."""
+"""Ratings and equilibria of a payoff matrix.
+
+`games` and `scores` are [N, N], and a score is the row member's, from 0 to 1. Each function imports scipy itself,
+because actors import this module and scipy would slow their start.
+"""
 
 import math
 from dataclasses import dataclass
@@ -13,26 +17,28 @@ _MAX_STEPS = 200
 
 @dataclass(frozen=True, slots=True)
 class Elo:
-    """NaN for whoever no chain of games links to the anchor."""
+    """Elo ratings and their errors. A member that no chain of games links to the anchor has NaN."""
 
     ratings: Numbers  # [N], 0 for the anchor
     errors: Numbers  # [N], standard errors of the distance from the anchor
-    own_errors: Numbers  # [N], what those would be if every other rating were known
+    own_errors: Numbers  # [N], the standard errors if every other rating were known
 
 
 def expected_scores(ratings: Numbers) -> Numbers:
+    """Return each row member's expected score against each column member, [N, N]. Unrated members get NaN."""
     from scipy.special import expit
 
     return np.asarray(expit((ratings[:, None] - ratings) / _ELO_PER_LOGIT))
 
 
 def fit_elo(games: Numbers, scores: Numbers, anchor: int) -> Elo:
-    """Bradley-Terry with Firth's penalty, which keeps a perfect score finite and does not pull ratings together."""
+    """Fit Bradley-Terry ratings with Firth's penalty, which keeps a perfect score finite without shrinking ratings."""
     from scipy.sparse.csgraph import breadth_first_order
 
-    linked = breadth_first_order(games > 0, anchor, return_predecessors=False)  # its connected component, anchor first
+    linked = breadth_first_order(games > 0, anchor, return_predecessors=False)  # the anchor's component, anchor first
     figures = np.full((3, len(games)), np.nan)
-    games, scores = games[np.ix_(linked, linked)], scores[np.ix_(linked, linked)]
+    games = games[np.ix_(linked, linked)]
+    scores = scores[np.ix_(linked, linked)]
     ratings = np.zeros(len(linked))
     covariance = np.zeros_like(games)
     for _ in range(_MAX_STEPS):
@@ -56,13 +62,18 @@ def _laplacian(weights: Numbers) -> Numbers:
 
 
 def nash_mixture(scores: Numbers) -> Numbers:
-    """[N] weights that no member scores over a half against. It is solved among a few, adding whoever beats that."""
+    """Return a Nash equilibrium: [N] weights against which no member scores over a half.
+
+    The linear program is solved for a few members, and any members that beat the solution are added until none does.
+    """
     from scipy.optimize import linprog
 
-    leads, weights = scores - 0.5, np.zeros(len(scores))
+    leads = scores - 0.5
+    weights = np.zeros(len(scores))
     chosen = [int(leads.min(1).argmax())]
     while True:
-        among, size = leads[np.ix_(chosen, chosen)], len(chosen)
+        among = leads[np.ix_(chosen, chosen)]
+        size = len(chosen)
         weights[chosen] = linprog(np.zeros(size), among, np.zeros(size), np.ones((1, size)), [1.0]).x
         gains = leads @ weights
         better = [int(each) for each in np.argsort(-gains) if gains[each] > 1e-7 and each not in chosen]
@@ -73,11 +84,17 @@ def nash_mixture(scores: Numbers) -> Numbers:
 
 
 def cyclicity(games: Numbers, scores: Numbers, ratings: Numbers) -> float | None:
-    """The share of the payoffs' variation that ratings leave unexplained, with what luck explains taken out of both."""
+    """Return the share of the payoffs' variance that the ratings leave unexplained, or None if it is unknown.
+
+    The variance expected from sampling noise is subtracted from both the unexplained part and the total.
+    """
     rated = np.isfinite(ratings)
-    games, scores = games[np.ix_(rated, rated)], scores[np.ix_(rated, rated)]
-    expected, played = expected_scores(ratings[rated]), np.triu(games) > 0
-    pairs, fitted = int(played.sum()), int(rated.sum()) - 1
+    games = games[np.ix_(rated, rated)]
+    scores = scores[np.ix_(rated, rated)]
+    expected = expected_scores(ratings[rated])
+    played = np.triu(games) > 0
+    pairs = int(played.sum())
+    fitted = int(rated.sum()) - 1
     if pairs <= fitted:  # there is no loop of games in which a cycle could show
         return None
     luck = float((expected * expected.T)[played].mean())
@@ -87,7 +104,7 @@ def cyclicity(games: Numbers, scores: Numbers, ratings: Numbers) -> float | None
 
 
 def adjusted_returns(games: Numbers, returns: Numbers) -> Numbers:
-    """[N], each member's mean return with the effect of its company taken out. NaN where it has no games."""
+    """Return each member's mean return, [N], adjusted for the members it played with. NaN if it has no games."""
     own, company = np.zeros((2, len(games)))
     counts = np.maximum(games.sum(1), 1)
     for _ in range(_MAX_STEPS):

@@ -1,4 +1,4 @@
-"""The league's members, and which of them make room for new ones."""
+"""The league's members, and the choice of which snapshot to drop when the league is full."""
 
 from collections.abc import Collection, Mapping
 
@@ -8,28 +8,35 @@ from league.population.members import Frozen, Live, snapshot_name
 
 
 class Roster(BaseModel):
+    """The live (learning) members and the frozen members, by name."""
+
     live: dict[str, Live]
     frozen: dict[str, Frozen] = Field({})  # oldest first
 
     def snapshots(self, of: str | None = None) -> list[Frozen]:
+        """Return the snapshots of one live member, or of all live members, oldest first."""
         return [each for each in self.frozen.values() if each.role != "guest" and of in (None, each.of)]
 
     def snapshot(self, name: str, step: int, share_used: float) -> None:
-        live, taken = self.live[name], snapshot_name(step, name)
+        """Add a snapshot of a live member, and make the snapshot that member's parent."""
+        live = self.live[name]
+        taken = snapshot_name(step, name)
         self.frozen.setdefault(taken, Frozen(name=taken, role=live.role, step=step, of=name, parent=live.parent))
-        live.parent, live.began, live.trained = taken, share_used, False
+        live.parent = taken
+        live.began = share_used
+        live.trained = False
 
     def remove(self, name: str) -> None:
-        """Its children pass to its parent."""
+        """Remove a frozen member. Its children become children of its parent."""
         parent = self.frozen.pop(name).parent
         members: list[Live | Frozen] = [*self.live.values(), *self.frozen.values()]
         for each in members:
             each.parent = parent if each.parent == name else each.parent
 
     def least_missed(self, nash: Mapping[str, float], in_play: Collection[str]) -> str | None:
-        """The snapshot that stands closest to its neighbours, among those with the least Nash weight.
+        """Return the snapshot to drop: among those with the least Nash weight, the closest in steps to its neighbours.
 
-        It is never one in play, a live member's newest, or the run's first.
+        A snapshot in play, a live member's newest snapshot and the run's first snapshot are never chosen.
         """
         costs = {}
         for name in self.live:

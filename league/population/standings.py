@@ -1,4 +1,4 @@
-"""How the frozen members compare, by their games against each other."""
+"""Rates the frozen members by their games against each other."""
 
 import math
 from typing import Any
@@ -11,30 +11,40 @@ from league.population import ratings
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 
-ENOUGH_GAMES = 20  # to be `best`, or in the Nash mixture
-_PRIOR_GAMES = 8  # the weight of the ratings' forecast in a payoff, for the Nash mixture
+ENOUGH_GAMES = 20  # the games that a member needs to be `best`, or to be in the Nash mixture
+_PRIOR_GAMES = 8  # for the Nash mixture, the ratings' forecast of a payoff counts as this many games
 
 
 class Standings:
-    """Elo and cyclicity need a zero-sum game, and the Nash mixture needs two teams as well. Guests are only rated."""
+    """The frozen members' ratings, Nash mixture and best member, computed once from the payoffs.
+
+    Elo and cyclicity need a zero-sum game, and the Nash mixture also needs two teams. Guests are rated, but are never
+    `best` or in the mixture.
+    """
 
     def __init__(self, roster: Roster, payoffs: Payoffs) -> None:
         self.members = [each.model_copy() for each in roster.frozen.values()]
         self.names = [each.name for each in self.members]
         self.games, returns = payoffs.matrices(self.names)
-        self.returns, self.stake = returns, payoffs.stake
-        self._bound = math.inf if payoffs.zero_sum else payoffs.return_bound or math.inf  # Elo has none
-        self.zero_sum, self.solvable = payoffs.zero_sum, payoffs.zero_sum and payoffs.teams == 2
+        self.returns = returns
+        self.stake = payoffs.stake
+        self._bound = math.inf if payoffs.zero_sum else payoffs.return_bound or math.inf  # Elo is unbounded
+        self.zero_sum = payoffs.zero_sum
+        self.solvable = payoffs.zero_sum and payoffs.teams == 2
         self.anchor = next((each.name for each in roster.snapshots()), None)
-        self.nash, self.cyclicity = np.zeros(len(self.names)), None
+        self.nash = np.zeros(len(self.names))
+        self.cyclicity = None
         counts = self.games.sum(1)
         if self.zero_sum and self.anchor:
             self.payoff = payoffs.score_matrix(returns)
             elo = ratings.fit_elo(self.games, self.payoff, self.names.index(self.anchor))
-            self.strengths, self.errors, own_errors = elo.ratings, elo.errors, elo.own_errors
+            self.strengths = elo.ratings
+            self.errors = elo.errors
+            own_errors = elo.own_errors
             self.cyclicity = ratings.cyclicity(self.games, self.payoff, self.strengths)
         else:
-            self.payoff, self.strengths = returns, ratings.adjusted_returns(self.games, returns)
+            self.payoff = returns
+            self.strengths = ratings.adjusted_returns(self.games, returns)
             self.errors = own_errors = payoffs.stake / np.sqrt(np.maximum(counts, 1))
         ours = np.array([each.role != "guest" for each in self.members], np.bool_)
         proven = np.flatnonzero(ours & np.isfinite(self.strengths) & (counts >= ENOUGH_GAMES))
@@ -49,10 +59,11 @@ class Standings:
 
     @property
     def mixture(self) -> dict[str, float]:
+        """The non-zero Nash weights, by member."""
         return {name: weight for name, weight in zip(self.names, self.nash.tolist(), strict=True) if weight}
 
     def report(self) -> dict[str, Any]:
-        """What `league standings --json` prints."""
+        """Return what `league standings --json` prints."""
         members = []
         for number, member in enumerate(self.members):
             figures = dict.fromkeys(["elo", "elo_interval", "mean_return", "return_interval"])
@@ -75,8 +86,9 @@ class Standings:
         }
 
     def metrics(self) -> dict[str, float]:
-        """For each live member its newest rated snapshot, and for each guest itself."""
-        metrics, key = {"league/members": float(len(self.names))}, "elo" if self.zero_sum else "return"
+        """Return the `league/` metrics. A live member is represented by its newest rated snapshot."""
+        metrics = {"league/members": float(len(self.names))}
+        key = "elo" if self.zero_sum else "return"
         for number, member in enumerate(self.members):
             prefix = f"league/{member.of or member.name}"
             if (estimate := self._estimate(number)) and self.games[number].sum() >= ENOUGH_GAMES:
@@ -87,7 +99,9 @@ class Standings:
         return metrics | ({} if self.cyclicity is None else {"league/cyclicity": self.cyclicity})
 
     def _estimate(self, number: int) -> tuple[float, float, float] | None:
-        value, margin = float(self.strengths[number]), Z * float(self.errors[number])
+        """Return a member's strength and the ends of its 95% interval, or None if the member is unrated."""
+        value = float(self.strengths[number])
+        margin = Z * float(self.errors[number])
         if not math.isfinite(value):
             return None
         value, low, high = np.clip([value, value - margin, value + margin], -self._bound, self._bound).tolist()

@@ -1,6 +1,6 @@
-"""What records mean by their komi, handicap and rules, which servers and publishers write in several ways.
+"""Interprets a record's komi, handicap and rules, which servers and publishers write in several ways.
 
-Whatever is not taken at its word adds a notice, which is a sentence that follows the file's name.
+Any value that is not taken literally adds a notice: a sentence that is printed after the file's name.
 """
 
 import math
@@ -16,17 +16,22 @@ _LEAST_HUNDREDTHS = 200  # outside Fox's own files, a smaller komi may be meant 
 
 
 def fact(nodes: list[Node], name: str) -> str:
-    """A property of the whole game, such as PB."""
+    """Return a property of the whole game, such as PB, or an empty string."""
     return next((text_of(node, name) for node in nodes if name in node), "")
 
 
 def handicap_of(nodes: list[Node]) -> int:
+    """Return the number of handicap stones that HA declares, or 0."""
     found = re.match(r"\d{1,3}", fact(nodes, "HA"))
     return int(found[0]) if found else 0
 
 
 def komi_of(nodes: list[Node], size: int, notices: list[str]) -> float | None:
-    """In points. Chinese records may count it in stones, of two points each, and Fox writes hundredths of either."""
+    """Return the komi in points, or None if the record gives no komi.
+
+    Chinese records may count komi in stones, worth two points each, and the Fox server writes hundredths of either
+    unit.
+    """
     if not (text := fact(nodes, "KM")):
         return None
     try:
@@ -55,25 +60,27 @@ def komi_of(nodes: list[Node], size: int, notices: list[str]) -> float | None:
 
 
 def lacks_handicap(nodes: list[Node]) -> bool:
-    """Whether HA promises stones that are neither set up nor played as black's first moves."""
+    """Return whether HA declares stones that are neither set up nor played as black's first moves."""
     played = 0
     for node in nodes:
         if "AB" in node:
             return False
         if "W" in node and not (played and text_of(node, "W").lower() in ("", "tt", "pass")):
             break
-        played += "B" in node
+        if "B" in node:
+            played += 1
     return handicap_of(nodes) >= max(2, played + 1)
 
 
 def usual_handicap(nodes: list[Node], size: int) -> list[int]:
-    """The fixed points for HA. There are none if black moves first, or if the board has too few."""
-    stones, first = handicap_of(nodes), next((node for node in nodes if "B" in node or "W" in node), {})
+    """Return the fixed points for HA. The list is empty if black moves first, or if the board has too few points."""
+    stones = handicap_of(nodes)
+    first = next((node for node in nodes if "B" in node or "W" in node), {})
     return handicap.fixed_points(stones, size) if "B" not in first and stones <= handicap.most_stones(size) else []
 
 
 def scoring_of(nodes: list[Node], komi: float, stones: int, notices: list[str]) -> Scoring:
-    """`stones` is the handicap that was really given."""
+    """Return how the game is counted. `stones` is the handicap that was really given."""
     text = fact(nodes, "RU")
     scoring = Scoring(komi, rules_named(text), stones, _last_stone(nodes))
     if text and not scoring.rules:
@@ -89,7 +96,7 @@ def scoring_of(nodes: list[Node], komi: float, stones: int, notices: list[str]) 
 
 
 def _last_stone(nodes: list[Node]) -> int:
-    """Its colour is known only in a game that was counted. Otherwise it is taken to be white."""
+    """Return the colour of the last stone. That is known only in a game that was counted, and is otherwise white."""
     moves = [(name, text_of(node, name).lower()) for node in nodes for name in ("B", "W") if name in node]
     stones = [move for move in moves if move[1] not in ("", "tt", "pass")]
     is_counted = re.match(r"([BW]\+)?\d", fact(nodes, "RE")) or moves[-1:] != stones[-1:]

@@ -1,4 +1,4 @@
-"""A controller's game as SGF, where stones may be set up and either colour may move."""
+"""Writes a GTP game as SGF. In such a game stones may be set up, and either colour may move."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from league.games.go.sgf.writing import coordinates, encode
 
 
 def write_history(positions: Sequence[Position], scoring: Scoring) -> bytes:
-    """Each position after the first follows from one move, and perhaps some set-up stones after it."""
+    """Return the SGF file for these positions. Each follows from the last by a move, and perhaps set-up stones."""
     size = positions[0].size
     root = {"SZ": [str(size)], "KM": [f"{scoring.komi:g}"], **_setup(Position(size), positions[0])}
     if scoring.rules:
@@ -29,6 +29,7 @@ def write_history(positions: Sequence[Position], scoring: Scoring) -> bytes:
 
 
 def _setup(position: Position, wanted: Position) -> Node:
+    """Return the node of set-up properties that turns `position` into `wanted`."""
     node: Node = {}
     for point in np.flatnonzero(position.stones != wanted.stones).tolist():
         node.setdefault(("AB", "AW", "AE")[wanted.stones[point]], []).append(coordinates(point, position.size))

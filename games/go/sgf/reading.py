@@ -1,4 +1,4 @@
-"""From an SGF file to the positions of its main line."""
+"""Reads an SGF file, and replays its main line into positions."""
 
 import contextlib
 import logging
@@ -29,6 +29,8 @@ _logger = logging.getLogger("league")
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """One move of the main line, with the position before it and its SGF node."""
+
     before: Position  # with the mover to move
     action: int
     node: Node
@@ -36,24 +38,30 @@ class Move:
 
 @dataclass(frozen=True, slots=True)
 class GameRecord:
+    """A game read from an SGF file."""
+
     tree: Tree
     komi: float | None  # in points, if the record gives one
     scoring: Scoring
     moves: list[Move]
     final: Position
-    notices: list[str]  # of all that was guessed or converted
+    notices: list[str]  # a sentence for each thing that was guessed or converted
 
     @property
     def positions(self) -> list[Position]:
         return [*(move.before for move in self.moves), self.final]
 
     def says(self, name: str) -> str:
-        """A property of the whole game, such as PB."""
+        """Return a property of the whole game, such as PB."""
         return conventions.fact(self.tree.main_line(), name)
 
 
 def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT_KOMI) -> GameRecord:
-    """`size` is that of the checkpoint that will look at it. `usual_komi` is for a record that gives none."""
+    """Read the first game in an SGF file, and log its notices. Raise InputError if the file cannot be read.
+
+    `size` is the board size that the record must have, to suit a checkpoint. `usual_komi` is used if the record gives
+    no komi.
+    """
     notices: list[str] = []
     try:
         if path.exists() and not path.is_file():  # a pipe could keep us waiting
@@ -99,22 +107,27 @@ def _decode(content: bytes) -> str:
 
 
 def _size(nodes: list[Node]) -> int:
-    game, size = conventions.fact(nodes, "GM") or "1", conventions.fact(nodes, "SZ") or "19"
+    game = conventions.fact(nodes, "GM") or "1"
+    size = conventions.fact(nodes, "SZ") or "19"
     if game != "1":
         raise ValueError(f"it is not a game of Go, but GM[{game[:12]}]")
-    sides = re.fullmatch(r"([0-9]{1,2})(:\1)?", size)
-    if not (sides and MIN_SIZE <= int(sides[1]) <= MAX_SIZE):
+    square = re.fullmatch(r"([0-9]{1,2})(:\1)?", size)
+    if not (square and MIN_SIZE <= int(square[1]) <= MAX_SIZE):
         raise ValueError(f"its board is SZ[{size[:12]}], and not a square from {MIN_SIZE} to {MAX_SIZE} lines")
-    return int(sides[1])
+    return int(square[1])
 
 
 def _replay_with_handicap(nodes: list[Node], size: int, notices: list[str]) -> tuple[list[Move], Position]:
-    """Some servers write only HA. The root then gains stones on the usual points, if the moves bear that out."""
+    """Replay the main line, adding handicap stones that the record declares but lacks.
+
+    Some servers write only HA. The root then gains stones on the usual points, unless the moves contradict that
+    placement.
+    """
     if conventions.lacks_handicap(nodes):
         lack = f"has HA[{conventions.handicap_of(nodes)}] but lacks the handicap stones"
         if points := conventions.usual_handicap(nodes, size):
             stones = {"AB": [coordinates(point, size) for point in points]}
-            with contextlib.suppress(ValueError):  # a move on one of those points shows that they were elsewhere
+            with contextlib.suppress(ValueError):  # a move on one of those points shows that the stones were elsewhere
                 replayed = _replay([stones, *nodes], size)
                 nodes[0] |= stones
                 notices.append(f"{lack}, so they are put on {' '.join(vertex(point, size) for point in points)}.")
@@ -124,7 +137,10 @@ def _replay_with_handicap(nodes: list[Node], size: int, notices: list[str]) -> t
 
 
 def _handicap_given(nodes: list[Node], moves: list[Move], final: Position) -> int:
-    """HA, unless the stones are missing. Without HA, black's stones at white's first turn, if white has none."""
+    """Return the handicap that was really given: HA, or 0 if its stones are missing.
+
+    Without HA, the handicap is the number of black stones at white's first turn, provided white has no stones.
+    """
     if (declared := conventions.handicap_of(nodes)) >= 2:
         return 0 if conventions.lacks_handicap(nodes) else declared
     opening = next((move.before for move in moves if move.before.to_move == WHITE), final)
@@ -132,7 +148,9 @@ def _handicap_given(nodes: list[Node], moves: list[Move], final: Position) -> in
 
 
 def _replay(nodes: list[Node], size: int) -> tuple[list[Move], Position]:
-    position, moves = Position(size), list[Move]()
+    """Return the moves of these nodes, and the final position."""
+    position = Position(size)
+    moves = list[Move]()
     for node in nodes:
         try:
             changes = {each: stone for name, stone in _SETUP.items() for each in _points(node.get(name, []), size)}
@@ -162,7 +180,7 @@ def _action(value: str, size: int) -> int:
 
 
 def _points(values: list[str], size: int) -> set[int]:
-    """A value such as `aa:cc` is a rectangle."""
+    """Return the points that a property's values name. A value such as `aa:cc` is a rectangle."""
     points: set[int] = set()
     for value in dict.fromkeys(values):
         corners = [divmod(_action(corner, size), size) for corner in value.split(":", 1)]

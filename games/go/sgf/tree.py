@@ -1,4 +1,4 @@
-"""SGF's syntax: text to a tree of properties, and back. It takes what editors and servers write, FF[3] included."""
+"""Parses SGF text into a tree of properties, and writes it back. Accepts what editors and servers write, and FF[3]."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,11 +17,14 @@ _TOKEN = re.compile(rf"\s*+(?:([();])|([A-Za-z]++)|{_VALUE})", re.DOTALL)
 
 @dataclass(slots=True)
 class Tree:
+    """A sequence of nodes, followed by its variations. The first variation continues the main line."""
+
     nodes: list[Node] = field(default_factory=list)
     variations: list["Tree"] = field(default_factory=list)
 
     def main_line(self) -> list[Node]:
-        tree, nodes = self, list(self.nodes)
+        tree = self
+        nodes = list(self.nodes)
         while tree.variations:
             tree = tree.variations[0]
             nodes += tree.nodes
@@ -29,13 +32,16 @@ class Tree:
 
 
 def parse(text: str) -> tuple[Tree, bool]:
-    """The first game in the text, and whether another follows. Raises ValueError with the defect."""
+    """Return the first game in the text, and whether another game follows. Raise ValueError, naming any defect."""
     if not (start := _START.search(text) or _BARE_START.search(text)):
         raise ValueError("it is not SGF, which begins with (;")
-    open_trees, place, nodes = [root := Tree()], start.start() + 1, 0
+    open_trees = [root := Tree()]
+    place = start.start() + 1
+    nodes = 0
     values: list[str] | None = None
     while token := _TOKEN.match(text, place):
-        (mark, name, value), tree = token.groups(), open_trees[-1]
+        mark, name, value = token.groups()
+        tree = open_trees[-1]
         if mark == ";" or (name and not tree.nodes):
             if tree.variations:  # old files leave the last variation out of brackets
                 tree.variations.append(Tree())
@@ -65,8 +71,9 @@ def parse(text: str) -> tuple[Tree, bool]:
 
 
 def serialise(tree: Tree) -> str:
+    """Return a tree as SGF text."""
     parts: list[str] = []
-    pending: list[Tree | None] = [tree]  # None closes one
+    pending: list[Tree | None] = [tree]  # None stands for a closing bracket
     while pending:
         if (each := pending.pop()) is None:
             parts.append(")")
@@ -81,10 +88,11 @@ def _node_text(node: Node) -> str:
 
 
 def escaped(text: str) -> str:
+    """Escape text for use as a property's value."""
     return re.sub(r"[\\\]]", r"\\\g<0>", text)
 
 
 def text_of(node: Node, name: str) -> str:
-    """The property's first value, or nothing."""
+    """Return a property's first value, unescaped, or an empty string."""
     value = (node.get(name) or [""])[0]
     return re.sub(r"\\(?:\r\n|[\r\n]|(.))", r"\1", value, flags=re.DOTALL).strip()
