@@ -26,7 +26,7 @@ def bot_entrant(name: str, game: Game) -> Entrant:
 class BotPlayer:
     """The bot is a function of an observation and a mask, or has OpenSpiel's `step(state)`. It may have `restart()`."""
 
-    tables = 1
+    capacity = 1
 
     def __init__(self, name: str, bot: Any, game: Game) -> None:
         self._name, self._bot = name, bot
@@ -46,8 +46,8 @@ class BotPlayer:
             if callable(self._bot):
                 action = self._bot(turns.observations[0].copy(), turns.masks[0].copy())
             else:
-                action = self._bot.step(turns.batch.openspiel_state(turns.tables[0]).clone())
-        legal = np.flatnonzero(turns.batch.legal(turns.tables)[0]).tolist()
+                action = self._bot.step(turns.batch.openspiel_state(turns.games[0]).clone())
+        legal = np.flatnonzero(turns.batch.legal(turns.games)[0]).tolist()
         if not isinstance(action, numbers.Integral) or action not in legal:
             raise PlayerFailure("illegal move", f"{repr(action)[:40]} at move {len(turns.histories[0]) + 1}")
         return np.array([action], np.int64)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from league.core.policy import RESIGN, playing_temperature
 from league.errors import InputError, suggestion
 from league.eval.amounts import amount, without_rounding
 from league.eval.results import points
@@ -13,7 +14,6 @@ from league.eval.teams import team_returns
 from league.games import checks
 from league.games.protocol import GameBatch, GameSpec
 from league.games.revision import revised
-from league.policies.players import RESIGN, playing_temperature
 from league.policies.search import Advice, Advisor
 from league.search.puct import LEAD, RETURN
 
@@ -141,10 +141,10 @@ class Table:
     def _start(self) -> None:
         self._batch.reset(_ONLY, np.array([self.seed]))
         self._returns, self._turnovers = np.zeros((2, len(self.spec.seats)))
-        self._memories = np.zeros((len(self.spec.seats), 1, self.advisor.judge.memory), np.float32)
+        self._memories = np.zeros((len(self.spec.seats), 1, self.advisor.policy.memory), np.float32)
 
     def _apply(self, action: int) -> None:
-        if self.advisor.judge.memory:
+        if self.advisor.policy.memory:
             seat = self.to_move
             self._memories[seat] = self.advisor.look(
                 self._batch, _ONLY, np.array([seat]), self._memories[seat]

@@ -5,17 +5,16 @@ import dataclasses
 import queue
 import threading
 import time
-import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from league.core.rollout import Rollout
 from league.eval.results import Failure, FinishedGame, Match
 from league.eval.teams import rotation
-from league.games import checks
 from league.games.protocol import Game, GameBatch, GameSpec, Integers
 from league.games.revision import revised
-from league.policies.players import RESIGN, Entrant, Player, PlayerFailure, Turns
+from league.policies.players import Entrant, Player, PlayerFailure, Seating
 
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row
 _WIND_DOWN_SECONDS = 1.0  # for an interrupted match's threads. One that takes longer is hung, and is left behind
@@ -76,10 +75,10 @@ class Referee:
     ) -> Match:
         spec, seats_in_turn = self.game.spec, rotation(self.game.spec)
         pairs = [(player.make_player(), opponent.make_player())]
-        tables = min(games, *(side.tables for side in pairs[0]))
-        firsts = range(0, games, tables)
+        at_once = min(games, *(each.capacity for each in pairs[0]))
+        firsts = range(0, games, at_once)
         pairs += [(player.make_player(), opponent.make_player()) for _ in firsts[1 : self._threads]]
-        self._make_room(len(pairs), tables)
+        self._make_room(len(pairs), at_once)
         waiting, stopped = iter(firsts), threading.Event()
         outcomes: dict[int, Sequence[FinishedGame | Failure]] = {}  # by the number of the first of those games
         failures_in_a_row = 0
@@ -90,14 +89,14 @@ class Referee:
             for first in waiting:
                 if stopped.is_set() or failures_in_a_row >= _FAILURES_BEFORE_GIVING_UP:
                     return
-                numbers = range(first, min(first + tables, games))
+                numbers = range(first, min(first + at_once, games))
                 seats = [seats_in_turn[number % len(seats_in_turn)] for number in numbers]
                 try:
                     random = np.random.default_rng([seed, first])
-                    for side in pair:
-                        side.begin(int(random.integers(2**31)))
+                    for each in pair:
+                        each.begin(int(random.integers(2**31)))
                     seeds = random.integers(2**31, size=len(seats))
-                    outcomes[first], failures_in_a_row = _play_tables(spec, batch, pair, seats, seeds, stopped), 0
+                    outcomes[first], failures_in_a_row = _play_games(spec, batch, pair, seats, seeds, stopped), 0
                 except PlayerFailure as failure:
                     outcomes[first] = [Failure(spec.seats[seat], failure.kind, failure.detail) for seat in seats]
                     _close(pair)
@@ -166,7 +165,7 @@ def _close(players: Sequence[Player]) -> None:
         player.close()
 
 
-def _play_tables(
+def _play_games(
     spec: GameSpec,
     batch: GameBatch,
     pair: tuple[Player, Player],
@@ -175,46 +174,32 @@ def _play_tables(
     stopped: threading.Event,
 ) -> list[FinishedGame]:
     """Play one game for each of `own_seats`, all at once. The first of the pair has that seat's team."""
-    size = len(own_seats)
-    live = np.arange(size)
-    batch.reset(live, seeds)
-    own = np.array([[seat in spec.team_of(own_seat) for seat in range(len(spec.seats))] for own_seat in own_seats])
-    histories: list[list[int]] = [[] for _ in live]
-    returns, turnovers = np.zeros((2, *own.shape))
-    checksums, truncated = [0] * size, np.zeros(size, np.bool_)
-    resigned: dict[int, int] = {}
-    while len(live):
+    size, seats = len(own_seats), range(len(spec.seats))
+    rollout = Rollout(spec, batch, size, Seating({"player": pair[0], "opponent": pair[1]}), keeps_histories=True)
+    going = np.arange(size)
+    matchups = [["player" if seat in spec.team_of(own) else "opponent" for seat in seats] for own in own_seats]
+    rollout.begin(going, seeds, matchups)
+    turnovers, truncated = np.zeros_like(rollout.returns), np.zeros(size, np.bool_)
+    resigned: dict[int, int] = {}  # the seat, by game
+    while len(going):
         if stopped.is_set():
             return []
-        seats, observations, masks = checks.next_turns(spec, batch, live)
-        actions = np.empty(len(live), np.int64)
-        for side, rows in zip(pair, (own[live, seats], ~own[live, seats]), strict=True):
-            if len(tables := live[rows]):
-                so_far = [histories[table] for table in tables]
-                actions[rows] = side.act(Turns(tables, seats[rows], observations[rows], masks[rows], so_far, batch))
-        for row, (table, seat, action) in enumerate(zip(live.tolist(), seats.tolist(), actions.tolist(), strict=True)):
-            checksums[table] = zlib.crc32(observations[row].tobytes(), checksums[table])
-            if action == RESIGN:
-                resigned[table], returns[table] = seat, 1
-                returns[table, spec.team_of(seat)] = -1
-            else:
-                histories[table].append(action)
-        if len(live := live[actions != RESIGN]):
-            step = checks.step(spec, batch, live, actions[actions != RESIGN])
-            returns[live] += step.rewards
-            turnovers[live] += np.abs(step.rewards)
-            truncated[live] = step.truncated
-            live = live[~(step.terminated | step.truncated)]
+        rollout.ask(going)
+        move = rollout.step()
+        resigned |= zip(move.resigned_games.tolist(), move.resigned_seats.tolist(), strict=True)
+        turnovers[move.games] += np.abs(move.step.rewards)
+        truncated[move.games] = move.step.truncated
+        going = move.games[~move.is_over]
     return [
         FinishedGame(
             seat,
             seed,
-            tuple(histories[table]),
-            tuple(returns[table].tolist()),
-            checksums[table],
-            tuple(turnovers[table].tolist()),
-            resigned.get(table),
-            bool(truncated[table]),
+            tuple(rollout.histories[game]),
+            tuple(rollout.returns[game].tolist()),
+            rollout.checksums[game],
+            tuple(turnovers[game].tolist()),
+            resigned.get(game),
+            bool(truncated[game]),
         )
-        for table, (seat, seed) in enumerate(zip(own_seats, seeds.tolist(), strict=True))
+        for game, (seat, seed) in enumerate(zip(own_seats, seeds.tolist(), strict=True))
     ]

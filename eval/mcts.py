@@ -22,7 +22,7 @@ def why_no_rollouts(game: Game) -> str | None:
 
 
 class MctsPlayer:
-    tables = 1
+    capacity = 1
 
     def __init__(self, game: Game, simulations: int) -> None:
         self._game, self._simulations = game.as_openspiel(), simulations
@@ -35,7 +35,7 @@ class MctsPlayer:
         )
 
     def act(self, turns: Turns) -> Integers:
-        state, legal = turns.batch.openspiel_state(turns.tables[0]).clone(), turns.batch.legal(turns.tables)[0]
+        state, legal = turns.batch.openspiel_state(turns.games[0]).clone(), turns.batch.legal(turns.games)[0]
         action = self._bot.step(state)
         if not legal[action]:  # OpenSpiel's Go allows a repeated position, and ours does not
             children = [child for child in self._bot.mcts_search(state).children if legal[child.action]]

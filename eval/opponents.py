@@ -4,10 +4,10 @@ import contextlib
 import logging
 from collections.abc import Sequence
 
+from league.config.stored import names_a_bot, player_runs_code
 from league.errors import InputError
 from league.eval.bots import bot_entrant
 from league.eval.go import opponent as gtp
-from league.factories import without_parameters
 from league.games.protocol import Game
 from league.policies.players import Entrant, RandomPlayer
 
@@ -34,20 +34,11 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
         return gtp.gnugo_entrant(game, _number(argument, 0, 10, "gnugo:LEVEL takes a level"), engine_timeout)
     if kind == "gtp":
         return gtp.gtp_entrant(game, argument, engine_timeout)
-    return bot_entrant(name, game) if _names_a_bot(name) else None
+    return bot_entrant(name, game) if names_a_bot(name) else None
 
 
 def is_builtin(name: str) -> bool:
-    return name == "random" or name.startswith(("mcts:", "gnugo:")) or runs_users_code(name)
-
-
-def runs_users_code(name: str) -> bool:
-    return name.startswith("gtp:") or _names_a_bot(name)
-
-
-def _names_a_bot(name: str) -> bool:
-    source, _, factory = without_parameters(name).rpartition(":")
-    return bool(source) and source not in ("mcts", "gnugo", "pretrained") and factory.isidentifier()
+    return name == "random" or name.startswith(("mcts:", "gnugo:")) or player_runs_code(name)
 
 
 def opponents_for(game: Game, named: Sequence[str] = (), pretrained: str | None = None) -> list[str]:

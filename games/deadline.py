@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Iterator
 from types import FrameType
 
+from league.factories import is_debugging
+
 _GRACE_SECONDS = 2.0  # the most extra time for a call that is under way at the deadline
 _POLL_SECONDS = 0.1
 _SIGNAL = signal.SIGURG  # games may use SIGALRM themselves, and a late SIGURG is harmless
@@ -50,6 +52,8 @@ class Deadline:
         main = threading.get_ident()
 
         def interrupt(number: int, frame: FrameType | None) -> None:
+            if is_debugging(frame):
+                done.set()
             stack = traceback.extract_stack(frame)
             # An import that is cut short would leave its package broken for the rest of the process.
             if not done.is_set() and not any(each.filename.startswith("<frozen importlib") for each in stack[depth:]):

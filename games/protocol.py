@@ -1,5 +1,6 @@
 """What a game declares and does. The rest of the system knows a game only through this file."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ Floats: TypeAlias = NDArray[np.float32]
 Numbers: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Observations: TypeAlias = NDArray[Any]
+Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,13 +36,18 @@ class GameSpec:
     per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
     symmetric: bool = False  # with per-point actions: a square board plays alike when it is turned or reflected
     ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
-    head_starts: tuple[float, ...] = ()  # with ownership: by seat, the points added to its lead, as komi is
+    head_starts: tuple[float, ...] = ()  # with ownership: by seat, the points added to its lead as a handicap
     frames: int = 1  # how many of a library's observations are stacked into one
     name: str = ""  # canonical: the registry makes the same game from it
     version: int = 1  # raised when the rules or the observations change
     inferred: tuple[str, ...] = ()  # what league guessed and the game did not declare, such as "zero_sum" and "teams"
     axes: str = ""  # of a library's three-dimensional observation: "chw" with its planes first, or "hwc"
     adapter_version: int = 1  # of the way that environments are read. A stored game is always read as it first was
+
+    @property
+    def final_targets(self) -> dict[str, tuple[int, ...]]:
+        """The shape of each array that a finished game gives a seat to predict, besides its return."""
+        return {"ownership": (math.prod(self.observation_shape[1:]),)} if self.ownership else {}
 
     def fits(self, other: "GameSpec") -> bool:
         """Whether a network for this game can play the other."""
@@ -119,6 +126,11 @@ class GameBatch(ABC):
     def ownership(self, game: int, seat: int) -> Floats:
         """For each point of a finished game, 1 if it is the seat's and -1 if another's; empty unless declared."""
         return np.zeros(0, np.float32)
+
+    def final_target(self, name: str, game: int, seat: int) -> Floats:
+        """Return one of the spec's `final_targets`, from the method of that name."""
+        target: Floats = getattr(self, name)(game, seat)
+        return target
 
     def info(self, game: int) -> Mapping[str, Any]:
         """What a finished game has to say besides its rewards. A value for each seat has the keys `KEY/SEAT`."""

@@ -6,46 +6,61 @@ from typing import TYPE_CHECKING, Any
 from league.errors import InputError, LeagueError
 
 if TYPE_CHECKING:
+    from league.algorithms.common.actor_critic import ActorCritic, FromPolicy
+    from league.algorithms.common.loss import Loss
+    from league.algorithms.vtrace import VTrace
     from league.api.analyze import analyze
     from league.api.compare import compare
-    from league.api.evaluate import evaluate, standings
+    from league.api.evaluate import evaluate
     from league.api.exploit import exploit
     from league.api.export import export
     from league.api.load import Agent, load
+    from league.api.settings import settings
+    from league.api.standings import standings
     from league.api.train import train
+    from league.core.algorithm import Algorithm
     from league.games.protocol import Game, GameBatch, GameSpec, Step
+    from league.population.matchmaking import Matchmaker, Pool
 
 __all__ = [
+    "ActorCritic",
     "Agent",
+    "Algorithm",
+    "FromPolicy",
     "Game",
     "GameBatch",
     "GameSpec",
     "InputError",
     "LeagueError",
+    "Loss",
+    "Matchmaker",
+    "Pool",
     "Step",
+    "VTrace",
     "analyze",
     "compare",
     "evaluate",
     "exploit",
     "export",
     "load",
+    "settings",
     "standings",
     "train",
 ]
 
-_HOMES = {
-    **dict.fromkeys(["Agent", "load"], "league.api.load"),
-    **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "league.games.protocol"),
-    **dict.fromkeys(["evaluate", "standings"], "league.api.evaluate"),
-    "analyze": "league.api.analyze",
-    "compare": "league.api.compare",
-    "exploit": "league.api.exploit",
-    "export": "league.api.export",
-    "train": "league.api.train",
+_MODULES = {  # A function is in the file of its own name, in league.api.
+    "ActorCritic": "algorithms.common.actor_critic",
+    "Agent": "api.load",
+    "Algorithm": "core.algorithm",
+    "FromPolicy": "algorithms.common.actor_critic",
+    "Loss": "algorithms.common.loss",
+    "VTrace": "algorithms.vtrace",
+    **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "games.protocol"),
+    **dict.fromkeys(["Matchmaker", "Pool"], "population.matchmaking"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'league' has no attribute '{name}'")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(f"league.{_MODULES.get(name, f'api.{name}')}"), name)

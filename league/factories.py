@@ -7,11 +7,12 @@ import importlib.util
 import operator
 import re
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from league.errors import InputError, LeagueError, suggestion
@@ -114,9 +115,22 @@ def blaming(name: str) -> Iterator[None]:
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         ours = [number for number, frame in enumerate(frames) if _is_ours(frame.filename)]
-        theirs = "".join(traceback.format_list(frames[ours[-1] + 1 :] or frames[-1:]))
+        innermost = frames[ours[-1] + 1 :]
+        if not any(map(_is_users, innermost)):  # The user's code has called ours, or a library, with something wrong.
+            innermost = [frame for frame in frames if _is_users(frame)] or innermost
+        theirs = "".join(traceback.format_list(innermost or frames[-1:]))
         told = "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
         raise InputError(f"{name} raised an exception:\n{theirs}{told}") from error
+
+
+def is_debugging(frame: FrameType | None) -> bool:
+    """Return whether a debugger has stopped the thread of this frame, so that no time limit should count."""
+    return any(each.f_globals.get("__name__") == "bdb" for each, _ in traceback.walk_stack(frame))
+
+
+def _is_users(frame: traceback.FrameSummary) -> bool:
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    return not (_is_ours(frame.filename) or frame.filename.startswith((*libraries, "<")))
 
 
 def _is_ours(filename: str) -> bool:

@@ -10,7 +10,7 @@ _CAUSES = {
     signal.SIGTERM: "SIGTERM",
     signal.SIGHUP: "its terminal or its output was closed",
 }
-have_been_held = threading.Event()  # set once this process has deferred signals, and never cleared
+have_been_held = threading.Event()  # set once a run has deferred signals; only the next of several seeds clears it
 
 
 class StopRequest:

@@ -14,6 +14,7 @@ from trials import LEAGUE, advance, family, is_gone, kill, learned, running, sta
 
 from league.store import lookup
 from league.store.directory import RunDirectory
+from league.store.state import load_state
 
 GAME = "--game", "go5", "--league", "full", "--minutes", "600", "--set", "evaluation.opponents=random,first"
 SIZES = {"network.width": 16, "network.blocks": 2, "learner.batch_size": 448, "actors.in_flight": 160}
@@ -54,11 +55,11 @@ def whole_run(train: list[str], run: Path, kills: int, chance: random.Random) ->
     directory, members, step, in_mid_write = RunDirectory(run), set[str](), 0, 0
 
     def half_written() -> list[Path]:
-        return [*run.glob("*.safetensors.partial"), *directory.checkpoints.glob("*.partial")]
+        return [*run.glob("*.safetensors.partial"), *run.glob("*/*.safetensors.partial")]
 
     for number in range(kills + 1):
         with running(run.with_suffix(".log"), *train, *flags, *periods, "--set", "league.max_snapshots=0") as command:
-            until(lambda saved=step: directory.state.exists() and lookup.state(directory)[0].progress.step > saved)  # type: ignore[misc]
+            until(lambda saved=step: directory.state.exists() and load_state(directory).state.progress.step > saved)  # type: ignore[misc]
             processes, deadline = family(command), time.monotonic() + 10
             time.sleep(2 * chance.random())
             while number % 2 and not half_written() and time.monotonic() < deadline:
@@ -69,7 +70,8 @@ def whole_run(train: list[str], run: Path, kills: int, chance: random.Random) ->
             kill(processes if chance.random() < 0.5 else [command])
             until(lambda processes=processes: all(map(is_gone, processes)))  # type: ignore[misc]
         in_mid_write += bool(half_written())
-        state, _, source = lookup.state(directory)
+        loaded = load_state(directory)
+        state, source = loaded.state, loaded.path
         assert source == directory.state and members <= state.roster.frozen.keys() and len(state.roster.live) == 3
         members, step = set(state.roster.frozen), state.progress.step
         assert all(lookup.checkpoint(name, run).weights for name in members)

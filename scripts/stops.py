@@ -22,6 +22,7 @@ from trials import LEAGUE, family, is_gone, kill, status, until
 
 from league.store import lookup
 from league.store.directory import RunDirectory
+from league.store.state import load_state
 
 WAYS = "ctrl-c", "sigterm", "terminal", "pipe"
 MOMENTS = "constructor", "start-up", "update", "save"
@@ -115,7 +116,7 @@ def _judge(folder: Path, way: str, moment: str, entry: str, code: int, learnt: i
     final, cause = run.read_status(), "BrokenPipeError" if (way, entry) == ("pipe", "python") else _CAUSES[way]
     assert (final.outcome, cause in str(final.cause), run.report.exists()) == ("interrupted", True, True), final
     logged = max((json.loads(line)["step"] for line in run.metrics.read_text().splitlines()), default=0)
-    saved = lookup.state(run)[0].progress.step if run.state.exists() else 0
+    saved = load_state(run).state.progress.step if run.state.exists() else 0
     assert saved == final.step == logged >= learnt + (moment == "update"), (saved, final.step, logged, learnt)
     assert not saved or lookup.checkpoint("latest", run.path).checkpoint.step == saved
     return f"exit {code:d}, {final.outcome}, saved at step {saved}"
@@ -126,6 +127,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs=3, metavar=("WAY", "MOMENT", "ENTRY"), help=f"of {WAYS}, {MOMENTS}, {ENTRIES}")
     arguments = parser.parse_args()
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the runs would inherit that it is ignored.
     for case in [arguments.only] if arguments.only else itertools.product(WAYS, MOMENTS, ENTRIES):
         print(f"{', '.join(case)}: {trial(arguments.folder.absolute() / '_'.join(case), *case)}", flush=True)
 

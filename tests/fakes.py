@@ -1,22 +1,28 @@
 """Small stand-ins that several tests share."""
 
-from dataclasses import astuple
+import dataclasses
+import itertools
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from league.config.settings import LearnerSettings, NetworkSettings
-from league.core.recorder import NOBODY, Decisions, Recorder
+from league.algorithms.vtrace import VTrace
+from league.config.settings import NetworkSettings
+from league.core.policy import Decision
+from league.core.progress import SchedulePoint
+from league.core.recorder import NOBODY, Recorder
+from league.core.rollout import Rollout
 from league.games.protocol import GameBatch, GameSpec, Step
 from league.games.registry import make_game
-from league.networks import make_network
-from league.policies.search import Advisor, Judgement
+from league.networks.factory import make_network
+from league.policies.search import Advisor
 from league.store import checkpoints
 from league.store.checkpoints import Checkpoint
 
+FULL_RATE = SchedulePoint(schedule_step=1000)
 ONLY = np.array([0])
-# For tests of particular moves, since no two runs give the same weights. From `league train --game go5 --steps 1000`.
+# For tests of particular moves. From `league train --game go5 --steps 1000`.
 GO5 = Path(__file__).with_name("go5.safetensors")
 
 
@@ -44,33 +50,45 @@ class ScriptedBatch(GameBatch):
         return Step(rewards, terminated=over & (not self.truncated), truncated=over & self.truncated)
 
 
-def uniformly(seed):
-    random = np.random.default_rng(seed)
+class Seeded:
+    """A policy whose draws have the seeds 0, 1, 2 and so on."""
 
-    def choose(observations, masks):
-        return np.array([random.choice(np.flatnonzero(masks[0]))]), -np.log(masks.sum(1, dtype=np.float32))
+    def __init__(self, policy):
+        self.policy, self.memory, self.seeds = policy, policy.memory, itertools.count()
 
-    return choose
+    def submit(self, request):
+        return self.policy.submit(dataclasses.replace(request, seed=next(self.seeds)))
 
 
-def record_game(spec, batch, choose, unroll_length=128, learns=True, count=1, member=0, **settings):
-    """Play as an actor would, by a function or a policy, and return the trajectories one by one."""
-    settings = LearnerSettings(unroll_length=unroll_length, **settings)
-    recorder, trajectories = Recorder(spec, batch, 1, settings, getattr(choose, "memory", 0)), []
+class Uniform:
+    memory = 0
+
+    def __init__(self, seed=0):
+        self.random = np.random.default_rng(seed)
+
+    def submit(self, request):
+        actions = np.array([self.random.choice(np.flatnonzero(mask)) for mask in request.masks])
+        return Decision(actions, request.memories, {"behaviour_log_probs": -np.log(request.masks.sum(1, np.float32))})
+
+
+def algorithm_for(spec, network=None, kind=VTrace, **settings):
+    return kind(spec, kind.Settings(**settings), network or NetworkSettings(width=8, blocks=1))
+
+
+def record_game(spec, batch, policy, unroll_length=128, learns=True, count=1, member=0, **settings):
+    """Play as an actor would, and return the trajectories one by one."""
+    experience = algorithm_for(spec, unroll_length=unroll_length, **settings).experience_spec()
+    experience, trajectories = dataclasses.replace(experience, memory=policy.memory), []
+    rollout, recorder = Rollout(spec, batch, 1, Seeded(policy), experience.extras), Recorder(experience, batch, 1)
     for seed in range(count):
+        rollout.begin(ONLY, np.array([seed]), "main")
         recorder.begin(ONLY, np.array([seed]), np.where(learns, member, NOBODY))
         over = False
         while not over:
-            seats = batch.to_move(ONLY)
-            seen, memories = batch.observe(ONLY, seats), recorder.memories[ONLY, seats]
-            if callable(choose):
-                (actions, log_probs), settled = choose(*seen), np.zeros(1)
-            else:
-                chosen = choose.choose(*seen, memories, 1.0, len(trajectories) + seed)
-                actions, log_probs, memories, _, settled = astuple(chosen)
-            step, complete = recorder.play(Decisions(ONLY, seats, *seen, actions, log_probs, ONLY, memories, settled))
-            over = step.terminated[0] or step.truncated[0]
-            for rest in complete:
+            rollout.ask(ONLY)
+            move = rollout.step()
+            over = move.is_over[0]
+            for rest in recorder.record(move):
                 while rest:
                     first, rest = rest.split(1)
                     trajectories.append(first)
@@ -90,19 +108,20 @@ def play(batch, actions):
     return step
 
 
-class FlatJudge:
+class FlatPolicy:
     """Knows nothing: every move is as likely, and every position is even."""
 
     memory = 0
 
-    def judge(self, observations, masks, memories):
-        rows = len(masks)
-        return Judgement(masks / masks.sum(1, keepdims=True), np.zeros(rows), np.zeros((rows, 0)), memories)
+    def submit(self, request):
+        masks = request.masks
+        extras = {"probabilities": masks / masks.sum(1, keepdims=True), "values": np.zeros(len(masks))}
+        return Decision(masks.argmax(1), request.memories, extras)
 
 
 def flat_advisor(name, simulations):
     game = make_game(name)
-    return Advisor(game, FlatJudge(), game.spec, game.spec.return_bound or 1.0, simulations)
+    return Advisor(game, FlatPolicy(), game.spec, game.spec.return_bound or 1.0, simulations)
 
 
 def save_untrained(path, name, return_scale=1.0, **network):

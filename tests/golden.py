@@ -8,16 +8,16 @@ import zlib
 
 import numpy as np
 
-from league.algorithms.common.learner import Learner
-from league.config.settings import LearnerSettings, NetworkSettings
-from league.core.experience import Trajectories
-from league.core.recorder import Decisions, Recorder
-from league.games import checks
+from league.algorithms.common.members import Member
+from league.algorithms.vtrace import VTrace
+from league.config.settings import NetworkSettings
+from league.core.experience import Experience
+from league.core.progress import SchedulePoint
+from league.core.recorder import Recorder
+from league.core.rollout import Rollout
 from league.games.registry import make_game
-from league.policies.network import NetworkPolicy
-from league.replay.queue import Replay
 from league.store import lookup
-from tests.fakes import GO5
+from tests.fakes import GO5, Seeded
 
 GAMES, UPDATES = 8, 12
 GO = {"unroll_length": 16, "settled": 0.9, "whitening": 0.25, "value_weight": 0.1, "ownership_weight": 3.0}
@@ -33,37 +33,37 @@ CASES = {  # the game, its network, the learner's settings, and the moves in eac
 
 def numbers(case):
     name, size, changes, moves = CASES[case]
-    game, settings = make_game(name), LearnerSettings(batch_size=64, warmup_steps=4, threads=1, **changes)
+    game, settings = make_game(name), VTrace.Settings(batch_size=64, warmup_steps=4, threads=1, **changes)
     trained = None if size else lookup.checkpoint(str(GO5), None)
-    network = trained.checkpoint.network if trained else NetworkSettings(**size)
-    learner, policy = Learner(game.spec, network, settings, seed=1), NetworkPolicy(game.spec, network)
+    algorithm = VTrace(game.spec, settings, trained.checkpoint.network if trained else NetworkSettings(**size))
+    member, policy = Member(algorithm, seed=1, device="cpu"), algorithm.make_policy(algorithm.network)
     if trained:
-        learner.reset(trained.weights)
-    policy.load(0, learner.network.weights())
+        member.reset(trained.weights)
+    policy.load(0, member.learner.weights())
 
-    batch, games, seeds, parts = game.batch(GAMES), np.arange(GAMES), np.random.default_rng(2), []
-    recorder, over = Recorder(game.spec, batch, GAMES, settings, network.memory), games
-    for move in range(moves):
+    spec, batch, seeds, parts = algorithm.experience_spec(), game.batch(GAMES), np.random.default_rng(2), []
+    rollout, recorder = Rollout(game.spec, batch, GAMES, Seeded(policy), spec.extras), Recorder(spec, batch, GAMES)
+    over = games = np.arange(GAMES)
+    for _ in range(moves):
         if len(over):
-            recorder.begin(over, seeds.integers(2**31, size=len(over)), np.zeros((len(over), 1), np.int64))
-        seats, observations, masks = checks.next_turns(game.spec, batch, games)
-        chosen = policy.choose(observations, masks, recorder.memories[games, seats], 1.0, move)
-        answers = chosen.actions, chosen.log_probs, games * 0, chosen.memories, chosen.settled
-        step, complete = recorder.play(Decisions(games, seats, observations, masks, *answers))
-        parts, over = parts + complete, games[step.terminated | step.truncated]
+            rollout.begin(over, drawn := seeds.integers(2**31, size=len(over)), "main")
+            recorder.begin(over, drawn, np.zeros((len(over), 1), np.int64))
+        rollout.ask(games)
+        parts += recorder.record(move := rollout.step())
+        over = games[move.is_over]
 
-    played, replay, updates = vars(Trajectories.joined(parts)), Replay(settings.batch_size, settings.reuse), []
+    updates = []
     for part in parts:
-        replay.add(part)
-        while replay.ready and len(updates) < UPDATES:
-            updates.append(learner.update(replay.take_batch(), 1.0))
-    return summary(played, updates, learner.average.weights())
+        member.replay.add(part)
+        while member.replay.ready and len(updates) < UPDATES:
+            updates.append(member.update(SchedulePoint(schedule_step=UPDATES))[1])
+    return summary(Experience.joined(parts).packed(), updates, member.learner.playing_weights())
 
 
 def summary(played, updates, weights):
     exact = ("lengths", "terminated", "ownership", "observations", "masks", "actions", "rewards")
     return {
-        "checksums": {key: zlib.crc32(played[key].tobytes()) for key in exact if key in played and played[key].size},
+        "checksums": {key: zlib.crc32(played[key].tobytes()) for key in exact if key in played},
         "sizes": {
             "log_probs": float(np.abs(played["behaviour_log_probs"]).sum(dtype=np.float64)),
             "memories": float(np.abs(played["memories"]).sum(dtype=np.float64)),

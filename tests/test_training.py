@@ -12,9 +12,9 @@ import pytest
 from sgfmill import sgf
 
 from league import InputError, evaluate, train
-from league.population.league import State
 from league.store import checkpoints, lookup
 from league.store.directory import RunDirectory
+from league.store.state import State
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
 ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")

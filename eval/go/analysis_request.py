@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from league.core.policy import RESIGN
 from league.eval.go.arguments import COLOURS, read_action, read_colour, read_whole
 from league.eval.go.protocol import Refusal
 from league.games.go.game import GoBatch
 from league.games.go.position import Position
 from league.games.protocol import Flags, Integers, Observations
-from league.policies.players import RESIGN
 
 _SHORTEST_SECONDS, _USUAL_SECONDS = 0.1, 1.0  # between lines of analysis
 

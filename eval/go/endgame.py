@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from league.core.policy import RESIGN
 from league.games.go.position import Position
 from league.games.go.rules import BLACK, EMPTY, WHITE
 from league.games.protocol import Flags, Numbers
-from league.policies.players import RESIGN
 from league.policies.search import Advice, Advisor
 from league.search.puct import LEAD, RETURN
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from league.core.policy import RESIGN
 from league.errors import InputError
 from league.eval.go.analysis_request import RestrictedBatch, Restriction, is_wanted, read_request
 from league.eval.go.arguments import read_action, read_colour, read_number, read_whole
@@ -26,7 +27,6 @@ from league.games.go.scoring import Scoring, rules_named
 from league.games.go.sgf.history import write_history
 from league.games.go.sgf.reading import read_record
 from league.games.protocol import Flags
-from league.policies.players import RESIGN
 from league.policies.search import Advisors
 from league.search.puct import MAX_SIMULATIONS, RETURN, Candidate
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from league.core.policy import RESIGN
 from league.errors import InputError
 from league.eval.go.endgame import Count, GoPlayer
 from league.eval.go.opponent import require_go
@@ -15,7 +16,6 @@ from league.games.go.notation import diagram, read_vertex, result_of, vertex
 from league.games.go.position import MAX_MOVES, Position
 from league.games.go.sgf.reading import read_record
 from league.games.go.sgf.tree import text_of
-from league.policies.players import RESIGN
 from league.policies.search import Advice, Advisor
 
 

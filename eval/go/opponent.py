@@ -12,11 +12,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from league.core.policy import RESIGN
 from league.errors import InputError
 from league.games.go.game import Go
 from league.games.go.notation import read_vertex, vertex
 from league.games.protocol import Game, Integers
-from league.policies.players import RESIGN, Entrant, PlayerFailure, Turns
+from league.policies.players import Entrant, PlayerFailure, Turns
 from league.processes import ProcessGroup
 
 _MAX_REPLY_BYTES = 1 << 20
@@ -62,7 +63,7 @@ def require_go(game: Game, who: str) -> Go:
 class GtpPlayer:
     """One engine serves game after game. A new one starts after a failure, or when the seed changes the command."""
 
-    tables = 1
+    capacity = 1
 
     def __init__(self, game: Go, command: Callable[[int], Sequence[str]], timeout: float) -> None:
         self._game, self._command, self._timeout = game, command, timeout
@@ -90,7 +91,7 @@ class GtpPlayer:
             action = read_vertex(reply, size)
         except ValueError:
             raise PlayerFailure("illegal move", f"{reply[:40]!r} is not a point on the board") from None
-        if not turns.batch.legal(turns.tables)[0, action]:
+        if not turns.batch.legal(turns.games)[0, action]:
             raise PlayerFailure("illegal move", f"{reply.upper()} at move {len(history) + 1}")
         return np.array([action])
 

@@ -1,1 +1,1 @@
-"""Networks, V-trace and the learner's step. Knows nothing of sockets or of any one game."""
+"""The learning algorithms, one file each. `registry` finds one by its name, and `common/` has what they share."""

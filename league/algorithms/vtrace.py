@@ -1,133 +1,62 @@
-"""What the learner minimises."""
+"""V-trace (IMPALA, Espeholt et al. 2018), with PPO-style clipping on the log ratio.
 
-import dataclasses
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+Each sample gets one gradient step. The actors played it with slightly older weights, and truncated importance ratios
+correct for that.
+"""
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from typing import TYPE_CHECKING
 
-from league.algorithms.common.batch import Batch
-from league.algorithms.common.returns import VTrace, sum_backwards, vtrace
+from pydantic import Field
+
+from league.algorithms.common.actor_critic import ActorCritic
+from league.algorithms.common.loss import Loss
+from league.algorithms.common.returns import Estimates, Transitions, vtrace
 from league.config.settings import LearnerSettings
-from league.networks.base import Outputs, margin
-from league.networks.distributions import MaskedCategorical
+from league.core.algorithm import Replay
+from league.replay.queue import Queue
 
-_ADVANTAGE_DECAY = 0.98
-_RETURN_DECAY = 0.998  # slow, since the values have to follow
-
-
-@dataclass(frozen=True, slots=True)
-class Targets:
-    values: Tensor  # [T]
-    ownership: Tensor  # [T, points]
-    advantages: Tensor  # [T], of the reward plus the margin
+if TYPE_CHECKING:
+    from league.algorithms.common.batch import Batch, Outputs
 
 
-@torch.no_grad()
-def targets(outputs: Outputs, batch: Batch, ratios: Tensor, settings: LearnerSettings) -> Targets:
-    """Ownership is traced like a value whose one reward is the final position."""
+class VTrace(ActorCritic):
+    """The default algorithm. Subclass it to change its loss."""
 
-    def trace(estimates: Tensor, rewards: Tensor, discount: float, lambda_: float) -> VTrace:
-        return vtrace(
-            values_t=estimates[batch.rows],
-            values_tp1=estimates[batch.rows + ~batch.terminal],
-            rewards_t=rewards,
-            discounts_t=discount * ~batch.terminal,
-            ratios_t=ratios,
-            last_t=batch.last,
-            lambda_=lambda_,
-            rho_clip=settings.rho_clip,
-            c_clip=settings.c_clip,
+    class Settings(LearnerSettings):
+        rho_clip: float = Field(1.0, gt=0, description="The clip on ρ, the weight of a decision's own error.")
+        c_clip: float = Field(1.0, gt=0, description="The clip on c, the weight of later errors.")
+        trust_region: float = Field(
+            0.2,
+            gt=0,
+            description="A decision gives no policy gradient once its log ratio has moved this far in the direction "
+            "of its advantage.",
         )
+        reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
+        min_fill: int = Field(0, ge=0, le=1 << 24, description="Decisions to gather before the first update.")
 
-    final = torch.zeros(len(batch.rows), outputs.ownership.shape[1])
-    final[batch.terminal] = batch.ownership[:, : final.shape[1]]
-    worth, earned = outputs.values + margin(outputs.ownership), batch.rewards + margin(final)
-    values = trace(outputs.values[:, None], batch.rewards[:, None], settings.discount, settings.value_lambda)
-    policy = trace(worth[:, None], earned[:, None], settings.discount, settings.advantage_lambda)
-    ownership = trace(outputs.ownership, final, 1.0, settings.value_lambda).targets if final.numel() else final
-    return Targets(values.targets[:, 0], ownership, policy.advantages[:, 0])
+    def make_replay(self) -> Replay:
+        return Queue(self.experience_spec(), self.settings.batch_size, self.settings.reuse, self.settings.min_fill)
 
-
-class Loss:
-    """Advantages are centred and scaled, and updates kept in a trust region. Without both, runs collapse midway."""
-
-    def __init__(self, settings: LearnerSettings, return_bound: float | None) -> None:
-        self._settings, self._return_bound = settings, None if settings.reward_clip else return_bound
-        self.state = {"advantage_moments": torch.zeros(2)}
-        if return_bound is None or settings.reward_clip:
-            self.state["return_size"] = torch.zeros(2)  # their running root mean square, and its weight
-
-    def __call__(
-        self, outputs: Outputs, batch: Batch, magnet_logits: Tensor | None = None, entropy_scale: float = 1.0
-    ) -> tuple[Tensor, dict[str, float]]:
-        settings, batch = self._settings, dataclasses.replace(batch, rewards=self._rescaled_rewards(batch))
-        policy = MaskedCategorical(outputs.logits[batch.rows], batch.masks)
-        log_probs = policy.log_prob(batch.actions)
-        log_ratios = log_probs.detach() - batch.behaviour_log_probs
+    def loss(self, batch: "Batch", outputs: "Outputs") -> Loss:
+        settings, loss = self.settings, Loss()
+        log_probs = outputs.policy.log_prob(batch["actions"])
+        log_ratios = log_probs.detach() - batch["behaviour_log_probs"]
         ratios = log_ratios.exp()
-        wanted = targets(outputs, batch, ratios, settings)
 
-        advantages = wanted.advantages - wanted.advantages.mean()
-        advantages = advantages / _running_scale(self.state["advantage_moments"], advantages, _ADVANTAGE_DECAY)
-        trusted = log_ratios * advantages.sign() < settings.trust_region
-        terms = {  # each with its weight
-            "loss/policy": (1.0, -(ratios.clamp(max=settings.rho_clip) * advantages * trusted * log_probs).mean()),
-            "loss/value": (settings.value_weight, (outputs.values[batch.rows] - wanted.values).square().mean()),
-            "policy/entropy": (-settings.entropy * entropy_scale, policy.entropy().mean()),
-        }
-        if settings.barrier:
-            terms["loss/barrier"] = settings.barrier * entropy_scale, policy.barrier().mean()
-        if wanted.ownership.numel():
-            errors = outputs.ownership[batch.rows] - wanted.ownership
-            terms["loss/ownership"] = settings.ownership_weight, errors.square().mean()
-        if magnet_logits is not None:
-            magnet = MaskedCategorical(magnet_logits[batch.rows], batch.masks)
-            terms["loss/magnet"] = settings.magnet, policy.divergence_from(magnet).mean()
-        total = torch.stack([weight * term for weight, term in terms.values()]).sum()
-        metrics = {
-            "loss/total": total,
-            **{key: term for key, (_, term) in terms.items()},
-            "policy/ratio": ratios.mean(),
-            "policy/truncated_ratio": ratios.clamp(max=1).mean(),
-            "policy/trusted_share": trusted.float().mean(),
-        }
-        return total, {key: value.item() for key, value in metrics.items()}
+        def trace(steps: Transitions, lambda_: float) -> Estimates:
+            return vtrace(steps, ratios, lambda_, settings.rho_clip, settings.c_clip)
 
-    @property
-    def return_scale(self) -> float:
-        """What a value of 1 stands for, in the game's own units."""
-        return self._return_bound or self.state["return_size"][0].item() or 1.0
+        advantages = self.normalised(trace(self.objective(batch, outputs), settings.advantage_lambda).advantages[:, 0])
+        is_trusted = log_ratios * advantages.sign() < settings.trust_region
+        loss.add("loss/policy", -(ratios.clamp(max=settings.rho_clip) * advantages * is_trusted * log_probs).mean())
 
-    def _rescaled_rewards(self, batch: Batch) -> Tensor:
-        """By the game's bound, or else by the size of the returns seen, so that values are near 1 in any game."""
-        if self._return_bound:
-            return batch.rewards / self._return_bound
-        clip = self._settings.reward_clip
-        rewards = batch.rewards.clamp(-clip, clip) if clip else batch.rewards
-        returns = sum_backwards(rewards.double(), self._settings.discount * ~batch.last)  # squares overflow float32
-        size, weight = self.state["return_size"].tolist()
-        squares = _RETURN_DECAY * weight * size**2 + returns.square().mean().item()
-        weight = _RETURN_DECAY * weight + 1
-        size = min(math.sqrt(squares / weight), torch.finfo(torch.float32).max)
-        self.state["return_size"].copy_(torch.tensor([size, weight]))
-        return rewards / self.return_scale
+        for prediction in self.predictions(batch, outputs):
+            predicted = outputs[prediction.head]
+            targets = trace(prediction.steps, settings.value_lambda).targets.view_as(predicted)
+            loss.add(prediction.key, (predicted - targets).square().mean(), prediction.weight)
 
-
-def migrated(state: Mapping[str, NDArray[Any]]) -> Mapping[str, NDArray[Any]]:
-    """Format 1 stored the returns' summed squares, which float32 holds only for some scales of reward."""
-    if "return_moments" not in state:
-        return state
-    squares, weight = state["return_moments"]
-    return {**state, "return_size": np.array([math.sqrt(squares / weight) if weight else 0, weight], np.float32)}
-
-
-def _running_scale(moments: Tensor, values: Tensor, decay: float) -> Tensor:
-    """The root mean square of the batches so far. `moments` holds decaying sums of mean squares, and of weights."""
-    moments.mul_(decay).add_(torch.tensor([values.square().mean(), 1.0]))
-    return (moments[0] / moments[1] + 1e-8).sqrt()
+        self.add_regularisers(loss, batch, outputs)
+        loss.log("policy/ratio", ratios.mean())
+        loss.log("policy/truncated_ratio", ratios.clamp(max=1).mean())
+        loss.log("policy/trusted_share", is_trusted.float().mean())
+        return loss

@@ -101,11 +101,6 @@ def evaluate(
     return report
 
 
-def standings(run_dir: Path | str | None = None) -> dict[str, Any]:
-    """What `league standings --json` prints: the frozen members as of the run's last save, and how they compare."""
-    return lookup.standings(RunDirectory.existing(run_dir)).report()
-
-
 @contextlib.contextmanager
 def _tracking(
     names: Sequence[str], run: RunDirectory | None, details: dict[str, Any]

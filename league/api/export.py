@@ -5,8 +5,8 @@ import importlib.util
 from pathlib import Path
 from typing import Any
 
+from league.core.policy import playing_temperature
 from league.errors import InputError
-from league.policies.players import playing_temperature
 from league.store import lookup, playable
 from league.store.files import output_path, write_atomically
 
@@ -31,7 +31,7 @@ def export(
     if found.mixture:
         raise InputError("`nash` is several checkpoints. Export them one by one; `league standings` has their weights.")
     rules, path = playable.game_of(found, game), output_path(out, Path(f"{found.path.stem}.onnx"))
-    policy = playable.network_of(found, rules.spec, network)
+    module = playable.network_of(found, rules.spec, network).network
     from league.networks.export import largest_difference, to_onnx
 
     description = {
@@ -42,7 +42,7 @@ def export(
         "temperature": playing_temperature(rules.spec),
         "observation": rules.describe_observation(),
     }
-    model, signature = to_onnx(policy, rules, found.checkpoint.return_scale, description)
-    difference = largest_difference(model, policy, rules, found.checkpoint.return_scale)
+    model, signature = to_onnx(module, rules, found.checkpoint.return_scale, description)
+    difference = largest_difference(model, module, rules, found.checkpoint.return_scale)
     write_atomically(path, model)
     return {"out": str(path), **description, **signature, "largest_difference": difference}

@@ -17,6 +17,6 @@ from league.signals import stop_signals
 def join(role: str, address: str, key: Path, settings: Mapping[str, Any], patience_minutes: float) -> None:
     check_number("--patience", patience_minutes, 0, 1_000_000)
     endpoint = Endpoint(address=str(read_place(address, "--connect")), key=read_worker_key(key.expanduser()))
-    loading.validated({"game": "go9"} | (given := loading.merged(settings)))
+    loading.validated({"game": ""} | (given := loading.merged(settings)))
     with stop_signals() as should_stop:
         Node(role, given, available_cpus(), should_stop).serve(endpoint, 60 * patience_minutes)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from league.core.policy import PROBABILITIES, Decision, Policy, Request, playing_temperature
 from league.errors import InputError
 from league.eval.teams import teams_of
 from league.games.adapters.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
 from league.policies.mixture import Mixture, parts_of
-from league.policies.players import Choices, Policy, playing_temperature
 from league.store import lookup, playable
 
 
@@ -74,9 +74,9 @@ class Agent:
             raise InputError("The action mask allows nothing.")
         marks = len(self.spec.seats) * self.spec.seat_marks
         self._stacks[number] = seen = stack_frames(seen, self._stacks.get(number), self.spec.frames, marks)
-        choices = self._choose(self._policy, seen, mask, self._memory_of(number))
-        self._memories[number] = choices.memories
-        return self._game.library_action(int(choices.actions[0]), number)
+        decision = self._choose(self._policy, seen, mask, self._memory_of(number))
+        self._memories[number] = decision.memories
+        return self._game.library_action(int(decision.actions[0]), number)
 
     def as_openspiel_policy(self) -> Any:
         """An `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
@@ -95,17 +95,19 @@ class Agent:
         memory[:, 0] = partners[0][:, 0]
         return memory
 
-    def _choose(self, policy: Policy, seen: Observations, mask: Flags, memory: Floats | None) -> Choices:
+    def _choose(self, policy: Policy, seen: Observations, mask: Flags, memory: Floats | None) -> Decision:
         memory = np.zeros((1, policy.memory), np.float32) if memory is None else memory
         seed = int(self._random.integers(2**63))
-        return policy.choose(seen[None].copy(), mask[None], memory, self._temperature, seed, whole=True)
+        return policy.submit(
+            Request(seen[None].copy(), mask[None], memory, self._temperature, seed, (PROBABILITIES,))
+        ).result()
 
     def _first_move_probabilities(self, observations: Observations, masks: Flags) -> Floats:
         weighted = []
         for weight, policy in parts_of(self._policy):
             memories = np.zeros((len(masks), policy.memory), np.float32)
-            choices = policy.choose(observations.copy(), masks, memories, 1.0, 0, whole=True)
-            weighted.append(weight * choices.probabilities)
+            decision = policy.submit(Request(observations.copy(), masks, memories, extras=(PROBABILITIES,))).result()
+            weighted.append(weight * decision.extras[PROBABILITIES])
         return np.asarray(np.sum(weighted, axis=0), np.float32)
 
     def _probabilities(self, state: Any, seat: int) -> dict[int, float]:
@@ -125,11 +127,14 @@ class Agent:
         for weight, policy in parts_of(self._policy):
             memory, reach = None, math.log(weight)
             for seen, action in past:
-                choices = self._choose(policy, *seen, memory)
-                memory, reach = choices.memories, reach + math.log(max(float(choices.probabilities[0, action]), 1e-40))
+                decision = self._choose(policy, *seen, memory)
+                memory, reach = (
+                    decision.memories,
+                    reach + math.log(max(float(decision.extras[PROBABILITIES][0, action]), 1e-40)),
+                )
             reaches.append(reach)
             answers.append(
-                self._choose(policy, *self._game.translate(state, None, seat), memory).probabilities[0, legal]
+                self._choose(policy, *self._game.translate(state, None, seat), memory).extras[PROBABILITIES][0, legal]
             )
         weights = np.exp(np.array(reaches) - max(reaches)) @ np.array(answers)
         return dict(zip(legal, (weights / weights.sum()).tolist(), strict=True))

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
+from league.core.policy import Policy, playing_temperature
 from league.eval.match import Referee
 from league.eval.opponents import ENGINE_TIMEOUT, EXAMPLES, builtin_opponent, opponents_for
 from league.eval.results import Match
 from league.factories import without_parameters
 from league.games.protocol import Game
 from league.policies.mixture import player_of
-from league.policies.players import Entrant, Policy, playing_temperature
+from league.policies.players import Entrant
 from league.policies.search import SearchPlayer
 from league.processes import available_cpus
 from league.store import lookup, playable

@@ -1,30 +1,26 @@
 """`league.train`."""
 
-import contextlib
-import errno
+import dataclasses
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from league.config import loading
-from league.dashboard.page import write_report
-from league.errors import InputError, LeagueError
+from league.api.arguments import layers
+from league.api.start import start
+from league.config.loading import merged
+from league.config.resolution import Layers
+from league.errors import InputError, check_number
 from league.processes import available_cpus
-from league.runtime.cluster.keyring import move_keys_out
-from league.runtime.cluster.listening import announce, make_endpoints, place_to_listen
 from league.runtime.cluster.node import Node
 from league.runtime.cluster.torchrun import Invitation, Job
-from league.runtime.coordinator.archive import Archive
-from league.runtime.launch import launch
-from league.runtime.preparation import Plan, prepare
-from league.signals import StopRequest, stop_signals
+from league.runtime.preparation import prepare
+from league.signals import have_been_held, stop_signals
 from league.store.directory import RunDirectory
-from league.store.status import Outcome, Status
 
-_logger = logging.getLogger("league")
+MAX_SEEDS = 100
 _RANK_PATIENCE_SECONDS = 300.0
-_NOTHING_TO_RESUME = "There is no run to resume, so this starts one."
+_logger = logging.getLogger("league")
 
 
 def train(
@@ -35,9 +31,12 @@ def train(
     moves: int | None = None,
     steps: int | None = None,
     seed: int | None = None,
+    seeds: Sequence[int] | None = None,
     resume: bool = False,
     config: Path | str | None = None,
     settings: Mapping[str, Any] | None = None,
+    algorithm: str | None = None,
+    deterministic: bool = False,
     league: str | None = None,
     init: Path | str | None = None,
     actors: int | None = None,
@@ -52,121 +51,82 @@ def train(
     """Train by self-play until the budget is spent, and return what `league status --json` prints.
 
     The arguments are the flags of `league train`, with `trackers` for `--tracker` and `settings` for `--set`.
-    `on_status` gets the status about twice a second, and last of all with the run's outcome. Under torchrun, the ranks
-    after the first return an empty dict.
+    `on_status` gets the status about twice a second, and last of all with the run's outcome. With `seeds`, it returns
+    `{"run_dir": ..., "runs": [status, ...]}`. Under torchrun, the ranks after the first return an empty dict.
 
     Ctrl-C, SIGTERM, a closed terminal and an exception from `on_status` first save the run, and then act as they
     usually do: Ctrl-C raises KeyboardInterrupt. Raises InputError before anything starts, and LeagueError if a worker
     keeps failing or the run stalls.
     """
-    flags = {
-        "game": game,
-        "seed": seed,
-        "trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None,
-        "league": {"mode": league},
-        "init": init and str(init),
-        "network": {"factory": network},
-        "budget": {"minutes": minutes, "moves": moves, "steps": steps},
-        "actors": {"count": actors, "games": games_per_actor, "inference": inference},
-        "run": {"device": device},
-    }
-    from_file = loading.read_toml(Path(config).expanduser()) if config else {}
-    given, cpus = loading.merged(from_file, settings or {}, flags), available_cpus()
-    invitation = Invitation(job) if (job := Job.find()) and job.size > 1 else None
+    asked = layers(
+        game,
+        minutes=minutes,
+        moves=moves,
+        steps=steps,
+        seed=seed,
+        config=config,
+        settings=settings,
+        algorithm=algorithm,
+        deterministic=deterministic,
+        league=league,
+        init=init,
+        actors=actors,
+        games_per_actor=games_per_actor,
+        network=network,
+        inference=inference,
+        device=device,
+        trackers=trackers,
+    )
+    cpus, job = available_cpus(), Job.find()
+    if seeds is not None:
+        if seed is not None or job:
+            raise InputError("--seeds cannot be given with --seed, or under torchrun.")
+        return _train_seeds(asked, seeds, run_dir, resume, listen, on_status)
+    invitation = Invitation(job) if job and job.size > 1 else None
     if job:
         job.check_run_dir(run_dir)
         cpus, resume = max(1, cpus // job.neighbours), True
     if job and job.rank and invitation:
         with stop_signals() as stop:
-            Node("rank", given, cpus, stop).follow(invitation, _RANK_PATIENCE_SECONDS)
+            Node("rank", merged(*asked.values()), cpus, stop).follow(invitation, _RANK_PATIENCE_SECONDS)
         stop.let_act()
         return {}
-
-    plan = prepare(given, run_dir, resume, cpus, job.size if job else 1)  # a signal here has nothing to wait for
-    place = place_to_listen(listen, job)
-    if plan.settings.actors.count == 0 and (invitation or not listen):
-        raise InputError("With no actors here, nobody would play. Give --actors 1 or more, or else --listen.")
-
-    with stop_signals() as stop, (run := plan.run or RunDirectory.create(plan.settings.game)).locked():
-
-        def show(status: Status) -> None:
-            if on_status:
-                with stop.holding_errors():
-                    on_status(status.model_dump())
-
-        if plan.is_resumed:
-            move_keys_out(run)
-        else:
-            run.check_unused()
-        archive = Archive(run, plan.settings, plan.spec, plan.outsiders)
-        if archive.state.progress.share_used >= 1:
-            _tell_that_it_is_spent(run, archive)
-            if invitation:
-                invitation.send(None)
-        else:
-            _tell_of_the_start(plan, archive, resume)
-            manifest = run.record_start(plan.settings, plan.for_machine, archive.step, cpus)
-            with _recording_the_outcome(run, archive, stop, show):
-                archive.open()
-                inside, outside = make_endpoints(run if listen else None, place, job) if place else (None, None)
-                if listen and outside:
-                    announce(outside, run, plan.settings)
-                if invitation:
-                    invitation.send(outside)
-                launch(run, manifest, archive, plan.pace, stop, show, inside, ranked=bool(invitation))
-    stop.let_act()
-    return run.read_status().model_dump()
+    plan = prepare(asked, run_dir, resume, cpus, job.size if job else 1)  # A signal here has nothing to wait for.
+    return start(plan, resume, listen, on_status, job, invitation)[0]
 
 
-def _tell_that_it_is_spent(run: RunDirectory, archive: Archive) -> None:
-    used = f"{run.path} has used its budget, which is a total: {archive.state.progress.describe()}."
-    _logger.warning(f"{used} To extend it, give a larger one.")
-    if run.written_status().state == "running":  # it was killed after its last save
-        _conclude(run, archive, "finished", None)
-
-
-def _tell_of_the_start(plan: Plan, archive: Archive, resume: bool) -> None:
-    if resume:
-        _logger.info(f"Resuming at step {archive.step:,}." if plan.is_resumed else _NOTHING_TO_RESUME)
-    for notice in plan.notices:
-        _logger.getChild("plan").info(notice)
-    for warning in plan.warnings:
-        _logger.warning(f"Warning: {warning}")
-
-
-@contextlib.contextmanager
-def _recording_the_outcome(
-    run: RunDirectory, archive: Archive, stop: StopRequest, show: Callable[[Status], None]
-) -> Iterator[None]:
-    """However this start ends, short of a kill, the run's status says how, and it has a report."""
-    try:
-        run.write_status(run.written_status().model_copy(update={"state": "running", "outcome": "running"}))
-        yield
-    except Exception as error:
-        failure = _explained(error, archive)
-        cause = str(failure) if isinstance(failure, LeagueError) else f"{type(failure).__name__}: {failure}"
-        with contextlib.suppress(OSError):  # the disk may be the cause
-            _conclude(run, archive, "failed", cause)
-        if failure is error:
-            raise
-        raise failure from None
-    if archive.state.progress.share_used >= 1:
-        show(_conclude(run, archive, "finished", None))
-    else:
-        show(_conclude(run, archive, "interrupted", stop.cause))
-
-
-def _conclude(run: RunDirectory, archive: Archive, outcome: Outcome, cause: str | None) -> Status:
-    ending = {"state": "stopped", "outcome": outcome, "cause": cause, "saved_step": archive.step}
-    run.write_status(status := run.written_status().model_copy(update={**ending, "workers": []}))
-    write_report(run)
-    return status
-
-
-def _explained(error: Exception, archive: Archive) -> Exception:
-    if not (isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)):
-        return error
-    return LeagueError(
-        f"The disk is full, so {error.filename or 'a file'} was not written. The run is whole as of step "
-        f"{archive.step:,}. Make room, and carry on with --resume."
-    )
+def _train_seeds(
+    asked: Layers,
+    seeds: Sequence[int],
+    run_dir: Path | str | None,
+    resume: bool,
+    listen: str | None,
+    on_status: Callable[[dict[str, Any]], None] | None,
+) -> dict[str, Any]:
+    """Train one run after another, each with the whole machine, in the folders `seed-N`."""
+    for seed in seeds:
+        check_number("Each of --seeds", seed, 0, 2**63 - 1, whole=True)
+    if not 1 <= len(set(seeds)) == len(seeds) <= MAX_SEEDS:
+        raise InputError(f"--seeds takes from 1 to {MAX_SEEDS} different seeds, as in --seeds 1,2,3.")
+    if resume and run_dir is None:
+        raise InputError(
+            "To resume several seeds, repeat the command with --run-dir, naming the folder that holds them."
+        )
+    folder, runs = Path(run_dir).expanduser() if run_dir else None, []
+    if folder and RunDirectory(folder).manifest.exists():
+        raise InputError(f"{folder} is a single run. Choose another --run-dir for --seeds.")
+    if folder and not resume:
+        for seed in seeds:
+            RunDirectory.of_seed(folder, seed).check_unused()
+    for number, seed in enumerate(seeds, 1):
+        have_been_held.clear()  # Until this run starts, a signal ends the command at once.
+        own = {**asked, "--seeds": {"seed": seed}}
+        plan = prepare(own, folder and RunDirectory.of_seed(folder, seed).path, resume, available_cpus())
+        folder = folder or RunDirectory.create(plan.settings.game).path
+        _logger.getChild("plan").info(f"Seed {seed}, which is {number} of {len(seeds)}.")
+        plan = dataclasses.replace(plan, run=RunDirectory.of_seed(folder, seed))
+        status, was_stopped = start(plan, resume, listen, on_status)
+        runs.append(status)
+        if was_stopped:
+            break
+    return {"run_dir": str(folder), "runs": runs}

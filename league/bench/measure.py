@@ -5,19 +5,18 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from league.algorithms.vtrace import VTrace
 from league.bench import engines, round_trip, system
 from league.bench.network import BareRates
-from league.config.loading import merged, validated
-from league.config.presets import recipe_for
+from league.config.resolution import resolve
 from league.games.registry import make_game
 from league.processes import available_cpus
 
 
 def measure(seconds: float) -> dict[str, Any]:
     game, cores, brief = make_game("go9"), available_cpus(), seconds / 10
-    asked = {"game": "go9", "budget.minutes": 10}
-    recipe = recipe_for(game, work=validated(merged(asked)).work(game.spec, cores))
-    settings = validated(merged(recipe, asked)).for_game(game.spec, cores)
+    asked = {"bench": {"game": "go9", "budget.minutes": 10}}
+    settings = resolve(asked, game, VTrace.Settings, VTrace.presets, cores).settings
     bare = BareRates(game.spec, settings.network)
     bare.sample(brief)
     whole = system.rates(settings, seconds, {})

@@ -10,9 +10,9 @@ from torch import Tensor
 from league.bench.timing import per_second
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks import make_network
-from league.networks.base import Outputs
+from league.networks.base import Heads
 from league.networks.devices import CPU
+from league.networks.factory import make_network
 
 _BATCH_SIZES = 32, 64, 128, 256, 384
 _SAMPLE_SECONDS = 0.15
@@ -26,15 +26,17 @@ class BareRates:
         torch.set_flush_denormal(True)
         network = make_network(spec, settings)
 
-        def outputs(rows: Tensor) -> Outputs:
+        def outputs(rows: Tensor) -> Heads:
             return CPU.unroll(network, rows, torch.zeros(len(rows), 0), torch.ones(len(rows), dtype=torch.int64))[0]
 
         @torch.inference_mode()
         def forward(rows: Tensor) -> int:
-            return len(outputs(rows).values)
+            return len(outputs(rows)["values"])
 
         def train(rows: Tensor) -> int:
-            torch.autograd.grad(torch.stack([each.mean() for each in outputs(rows)]).sum(), [*network.parameters()])
+            torch.autograd.grad(
+                torch.stack([each.mean() for each in outputs(rows).values()]).sum(), [*network.parameters()]
+            )
             return len(rows)
 
         batches = [torch.randint(2, (size, *spec.observation_shape), dtype=torch.uint8) for size in _BATCH_SIZES]

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 from league.bench.timing import per_second
-from league.games.protocol import Game
+from league.games.protocol import Arrays, Game
 from league.processes import ProcessGroup
 from league.runtime.messages import Actions, Observed
 from league.transport.sockets import Client, Server, private_addresses
@@ -16,7 +16,7 @@ ROWS = 40
 def round_trips_per_second(game: Game, seconds: float) -> float:
     games, group = np.arange(ROWS), ProcessGroup()
     observations, masks = game.batch(ROWS).observe(games, games * 0)
-    request = Observed(0, ["main"] * ROWS, observations, masks, np.zeros((ROWS, 0), np.float32), temperature=None)
+    request = Observed(0, ["main"] * ROWS, observations, masks, np.zeros((ROWS, 0), np.float32), None, ["versions"])
     with private_addresses() as addresses, Client(addresses + "echo") as client:
 
         def trip() -> int:
@@ -32,10 +32,11 @@ def round_trips_per_second(game: Game, seconds: float) -> float:
 
 
 def _answer(address: str) -> None:
-    whole, floats, nothing = np.zeros(ROWS, np.int64), np.zeros(ROWS, np.float32), np.zeros((ROWS, 0), np.float32)
+    whole, floats = np.zeros(ROWS, np.int64), np.zeros(ROWS, np.float32)
+    extras: Arrays = {"versions": whole, "behaviour_log_probs": floats, "settled": floats}
     with Server(address) as server:
         while True:
-            server.send(server.receive()[0], Actions(0, whole, floats, nothing, nothing, floats, whole, 0.0))
+            server.send(server.receive()[0], Actions(0, whole, np.zeros((ROWS, 0), np.float32), extras, 0.0))
 
 
 if __name__ == "__main__":

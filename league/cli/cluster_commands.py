@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from league.cli.options import Network
+from league.cli.options import AlgorithmName, Network
 
 app = typer.Typer()
 
@@ -25,6 +25,7 @@ def actor(
     key: KeyFile,
     game: OwnGame = None,
     network: Network = None,
+    algorithm: AlgorithmName = None,
     actors: Annotated[int | None, Option(metavar="N", min=1, help="Processes. The default is one a CPU.")] = None,
     games_per_actor: Annotated[int | None, Option(metavar="N", min=1, help="The default is the run's.")] = None,
     patience: Patience = 60,
@@ -32,8 +33,8 @@ def actor(
     """Play training games for a run on another machine."""
     from league.api.join import join
 
-    settings = {"game": game, "network.factory": network, "actors.count": actors, "actors.games": games_per_actor}
-    join("actor", address, key, settings, patience)
+    settings = {"game": game, "network.factory": network, "algorithm": algorithm}
+    join("actor", address, key, settings | {"actors.count": actors, "actors.games": games_per_actor}, patience)
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 import league
-from league.cli import cluster_commands, games_commands, interrupts, study_commands
+from league.cli import cluster_commands, games_commands, study_commands, training_commands
 from league.cli.options import (
     AsJson,
     Assignments,
@@ -32,74 +32,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+app.add_typer(training_commands.app)
 app.add_typer(games_commands.app, name="games")
 app.add_typer(study_commands.app)
 app.add_typer(cluster_commands.app)
-
-
-@app.command()
-def train(
-    game: Annotated[
-        str | None,
-        Option("--game", metavar="GAME", help="go9, any name from `league games`, or your own file.py:factory."),
-    ] = None,
-    run_dir: Annotated[
-        Path | None, Option(metavar="DIR", help="Where the run goes. The default is a new folder under ./runs.")
-    ] = None,
-    minutes: Annotated[float | None, Option(metavar="M", help="The budget in running time. The default is 30.")] = None,
-    moves: Annotated[int | None, Option(metavar="N", help="The budget in moves played.")] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="The budget in learner updates.")] = None,
-    seed: Annotated[int | None, Option(metavar="S", help="The default is a random one, which is recorded.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Finish a run, or extend it to a larger budget.")] = False,
-    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, as in docs/settings.md.")] = None,
-    assignments: Assignments = None,
-    mode: Annotated[
-        str | None,
-        Option("--league", metavar="MODE", help="selfplay, pfsp (also its snapshots) or full (also exploiters)."),
-    ] = None,
-    init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,
-    actors: Annotated[int | None, Option(metavar="N", help="Actor processes. The default follows the CPUs.")] = None,
-    games_per_actor: Annotated[int | None, Option(metavar="N", help="Games in flight in each actor.")] = None,
-    inference: Annotated[
-        str | None,
-        Option(metavar="WHERE", help="central (a server), local (each actor) or split:K (K stages in each)."),
-    ] = None,
-    device: Annotated[str | None, Option("--device", metavar="DEVICE", help="auto, cpu or cuda.")] = None,
-    listen: Annotated[
-        str | None, Option(metavar="tcp://HOST:PORT", help="Let other machines join, with a key that this writes.")
-    ] = None,
-    network: Network = None,
-    trackers: Trackers = None,
-) -> None:
-    """Train by self-play. Ctrl-C saves the run, and --resume continues it."""
-    from league.cli import training_view
-    from league.config.loading import parse_assignment
-
-    with interrupts.ending_well_once_saved():
-        with training_view.following() as show:
-            last = league.train(
-                game,
-                run_dir=run_dir,
-                minutes=minutes,
-                moves=moves,
-                steps=steps,
-                seed=seed,
-                resume=resume,
-                config=config,
-                settings=dict(map(parse_assignment, assignments or [])),
-                league=mode,
-                init=init,
-                actors=actors,
-                games_per_actor=games_per_actor,
-                inference=inference,
-                device=device,
-                listen=listen,
-                network=network,
-                trackers=trackers or [],
-                on_status=show,
-            )
-        if last:
-            training_view.print_next_steps(last)
 
 
 @app.command("eval")

@@ -16,6 +16,9 @@ Trackers = Annotated[
     list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
 ]
 Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
+AlgorithmName = Annotated[
+    str | None, Option("--algorithm", metavar="NAME", help="vtrace (the default), ppo, or your own file.py:factory.")
+]
 Checkpoint = Annotated[
     str,
     Option(

@@ -2,9 +2,9 @@
 
 import textwrap
 
+from league.core.policy import RESIGN
 from league.errors import InputError, suggestion
 from league.eval.human import Table
-from league.policies.players import RESIGN
 
 _WORDS = "hint", "undo", "moves", "resign", "quit"
 _HELP = f"Type a move, or {', '.join(_WORDS[:-1])} or {_WORDS[-1]}."

@@ -20,23 +20,22 @@ from league.games.registry import is_users_own
 Status: TypeAlias = Mapping[str, Any]
 
 _EXPLOITABILITY = "exact/exploitability"
-_LOSSES = {"loss/policy": "policy", "loss/value": "value", "loss/ownership": "ownership", "policy/entropy": "entropy"}
 
 
 @contextlib.contextmanager
 def following() -> Iterator[Callable[[Status], None]]:
-    """A live view in a terminal, and plain lines otherwise."""
-    console = Console()
-    if not (sys.stdout.isatty() and console.is_interactive):
-        yield _Lines().show
-        return
+    """Show a live view in a terminal, and otherwise plain lines. A deterministic run leaves room for a debugger."""
+    console, lines = Console(), _Lines()
     live = Live(console=console, auto_refresh=False, redirect_stderr=sys.stderr.isatty())
 
     def show(status: Status) -> None:
+        if status["deterministic"] or not (sys.stdout.isatty() and console.is_interactive):
+            return lines.show(status)
         live.start()
         heading, bar = Text(_heading(status), "bold"), ProgressBar(1, status["budget_used"], width=72)
         body = Text(f"\n{_body(status)}\n\nTo watch it: {_command('dashboard', status)}")
         live.update(Group(heading, bar, body), refresh=True)
+        return None
 
     try:
         yield show
@@ -65,15 +64,28 @@ def _worker(worker: Mapping[str, Any]) -> str:
 def print_next_steps(status: Status) -> None:
     print(f"\nThe run is saved at step {status['step']:,}, with charts in {status['run_dir']}/report.html.")
     steps = {"To measure it: ": "eval", "To watch it:   ": "dashboard", "To play it:    ": "play"}
-    for purpose, command in (
-        steps | ({"To continue it:": "train --resume"} if status["budget_used"] < 1 else {})
-    ).items():
+    if status["budget_used"] < 1:
+        steps["To continue it:"] = "train --resume"
+    for purpose, command in steps.items():
         print(purpose, _command(command, status))
+
+
+def print_next_steps_for_seeds(report: Mapping[str, Any], seeds: int) -> None:
+    finished = sum(run["outcome"] == "finished" for run in report["runs"])
+    folder = {**report["runs"][-1], "run_dir": report["run_dir"]}
+    print(f"\n{finished} of {seeds} seeds are finished, in {report['run_dir']}.")
+    if finished < seeds:
+        print(f"To continue them, repeat the command with --resume --run-dir {shlex.quote(report['run_dir'])}")
+    else:
+        print("To compare them:", _command("compare", folder).replace(" --run-dir ", " ", 1))
 
 
 def _command(words: str, status: Status) -> str:
     program = shlex.quote(os.environ.get("LEAGUE_COMMAND", "league"))  # scripts/league names itself
     own_code = {"--game": status["game"], "--network": status["network"]}
+    if words.startswith("train"):
+        matchmaker = status["matchmaker"] and f"league.matchmaker={status['matchmaker']}"
+        own_code |= {"--algorithm": status["algorithm"], "--set": matchmaker}
     flags = "".join(f" {flag} {shlex.quote(name)}" for flag, name in own_code.items() if is_users_own(name))
     return f"{program} {words} --run-dir {shlex.quote(status['run_dir'])}{flags}"
 
@@ -82,10 +94,11 @@ class _Lines:
     """A line for each new set of training metrics, and for each evaluation."""
 
     def __init__(self) -> None:
-        self._shown: Mapping[str, float] | None = None
+        self._shown: dict[str, Mapping[str, float]] = {}  # by run
 
     def show(self, status: Status) -> None:
-        metrics, shown, self._shown = status["metrics"], self._shown, status["metrics"]
+        metrics, shown = status["metrics"], self._shown.get(status["run_dir"])
+        self._shown[status["run_dir"]] = metrics
         if shown is None:
             print(f"Training {_heading(status)}\nTo watch it: {_command('dashboard', status)}", flush=True)
             return
@@ -129,13 +142,15 @@ def _time(status: Status) -> str:
 
 
 def _speed(status: Status) -> str:
-    """Of late while it runs, and over the whole run once it has stopped."""
-    recent = status["metrics"].get("throughput/moves_per_s", 0)
-    return f"{recent if status['state'] == 'running' else status['moves'] / (status['elapsed_s'] or 1):,.0f} moves/s"
+    """Give the recent speed while the run goes on, and otherwise its mean."""
+    mean = status["moves"] / (status["elapsed_s"] or 1)
+    recent = status["metrics"].get("throughput/moves_per_s", mean)
+    return f"{recent if status['state'] == 'running' else mean:,.0f} moves/s"
 
 
 def _losses(metrics: Mapping[str, float]) -> str:
-    return "loss: " + ", ".join(f"{name} {metrics[key]:.3f}" for key, name in _LOSSES.items() if key in metrics)
+    keys = [key for key in metrics if (key.startswith("loss/") and key != "loss/total") or key == "policy/entropy"]
+    return "loss: " + ", ".join(f"{key.partition('/')[2]} {metrics[key]:.3f}" for key in keys)
 
 
 def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, float]]:

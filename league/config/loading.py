@@ -1,41 +1,28 @@
 """Settings from what a user gives: a TOML file, `--set` and flags, each laid over the one before."""
 
-import codecs
-import json
+import contextlib
 import re
-import shlex
 import tomllib
 import typing
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+import charset_normalizer
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from league.config.settings import Settings
+from league.config.settings import LearnerSettings, Settings
 from league.errors import InputError, suggestion
-from league.eval.opponents import runs_users_code
-from league.factories import short_name, without_parameters
-from league.games.registry import is_users_own, make_game
+from league.games.registry import make_game
 
 MAX_FILE_BYTES = 1 << 20
-_FIXED_FOR_A_RUN = (
-    "game",
-    "seed",
-    "network.width",
-    "network.blocks",
-    "network.core",
-    "network.core_size",
-    "network.symmetric",
-    "network.factory",
-    "learner.optimiser",
-)
-_MAY_NAME_CODE = {"game": "--game", "network.factory": "--network", "evaluation.game": "--set"}
+_LEARNER = "learner."
+L = TypeVar("L", bound=LearnerSettings)
 
 
 def fields(model: type[BaseModel] = Settings, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
-    """Every setting, by its dotted key."""
+    """Yield every setting of a model, with its dotted key."""
     for name, field in model.model_fields.items():
         if isinstance(field.default, BaseModel):
             yield from fields(type(field.default), f"{prefix}{name}.")
@@ -58,30 +45,24 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{path} is over 1 MB, too large for a settings file.")
-    encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    if text is None:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.")
     try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path} is not UTF-8 at line {line}. Save it as UTF-8.") from None
-    try:
-        return flattened(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
+        return flattened(tomllib.loads("\n".join(re.split(r"\r\n?", str(text)))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
-    """`section.key=value`. The value is TOML, but text needs no quotes and a list no brackets."""
+    """Read `section.key=value`. The value is TOML, but text needs no quotes and a list needs no brackets."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise InputError(f"--set takes section.key=value, as in learner.entropy=0.05, not '{text}'.")
     try:
         parsed = tomllib.loads(f"value = {value}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
-        try:
-            parsed = float(value)  # such as .5, which TOML refuses
-        except ValueError:
-            parsed = value
+        parsed = value
     field = dict(fields()).get(key)
     if field and field.annotation is str and not isinstance(parsed, str):
         parsed = value
@@ -92,7 +73,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. A budget in one replaces the budget before it, whatever their units."""
+    """Merge layers of settings, of which later ones win. A budget replaces an earlier one, whatever their units."""
     values: dict[str, Any] = {}
     for layer in map(flattened, layers):
         given = {key: value for key, value in layer.items() if value is not None}
@@ -103,72 +84,54 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def validated(values: Mapping[str, Any]) -> Settings:
+    """Check settings that are given by dotted key. Those that an algorithm adds are left for `learner_settings`."""
     known = dict(fields())
     nested: dict[str, Any] = {}
     for key, value in values.items():
-        if key not in known:
-            same_name = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
-            hint = f" Did you mean {' or '.join(same_name)}?" if same_name else suggestion(key, known)
-            raise InputError(f"Unknown setting '{key}'.{hint or ' They are listed in docs/settings.md.'}")
-        section, _, name = key.rpartition(".")
-        whole = isinstance(value, float) and value.is_integer() and known[key].annotation in (int, int | None)
-        (nested.setdefault(section, {}) if section else nested)[name] = int(value) if whole else value
+        if key not in known and not key.startswith(_LEARNER):
+            raise _unknown(key, known)
+        section, dot, name = key.partition(".")
+        place = nested.setdefault(section, {}) if dot else nested
+        place[name or key] = _converted(value, known.get(key))
     if "game" not in nested:
         raise InputError("Name a game to train, as in --game go9.")
     if not isinstance(nested["game"], str):
-        make_game(nested["game"])  # which says how to name one
-    try:
+        make_game(nested["game"])  # which raises an error that says how to name one
+    with _explaining_errors():
         return Settings.model_validate(nested)
+
+
+def learner_settings(kind: type[L], values: Mapping[str, Any], prefix: str = _LEARNER) -> L:
+    """Check the `learner` section against an algorithm's own class of settings. Errors name keys with `prefix`."""
+    for name in values.keys() - kind.model_fields.keys():
+        raise _unknown(prefix + name, dict(fields()) | dict(fields(kind, prefix)))
+    with _explaining_errors(prefix):
+        return kind.model_validate({name: _converted(each, kind.model_fields[name]) for name, each in values.items()})
+
+
+def _converted(value: Any, field: FieldInfo | None) -> Any:
+    """Let pydantic read text such as `.5`, and take 1e6 for a whole number. A value that it cannot read is kept."""
+    if field and field.annotation and isinstance(value, str | float):
+        with contextlib.suppress(ValidationError):
+            return TypeAdapter(field.annotation).validate_python(value)
+    return value
+
+
+def _unknown(key: str, known: Mapping[str, FieldInfo]) -> InputError:
+    same_name = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
+    hint = f" Did you mean {' or '.join(same_name)}?" if same_name else suggestion(key, known)
+    return InputError(f"Unknown setting '{key}'.{hint or ' `league settings` lists them.'}")
+
+
+@contextlib.contextmanager
+def _explaining_errors(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        key = (prefix + ".".join(part for part in first["loc"] if isinstance(part, str))).rstrip(".")
         if first["type"] == "value_error":
             raise InputError(f"Bad {key or 'settings'}: {first['ctx']['error']}.") from None
+        if first["type"] == "missing":
+            raise InputError(f"{key} has no default. Give it with --set {key}=VALUE.") from None
         raise InputError(f"{key} {first['msg'].removeprefix('Input ')}, not {first['input']!r}.") from None
-
-
-def check_resumable(stored: Settings, new: Settings) -> None:
-    """A user's own file may have moved."""
-    before, after = flattened(stored.model_dump()), flattened(new.model_dump())
-    for key in _FIXED_FOR_A_RUN:
-        old, now = (_without_file(values[key]) if key in _MAY_NAME_CODE else values[key] for values in (before, after))
-        if old != now:
-            raise InputError(
-                f"This run has {key} = {before[key] or 'none'}, which cannot change to {after[key]} on --resume."
-            )
-
-
-def check_code_is_named(
-    stored: Settings, given: Mapping[str, Any], run: Path | str, used: Collection[str] | None = None
-) -> None:
-    """A run may come from anyone, so the code and commands that it names run only if the user names them.
-
-    `used` is the keys that matter here, if not all do.
-    """
-    values = {key: each for key, each in flattened(stored.model_dump()).items() if used is None or key in used}
-    for key, flag in _MAY_NAME_CODE.items():
-        if values.get(key) and (flag == "--network" or is_users_own(values[key])) and key not in given:
-            raise ask_to_name(run, flag, f"{key}={values[key]}" if flag == "--set" else values[key])
-    for key in ("evaluation.opponents", "league.guests"):
-        if any(map(runs_users_code, values.get(key, []))) and key not in given:
-            raise ask_to_name(run, "--set", f"{key}={json.dumps(values[key])}")
-
-
-def check_same_code(stored: Settings, own: Mapping[str, Any], run: str) -> None:
-    """What a remote worker names must be what its run does, wherever the files are."""
-    values = flattened(stored.model_dump())
-    for key, value in own.items():
-        pair = [each if isinstance(each, list) else [each] for each in (values[key], value)]
-        if len({tuple(map(_without_file, each)) for each in pair}) > 1:
-            raise InputError(f"{run} has {key} = {values[key] or 'none'}, and not {value}.")
-
-
-def ask_to_name(path: Path | str, flag: str, value: str) -> InputError:
-    argument = f"{flag} {shlex.quote(value)}"
-    return InputError(
-        f"{path} needs code from outside league, which runs only when you name it. If you trust it, add {argument}"
-    )
-
-
-def _without_file(name: str) -> str:
-    return short_name(name) + name.removeprefix(without_parameters(name)) if is_users_own(name) else name

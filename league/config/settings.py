@@ -1,22 +1,13 @@
 """Every setting of a run, with its default and meaning. `docs/settings.md` is generated from this file."""
 
-import math
 import re
 import secrets
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-
-from league.games.protocol import GameSpec
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 DEFAULT_MINUTES = 30.0
-MAX_WEIGHTS = 50_000_000  # all of them cross a socket after every update, and a run holds a dozen copies
-# Width and blocks, for work up to each limit. Shared weights need more channels, and learn them sooner.
-_SIZES = {1.5e6: (16, 2), 8e6: (24, 2), math.inf: (32, 3)}
-_SHARED_SIZES = {1.5e6: (32, 2), 10e6: (48, 3), 60e6: (48, 5), math.inf: (64, 6)}
-_THREAD_ROWS = 96  # at least, for a learner's thread to pay its way
-_REMOTE_ACTORS = 4  # a guess, where there are none here
 
 
 class Section(BaseModel):
@@ -50,32 +41,26 @@ class NetworkSettings(Section):
 
     width: int = Field(0, ge=0, le=4096, description="Channels, or hidden units. 0 follows the budget and the CPUs.")
     blocks: int = Field(0, ge=0, le=64, description="Residual blocks. 0 follows the budget and the CPUs.")
-    core: Literal["none", "gru", "lstm"] = Field(
-        "none", description="`gru` or `lstm` gives each seat a memory, for games whose observations leave out the past."
+    core: Literal["none", "gru", "lstm", "own"] = Field(
+        "none",
+        description="`gru` or `lstm` gives each seat a memory, for games whose observations leave out the past. "
+        "It becomes `own` if your own network has one.",
     )
     core_size: int = Field(64, ge=1, le=4096, description="Units in that core.")
     symmetric: bool = Field(
-        True, description="Share weights between the turns and reflections of a board such as Go's."
+        True, description="Share weights between the rotations and reflections of a board that declares them."
     )
-    factory: str = Field("", description="[Your own network](your-own.md#a-network). `--network` sets it.")
+    factory: str = Field("", description="[Your own network](extending.md#a-network). `--network` sets it.")
 
     @property
     def memory(self) -> int:
-        """The values that a seat carries from one decision to the next."""
-        return self.core_size * {"none": 0, "gru": 1, "lstm": 2}[self.core]
-
-    def may_be_too_large(self, spec: GameSpec) -> bool:
-        """Say whether a generous count of a built-in network's weights passes the limit. The true count needs torch."""
-        inputs = math.prod(spec.observation_shape) if spec.layout == "flat" else 64 * spec.observation_shape[0]
-        units = max(self.width, 128) + self.memory
-        dense = 0 if spec.layout == "flat" else 2 * math.prod(spec.observation_shape[1:]) * max(self.width, 32)
-        trunk = self.width * (inputs + 18 * self.width * (self.blocks + 1)) + dense + 2048 * units
-        return (trunk + units * (spec.actions + 4 * self.memory)) * max(1, len(set(spec.sides))) > MAX_WEIGHTS
+        """The number of values that a seat carries from one decision to the next."""
+        return self.core_size * {"none": 0, "gru": 1, "lstm": 2, "own": 1}[self.core]
 
     @model_validator(mode="after")
-    def _core_is_ours(self) -> Self:
-        if self.factory and self.memory:
-            raise ValueError("a core cannot be added to your own network")
+    def _built_in_core_needs_built_in_network(self) -> Self:
+        if self.factory and self.core in ("gru", "lstm"):
+            raise ValueError("a core cannot be added to your own network. Give its forward a `memory` parameter")
         return self
 
 
@@ -87,12 +72,12 @@ class ActorSettings(Section):
     games: int = Field(0, ge=0, le=4096, description="Games in flight in each actor. 0 shares `in_flight` among them.")
     in_flight: int = Field(80, ge=1, le=65_536, description="Games in flight in all. More adds policy lag.")
     batches_ahead: int = Field(
-        1, ge=1, le=64, description="The actors pause once this many await the learner. More adds policy lag."
+        1, ge=1, le=64, description="The actors pause once this many batches await the learner. More adds policy lag."
     )
     inference: str = Field(
         "central", description="[Where the network runs](scaling.md#where-the-network-runs). `--inference` sets it."
     )
-    pull_seconds: float = Field(0.2, ge=0, le=60, description="Between an actor's pulls, unless that is `central`.")
+    pull_seconds: float = Field(0.2, ge=0, le=60, description="How often an actor that runs the network pulls weights.")
 
     @property
     def runs_network(self) -> bool:
@@ -111,33 +96,33 @@ class ActorSettings(Section):
 
 
 class LearnerSettings(Section):
+    """The settings that every algorithm has. Each algorithm's `Settings` class adds its own."""
+
     batch_size: int = Field(
         384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories."
     )
     unroll_length: int = Field(128, ge=1, le=4096, description="A seat's trajectory is cut after this many decisions.")
     settled: float = Field(
-        0.7, ge=0, le=1, description="A seat's record ends once the mean size of the predicted ownership passes this."
+        0.7,
+        ge=0,
+        le=1,
+        description="In a game with ownership, a seat's trajectory ends early once the network is this sure of the "
+        "owners, on average.",
     )
-    whole_every: int = Field(4, ge=1, le=1000, description="One game in this many is recorded to its end all the same.")
-    reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
-    min_fill: int = Field(
-        0, ge=0, le=1 << 24, description="Decisions to gather before the first update from an empty window."
-    )
+    whole_every: int = Field(4, ge=1, le=1000, description="One such game in this many is always recorded to its end.")
     discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
-    value_lambda: float = Field(0.92, ge=0, le=1, description="V-trace λ of the value and ownership targets.")
-    advantage_lambda: float = Field(0.5, ge=0, le=1, description="V-trace λ of the advantages.")
-    rho_clip: float = Field(1.0, gt=0, description="V-trace's clip on ρ, the weight of a decision's own error.")
-    c_clip: float = Field(1.0, gt=0, description="V-trace's clip on c, the weight of later errors.")
-    trust_region: float = Field(
-        0.2, gt=0, description="No policy gradient once the log ratio has moved this far the way the advantage pushes."
-    )
+    value_lambda: float = Field(0.92, ge=0, le=1, description="The λ of the value targets and auxiliary targets.")
+    advantage_lambda: float = Field(0.5, ge=0, le=1, description="The λ of the advantages.")
     entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus.")
     barrier: float = Field(0.0, ge=0, description="Weight of a log barrier, which keeps every legal action in play.")
     final_entropy: float = Field(
-        1.0, ge=0, le=1, description="The weights of those two at the end of the budget, as a share of their first."
+        1.0,
+        ge=0,
+        le=1,
+        description="The factor on `entropy` and `barrier` at the end of the budget. It falls linearly.",
     )
     magnet: float = Field(0.0, ge=0, description="Weight of the KL pull to a slow copy of the policy. 0 is off.")
-    magnet_rate: float = Field(0.005, ge=0, le=1, description="Slowest rate at which that copy follows, an update.")
+    magnet_rate: float = Field(0.005, ge=0, le=1, description="EMA rate of that copy, for each gradient step.")
     reward_clip: float = Field(
         0.0, ge=0, description="The learner clips rewards to ± this; reports stay raw. 0 is off."
     )
@@ -160,14 +145,23 @@ class LearnerSettings(Section):
     decay_share: float = Field(0.6, gt=0, le=1, description="The final share of the budget over which the rate decays.")
     final_rate: float = Field(0.03, ge=0, le=1, description="The rate at the end, as a share of its peak.")
     average_rate: float = Field(
-        0.01, gt=0, le=1, description="Slowest rate of the moving average that checkpoints play. 1 turns it off."
+        0.01, gt=0, le=1, description="EMA rate of the weights that checkpoints play. 1 turns the average off."
     )
     threads: int = Field(
-        0, ge=0, le=1024, description="Threads that share a batch. 0 is one a CPU, or one for 96 rows."
+        0, ge=0, le=1024, description="Threads that share a batch. 0 gives one to each CPU, with at least 96 rows each."
     )
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_validate(self.model_dump() | dict(changes))
+
+
+class StoredLearnerSettings(LearnerSettings):
+    """The `learner` section as it is stored and sent. It carries the algorithm's own settings unchecked.
+
+    A process can then read a run's settings without importing the algorithm, which may be a user's code.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
 
 class LeagueSettings(Section):
@@ -176,6 +170,7 @@ class LeagueSettings(Section):
     mode: Literal["selfplay", "pfsp", "full", "exploit"] = Field(
         "selfplay", description="`selfplay`, `pfsp` or `full`; `exploit` plays only the guests. `--league` sets it."
     )
+    matchmaker: str = Field("", description="[Your own matchmaker](extending.md#a-matchmaker), as `file.py:factory`.")
     guests: list[str] = Field([], max_length=32, description="Fixed opponents, named as for `league eval --opponent`.")
     mains: list[dict[str, int | float | str]] = Field(
         [{}],
@@ -183,24 +178,39 @@ class LeagueSettings(Section):
         max_length=16,
         description="For each main agent, the `learner` settings in which it differs: `[{}, {learning_rate = 0.002}]`.",
     )
-    main_exploiters: int = Field(1, ge=0, le=16, description="In a `full` league.")
-    league_exploiters: int = Field(1, ge=0, le=16, description="In a `full` league.")
-    main_exploiter_weight: float = Field(0.5, gt=0, description="Each one's use of the learner, beside a main's 1.")
-    league_exploiter_weight: float = Field(0.5, gt=0, description="Each one's use of the learner, beside a main's 1.")
-    snapshot_share: float = Field(0.5, ge=0, le=1, description="Share of a main's games against all frozen members.")
-    weakness_share: float = Field(0.15, ge=0, le=1, description="Share against those that it fails against, if any.")
-    exploited_score: float = Field(0.3, ge=0, le=1, description="Under this, a main fails against an exploiter.")
+    main_exploiters: int = Field(1, ge=0, le=16, description="Main exploiters in a `full` league.")
+    league_exploiters: int = Field(1, ge=0, le=16, description="League exploiters in a `full` league.")
+    main_exploiter_weight: float = Field(
+        0.5, gt=0, description="A main exploiter's share of training, where a main agent's is 1."
+    )
+    league_exploiter_weight: float = Field(0.5, gt=0, description="A league exploiter's share of training, likewise.")
+    snapshot_share: float = Field(
+        0.5, ge=0, le=1, description="Share of a main agent's games against frozen members, drawn by PFSP."
+    )
+    weakness_share: float = Field(
+        0.15, ge=0, le=1, description="Share of a main agent's games against members that it loses to, if any."
+    )
+    exploited_score: float = Field(
+        0.3, ge=0, le=1, description="An exploiter's snapshot is such a weakness if the main agent scores under this."
+    )
     winning_score: float = Field(
         0.7,
         ge=0,
         le=1,
-        description="Under this, a main fails against its own past. Over it against all targets, a member is frozen.",
+        description="A main agent's own snapshot is a weakness if it scores under this against it. A member that "
+        "scores over this against all its targets gets a snapshot early.",
     )
-    hopeless_score: float = Field(0.1, ge=0, le=1, description="Up to this, a live main's snapshots stand in for it.")
-    decay: float = Field(0.99, gt=0, le=1, description="A live member's results against an opponent fade so, a game.")
-    main_period: float = Field(0.04, gt=0, le=1, description="Longest wait for a snapshot, as a share of the budget.")
-    exploiter_period: float = Field(0.08, gt=0, le=1, description="The same, for an exploiter.")
-    league_exploiter_resets: float = Field(0.25, ge=0, le=1, description="Its chance of a reset after a snapshot.")
+    hopeless_score: float = Field(
+        0.1, ge=0, le=1, description="A member that scores at most this against a main agent plays its snapshots."
+    )
+    decay: float = Field(0.99, gt=0, le=1, description="Per-game decay of a live member's results against an opponent.")
+    main_period: float = Field(
+        0.04, gt=0, le=1, description="Longest wait for a main agent's next snapshot, as a share of the budget."
+    )
+    exploiter_period: float = Field(0.08, gt=0, le=1, description="The same wait for an exploiter.")
+    league_exploiter_resets: float = Field(
+        0.25, ge=0, le=1, description="A league exploiter's chance of a reset after a snapshot."
+    )
     reset_to: Literal["first", "earlier", "latest"] = Field(
         "earlier", description="The snapshot of `main` that a reset goes to: `first`, `earlier` or `latest`."
     )
@@ -224,12 +234,15 @@ class EvaluationSettings(Section):
     )
     opponents: list[str] = Field(
         [],
-        description="Any of `random`, `self`, `first`, `earlier`, `mcts:N`, `gnugo:LEVEL`, `gtp:COMMAND` and "
-        "`file.py:factory`. Empty means those of `league eval`, without `pretrained:go9`.",
+        description="`self`, `first`, `earlier`, or any [opponent](evaluation.md) that is not a checkpoint. "
+        "Empty means the defaults of `league eval`.",
     )
     game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
     games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
     count: int = Field(0, ge=0, le=1024, description="Evaluator processes. 0 is enough to use `cpu_share`.")
+    rounds: int = Field(
+        5, ge=1, le=10_000, description="Rounds of evaluation in a deterministic run, evenly spaced over the budget."
+    )
 
 
 class RunSettings(Section):
@@ -242,6 +255,10 @@ class RunSettings(Section):
         description="A run with no update for this long stops. A tenth of it in one call of a game is a hang.",
     )
     save_replay: bool = Field(False, description="Save the trajectories that await the learner too, for `--resume`.")
+    deterministic: bool = Field(
+        False,
+        description="[One process, and the same bits for a seed](runs.md#deterministic-runs). A flag sets it.",
+    )
     device: Literal["auto", "cpu", "cuda"] = Field(
         "auto", description="Of the learner and the inference server: `cpu`, `cuda`, or `auto` for the faster."
     )
@@ -249,6 +266,9 @@ class RunSettings(Section):
 
 class Settings(Section):
     game: str = Field(description="The [game](games.md). `--game` sets it.")
+    algorithm: str = Field(
+        "vtrace", description="[The algorithm](algorithms.md), or your own as `file.py:factory`. `--algorithm` sets it."
+    )
     seed: int = Field(
         default_factory=lambda: secrets.randbelow(1 << 31),
         ge=0,
@@ -262,56 +282,14 @@ class Settings(Section):
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()
     actors: ActorSettings = ActorSettings()
-    learner: LearnerSettings = LearnerSettings()
+    learner: StoredLearnerSettings = StoredLearnerSettings()
     league: LeagueSettings = LeagueSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     run: RunSettings = RunSettings()
 
     @model_validator(mode="after")
-    def _mains_differ_as_they_may(self) -> Self:
+    def _mains_share_the_actors(self) -> Self:
         for changes in self.league.mains:
             for key in changes.keys() & {"unroll_length", "settled", "whole_every"}:
                 raise ValueError(f"in league.mains, {key} cannot differ, since the actors are shared")
-            try:
-                self.learner.changed(changes)
-            except ValidationError as error:
-                first = error.errors()[0]
-                cause = "not a setting of the learner" if first["type"] == "extra_forbidden" else first["msg"]
-                raise ValueError(f"in league.mains, {first['loc'][0]}: {cause}") from None
         return self
-
-    def work(self, spec: GameSpec, cpus: int) -> float:
-        """The budget, in moves on a 9x9 board. A core plays and trains on about 200,000 of those a minute."""
-        moves = self.budget.in_moves(cpus * 200_000, self.learner.batch_size)
-        return moves * 81 / math.prod(spec.observation_shape[1:]) if spec.layout == "board" else moves
-
-    def for_game(self, spec: GameSpec, cpus: int) -> Self:
-        """Settle what then holds for the run's whole life: the game's full name, the budget and the network."""
-        budget = self.budget if self.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
-        choices = _SHARED_SIZES if spec.symmetric and self.network.symmetric else _SIZES
-        width, blocks = next(size for limit, size in choices.items() if self.work(spec, cpus) < limit)
-        blocks += not spec.per_point_actions  # with bare stones for input, it has more to work out
-        sizes = {"width": self.network.width or width, "blocks": self.network.blocks or blocks}
-        network = self.network.model_copy(update=sizes)
-        return self.model_copy(update={"game": spec.name, "budget": budget, "network": network})
-
-    def inference_threads(self, spec: GameSpec) -> int:
-        """Playing costs about a third of what learning does. A dense network's operations are too small to share."""
-        return 1 if spec.layout == "flat" else math.ceil(self.learner.threads / 3)
-
-    def for_machine(self, cpus: int, opponents: list[str], on_gpu: bool = False) -> Self:
-        """Settle what follows the machine. Each start of a run does this anew."""
-        count = math.ceil(cpus * self.actors.per_cpu) if self.actors.count is None else self.actors.count
-        games = self.actors.games or max(
-            min(8, self.actors.in_flight), self.actors.in_flight // (count or _REMOTE_ACTORS)
-        )
-        share = self.evaluation.cpu_share
-        threads = 1 if on_gpu else min(cpus, math.ceil(self.learner.batch_size / _THREAD_ROWS))
-        evaluators = (self.evaluation.count or math.ceil(cpus * share)) if share else 0
-        update = {
-            "actors": self.actors.model_copy(update={"count": count, "games": games}),
-            "learner": self.learner.model_copy(update={"threads": self.learner.threads or threads}),
-            "run": self.run.model_copy(update={"device": "cuda" if on_gpu else "cpu"}),
-            "evaluation": self.evaluation.model_copy(update={"count": evaluators, "opponents": opponents}),
-        }
-        return self.model_copy(update=update)

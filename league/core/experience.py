@@ -1,57 +1,153 @@
-"""Seats' consecutive decisions, laid end to end so that thousands of short ones cost no more than a few long ones."""
+"""What actors send to the learner: named arrays, and the spec that declares them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from league.games.protocol import Flags, Floats, Integers, Observations
+from league.core.policy import VERSIONS
+from league.games.protocol import Arrays, Flags, GameSpec, Integers
 
-_BY_TRAJECTORY = ("members", "lengths", "terminated", "memories", "ownership")
+_LARGE = 1e12
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-@dataclass(frozen=True)
-class Trajectories:
-    """N trajectories, each of one seat in one game, with T decisions in all."""
+@dataclass(frozen=True, slots=True)
+class ArraySpec:
+    """One row of an array. The gateway refuses values from another machine that are outside the bounds."""
 
-    members: Integers  # [N], the number of the live member that played it
-    lengths: Integers  # [N]
-    terminated: Flags  # [N]
-    memories: Floats  # [N, memory], before the first decision
-    ownership: Floats  # [N, points] at termination, from that seat's side
-    observations: Observations  # [T + the number not terminated, ...]: those end with one more, to bootstrap from
-    masks: Flags  # [T, actions]
-    actions: Integers  # [T]
-    behaviour_log_probs: Floats  # [T]
-    versions: Integers  # [T], the step of the weights that chose
-    rewards: Floats  # [T], all that reached the seat before its next decision
+    shape: tuple[int, ...] = ()
+    dtype: str = "float32"  # or bool, uint8 or int64
+    low: float = -_LARGE
+    high: float = _LARGE
+
+    def zeros(self, *rows: int) -> NDArray[Any]:
+        return np.zeros((*rows, *self.shape), self.dtype)
+
+    @property
+    def bytes(self) -> int:
+        return self.zeros().nbytes
+
+
+@dataclass(frozen=True, slots=True)
+class EarlyStop:
+    """A rule that ends a seat's trajectory before its game ends. The trajectory then bootstraps from its value."""
+
+    signal: str  # the name of an extra that the policy gives, [B]
+    above: float
+    whole_every: int  # One game in this many is recorded to its end all the same.
+
+
+@dataclass(frozen=True, slots=True)
+class ExperienceSpec:
+    """All that actors and the gateway need to know of an algorithm. It is plain data, so they never import one."""
+
+    game: GameSpec
+    unroll_length: int  # the most decisions in a trajectory
+    memory: int = 0
+    from_policy: Mapping[str, ArraySpec] = field(default_factory=dict)  # extras to record with each decision
+    early_stop: EarlyStop | None = None
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The extras that an actor asks its policy for."""
+        return (VERSIONS, *self.from_policy, *([self.early_stop.signal] if self.early_stop else []))
+
+    @property
+    def per_trajectory(self) -> dict[str, ArraySpec]:
+        """A game's final targets, such as the owner of each point, are zero unless the trajectory terminated."""
+        return {
+            "members": ArraySpec((), "int64", 0),  # the number of the live member that played it
+            "lengths": ArraySpec((), "int64", 1, self.unroll_length),
+            "terminated": ArraySpec((), "bool"),
+            "memories": ArraySpec((self.memory,)),  # before the first decision
+            **{name: ArraySpec(shape) for name, shape in self.game.final_targets.items()},
+        }
+
+    @property
+    def per_observation(self) -> dict[str, ArraySpec]:
+        return {"observations": ArraySpec(self.game.observation_shape, self.game.observation_dtype)}
+
+    @property
+    def per_decision(self) -> dict[str, ArraySpec]:
+        """A decision's reward is all that reached its seat before the seat's next decision."""
+        bound = self.game.return_bound
+        reward = _LARGEST_FLOAT32 if bound is None else min(_LARGE * max(1, bound), _LARGEST_FLOAT32)
+        return {
+            "masks": ArraySpec((self.game.actions,), "bool"),
+            "actions": ArraySpec((), "int64", 0, self.game.actions - 1),
+            "rewards": ArraySpec((), "float32", -reward, reward),
+            VERSIONS: ArraySpec((), "int64", 0, 2.0**62),
+            **self.from_policy,
+        }
+
+    @property
+    def groups(self) -> tuple[dict[str, ArraySpec], ...]:
+        return self.per_trajectory, self.per_observation, self.per_decision
+
+    def unpack(self, arrays: Mapping[str, NDArray[Any]]) -> "Experience":
+        """The reverse of `Experience.packed`. Arrays that this spec does not name are left out."""
+        return Experience(*({name: arrays[name] for name in group} for group in self.groups))
+
+
+@dataclass(frozen=True, slots=True)
+class Experience:
+    """N trajectories with T decisions in all. A trajectory is one seat's consecutive decisions in one game.
+
+    They are laid end to end, so that thousands of short ones cost no more than a few long ones.
+    """
+
+    per_trajectory: Arrays  # [N, ...]
+    per_observation: Arrays  # [R, ...]. A trajectory that has not terminated ends with one more, to bootstrap from.
+    per_decision: Arrays  # [T, ...]
 
     def __len__(self) -> int:
-        return len(self.actions)
+        return len(self.per_decision["actions"])
+
+    @property
+    def lengths(self) -> Integers:
+        return self.per_trajectory["lengths"]
+
+    @property
+    def terminated(self) -> Flags:
+        return self.per_trajectory["terminated"]
+
+    @property
+    def observed(self) -> Integers:
+        """The number of observations in each trajectory, [N]."""
+        return self.lengths + ~self.terminated
+
+    def packed(self) -> Arrays:
+        return self.per_trajectory | self.per_observation | self.per_decision
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+        groups = zip(*(part._groups() for part in parts), strict=True)
+        return cls(*({name: np.concatenate([each[name] for each in group]) for name in group[0]} for group in groups))
 
     def only(self, kept: Flags) -> Self:
-        """Those that `kept`, [N], marks."""
+        """Return the trajectories that `kept`, [N], marks."""
         if kept.all():
             return self
-        flags = dict.fromkeys(_BY_TRAJECTORY, kept) | {"observations": kept.repeat(self.lengths + ~self.terminated)}
-        decisions = kept.repeat(self.lengths)
-        return type(self)(*(array[flags.get(name, decisions)] for name, array in vars(self).items()))
+        return self._indexed(kept, kept.repeat(self.observed), kept.repeat(self.lengths))
 
     def split(self, decisions: int) -> tuple[Self, Self]:
-        """The fewest trajectories that hold this many decisions, and the rest."""
+        """Return the fewest leading trajectories that hold this many decisions, and the rest."""
         count = int(np.searchsorted(self.lengths.cumsum(), decisions)) + 1
-        taken = int(self.lengths[:count].sum())
-        cuts = dict.fromkeys(_BY_TRAJECTORY, count) | {"observations": taken + int((~self.terminated[:count]).sum())}
-        pairs = [(array, cuts.get(name, taken)) for name, array in vars(self).items()]
-        return type(self)(*(array[:cut] for array, cut in pairs)), type(self)(*(array[cut:] for array, cut in pairs))
+        cuts = count, int(self.observed[:count].sum()), int(self.lengths[:count].sum())
+        return self._indexed(*(slice(cut) for cut in cuts)), self._indexed(*(slice(cut, None) for cut in cuts))
+
+    def _groups(self) -> tuple[Arrays, ...]:
+        return self.per_trajectory, self.per_observation, self.per_decision
+
+    def _indexed(self, *indices: Flags | slice) -> Self:
+        pairs = zip(self._groups(), indices, strict=True)
+        return type(self)(*({name: array[index] for name, array in group.items()} for group, index in pairs))
 
 
 def places(lengths: Integers) -> tuple[Integers, Integers]:
-    """For runs of these lengths laid end to end: each row's run, and its place in that run."""
-    runs = np.repeat(np.arange(len(lengths)), lengths)
-    return runs, np.arange(len(runs)) - (lengths.cumsum() - lengths)[runs]
+    """For trajectories of these lengths laid end to end, return each row's trajectory and its place in it."""
+    trajectories = np.repeat(np.arange(len(lengths)), lengths)
+    return trajectories, np.arange(len(trajectories)) - (lengths.cumsum() - lengths)[trajectories]

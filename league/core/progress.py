@@ -1,10 +1,22 @@
-"""How far a run has come, and the learning rate that follows from it."""
+"""How far a run has come."""
 
-import math
+from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from league.config.settings import Budget, LearnerSettings
+from league.config.settings import Budget
+
+
+@dataclass(frozen=True, slots=True)
+class SchedulePoint:
+    """Where one update falls in the run, which is all that a learner's schedules need.
+
+    The schedule starts with the run, and starts again if the budget changes.
+    """
+
+    budget_used: float = 0.0  # from 0 to 1
+    schedule_left: float = 1.0  # from 1 to 0
+    schedule_step: float = 1.0  # this update's number in the schedule
 
 
 class Progress(BaseModel):
@@ -36,16 +48,7 @@ class Progress(BaseModel):
         """Forget what was spent on steps that are lost, so that the budget buys only steps that are kept."""
         self.step, self.moves, self.games, self.elapsed_s = saved.step, saved.moves, saved.games, saved.elapsed_s
 
-    def entropy_scale(self, settings: LearnerSettings) -> float:
-        return 1 - (1 - settings.final_entropy) * min(1.0, self.share_used)
-
-    def rate_scale(self, step: int, settings: LearnerSettings) -> float:
-        """The factor on the learning rates for update number `step`, which is made about now."""
-        warmth = min(1.0, (step - self.schedule_step) / max(1, settings.warmup_steps))
-        if settings.schedule == "constant":
-            return warmth
+    def point(self, step: int) -> SchedulePoint:
+        """Return the point of update number `step`, which is made about now."""
         left = (1 - self.budget.share_used(self.elapsed_s, self.moves, step)) / (1 - self.schedule_share)
-        height = min(1.0, max(0.0, left / settings.decay_share))
-        if settings.schedule == "cosine":
-            height = (1 - math.cos(math.pi * height)) / 2
-        return warmth * (settings.final_rate + (1 - settings.final_rate) * height)
+        return SchedulePoint(min(1.0, self.share_used), left, step - self.schedule_step)

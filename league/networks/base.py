@@ -1,7 +1,7 @@
 """What every network offers."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from numpy.typing import NDArray
@@ -9,34 +9,37 @@ from torch import Tensor, nn
 
 from league.networks.layers import Residual
 
-
-class Outputs(NamedTuple):
-    logits: Tensor  # [B, actions]
-    values: Tensor  # [B], for the observing seat
-    ownership: Tensor  # [B, points], for the observing seat; no columns unless the network predicts it
+# A network's outputs by name, each [B, ...] and from the point of view of the seat that observes. Every network has
+# `logits`, [B, actions], and `values`, [B].
+Heads: TypeAlias = dict[str, Tensor]
 
 
 class Network(nn.Module):
-    """Muon trains the matrices of any part that is named `trunk`."""
+    """A network without memory only defines `forward`, from observations to heads. It may be given rows of padding.
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
-        """B observations, which are N seats' consecutive ones laid end to end, with `lengths` [N].
+    Parameter names are part of the stored format. Muon trains the matrices of any part that is named `trunk`.
+    """
 
-        `memories`, [N, memory], is what each seat remembered before its first, and is returned as it is after its last.
-        A network that has no memory only defines `forward`, and may be given rows of padding.
+    memory = 0  # the number of values that a seat carries from one decision to the next
+
+    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
+        """Run N trajectories whose observations are laid end to end. `lengths` is [N].
+
+        `memories`, [N, memory], is what each seat remembered before its first observation. It is returned as it is
+        after the last.
         """
         return self(observations), memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
-        """`unroll` for one decision of each seat, with no branch on the data, so that it can be exported."""
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
+        """Run one decision of each seat, with no branch on the data, so that it can be exported."""
         return self(observations), memories
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
-        """The gradients of `trained`, averaged wherever weights are to stay equal."""
+        """Average the gradients of `trained` wherever weights are to stay equal."""
         return gradients
 
     def weights(self) -> dict[str, NDArray[Any]]:
-        """A copy, which later training leaves alone."""
+        """Return a copy of the weights, which later training leaves alone."""
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.tensors().items()}
 
     @torch.no_grad()
@@ -59,18 +62,18 @@ class Front(NamedTuple):
 
 
 class StagedNetwork(Network):
-    """One that can be begun in one place and finished in another. A stage is the first layer, or a residual block."""
+    """A network whose first stages can run in another process. A stage is the first layer, or a residual block."""
 
     def unroll(
         self, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
-    ) -> tuple[Outputs, Tensor]:
+    ) -> tuple[Heads, Tensor]:
         return self(observations, front), memories
 
     def first_stages(self, observations: Tensor, stages: int) -> Tensor:
         return _through(self._body()[: self._cut(stages)], self._inputs(observations))
 
     def _features(self, inputs: Tensor, front: Front | None) -> Tensor:
-        """What the whole body makes of the inputs."""
+        """Run the body, or the rest of it if its first stages have been run."""
         return (
             _through(self._body()[self._cut(front.stages) :], front.features)
             if front
@@ -78,7 +81,7 @@ class StagedNetwork(Network):
         )
 
     def _cut(self, stages: int) -> int:
-        """A guest may have fewer."""
+        """Return the number of layers in that many stages. A guest's network may have fewer stages."""
         return [end for end, layer in enumerate(self._body(), 1) if isinstance(layer, nn.ReLU | Residual)][:stages][-1]
 
     def _inputs(self, observations: Tensor) -> Tensor:
@@ -94,13 +97,12 @@ def _through(layers: list[nn.Module], features: Tensor) -> Tensor:
     return features
 
 
-def margin(ownership: Tensor) -> Tensor:
-    """The lead in points, [B], scaled so that a quarter of the board is worth as much as a win."""
-    return ownership.sum(1) * (4 / max(1, ownership.shape[1]))
+def joined(parts: Sequence[Heads]) -> Heads:
+    return {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
 
 
 def padded(observations: Tensor, sizes_an_octave: int = 32) -> Tensor:
-    """Add rows of zeros up to one of a few sizes: each new shape costs a kernel, and memory for it."""
+    """Add rows of zeros up to one of a few sizes, because each new shape costs a kernel and its memory."""
     rows = len(observations)
     spare = -rows % (1 << max(1, rows.bit_length() - sizes_an_octave.bit_length()))
     return torch.cat([observations, observations.new_zeros(spare, *observations.shape[1:])]) if spare else observations

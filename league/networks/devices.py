@@ -9,8 +9,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from league.config.settings import RunSettings
-from league.networks.base import Front, Network, Outputs, StagedNetwork, padded
+from league.networks.base import Front, Heads, Network, StagedNetwork, joined, padded
 from league.processes import available_memory
 
 _THREAD_ROWS = 32  # at least
@@ -23,18 +22,19 @@ class Device:
     threads: int = 1  # that share the rows of a forward pass which needs no gradient
 
     @classmethod
-    def of(cls, settings: RunSettings, threads: int = 1) -> Self:
-        """Under torchrun, each rank of a machine has its own GPU."""
-        if settings.device != "cuda":
+    def named(cls, name: str, threads: int = 1) -> Self:
+        """`name` is cpu or cuda. Under torchrun, each rank of a machine takes a GPU of its own, if there are enough."""
+        if name != "cuda":
             return cls(torch.device("cpu"), threads=threads)
         torch.cuda.set_device(index := int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
         return cls(torch.device("cuda", index))
 
     def adopt(self, network: Network) -> Network:
-        """Move a network here, or a copy of one. It stays in float32.
+        """Move a network to this device. It stays in float32.
 
         bfloat16, even with the heads kept out of it, moves a trained policy's log ratios by half the trust region.
-        cuDNN multiplies in TF32, which is eight times as fine. A memory would add those errors up, so it gets none.
+        cuDNN multiplies in TF32, which is eight times as fine. A recurrent layer would add up those errors, so it
+        turns TF32 off.
         """
         recurrent = [part for part in network.to(self.place).modules() if isinstance(part, nn.RNNBase)]
         for layer in recurrent:
@@ -51,27 +51,27 @@ class Device:
         return min(_MOST_ACTIVATION_BYTES, available_memory() // 16)
 
     def padded(self, rows: Tensor) -> Tensor:
-        """A GPU hardly feels spare rows, and plans its kernels anew for each shape."""
+        """A GPU gets fewer sizes: spare rows cost it little, and it plans its kernels anew for each shape."""
         return padded(rows, sizes_an_octave=32 if self.place.type == "cpu" else 2)
 
     def unroll(
         self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
-    ) -> tuple[Outputs, Tensor]:
+    ) -> tuple[Heads, Tensor]:
         if (shards := min(self.threads, len(observations) // _THREAD_ROWS)) > 1 and not (front or memories.numel()):
 
-            def forward(rows: Tensor) -> Outputs:
+            def forward(rows: Tensor) -> Heads:
                 with torch.inference_mode():
                     return network.unroll(rows, memories, lengths)[0]
 
             parts = thread_pool(self.threads, self.place).map(forward, observations.chunk(shards))
-            return Outputs(*map(torch.cat, zip(*parts, strict=True))), memories
+            return joined(list(parts)), memories
         arguments = self._there(observations), self._there(memories), lengths
         if front:
             assert isinstance(network, StagedNetwork)
             outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
         else:
             outputs, after = network.unroll(*arguments)
-        return Outputs(*(each.float().cpu() for each in outputs)), after.cpu()
+        return {name: head.float().cpu() for name, head in outputs.items()}, after.cpu()
 
     def _there(self, tensor: Tensor) -> Tensor:
         is_sent = self.place.type == "cuda" and tensor.numel()

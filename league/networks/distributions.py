@@ -9,7 +9,7 @@ _MASKED_LOGIT = -1e9  # finite, so that a masked action adds 0 and not NaN to th
 
 class MaskedCategorical:
     def __init__(self, logits: Tensor, masks: Tensor, temperature: float = 1.0) -> None:
-        """Both are [B, actions]. At temperature 0 all the probability is on the top action."""
+        """`logits` and `masks` are [B, actions]. At temperature 0 all the probability is on the top action."""
         logits = logits.masked_fill(~masks, _MASKED_LOGIT)
         if temperature == 0:
             logits = torch.full_like(logits, _MASKED_LOGIT).scatter(1, logits.argmax(1, keepdim=True), 0.0)
@@ -24,14 +24,18 @@ class MaskedCategorical:
         return -(self._log_probs.exp() * self._log_probs).sum(1)
 
     def barrier(self) -> Tensor:
-        """The cross-entropy from uniform play. Unlike the entropy's, its pull on an action does not fade with it."""
+        """Return the cross-entropy from uniform play. Unlike entropy, it still pulls on an action that is rare."""
         return -(self._log_probs * self._masks).sum(1) / self._masks.sum(1)
 
     def divergence_from(self, other: "MaskedCategorical") -> Tensor:
+        """Return KL(self || other), [B]."""
         return (self._log_probs.exp() * (self._log_probs - other._log_probs)).sum(1)
 
     def probabilities(self) -> Tensor:
         return self._log_probs.exp()
+
+    def mode(self) -> Tensor:
+        return self._log_probs.argmax(1)
 
     def sample(self, generator: torch.Generator) -> Tensor:
         uniform = torch.rand(self._log_probs.shape, generator=generator).clamp_(min=1e-20)

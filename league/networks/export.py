@@ -17,9 +17,8 @@ from torch import Tensor, nn
 from league.errors import LeagueError
 from league.games import checks
 from league.games.protocol import Flags, Game, Observations
-from league.networks.base import Network
+from league.networks.base import Heads, Network
 from league.networks.distributions import MaskedCategorical
-from league.policies.network import NetworkPolicy
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before anything imports onnxruntime, which otherwise reports to its makers
 
@@ -30,30 +29,41 @@ _BATCHES = 1, 7, 64
 
 
 class _Portable(nn.Module):
+    """Gives the policy, the value, any other heads, and then the next memory if there is one."""
+
     def __init__(self, network: Network, return_scale: float) -> None:
         super().__init__()
         self.network, self._return_scale = network, return_scale
 
     def forward(self, observation: Tensor, action_mask: Tensor, memory: Tensor | None = None) -> tuple[Tensor, ...]:
-        outputs, after = self.network.step(observation, observation.new_zeros(1, 0) if memory is None else memory)
-        policy = MaskedCategorical(outputs.logits, action_mask).probabilities()
-        return (
-            policy,
-            outputs.values * self._return_scale,
-            *(each for each in (outputs.ownership, after) if each.shape[1]),
-        )
+        heads, after = self.network.step(observation, observation.new_zeros(1, 0) if memory is None else memory)
+        return tuple(_outputs(heads, after, action_mask, self._return_scale).values())
+
+
+def _outputs(heads: Heads, memory: Tensor, masks: Tensor, return_scale: float) -> dict[str, Tensor]:
+    outputs = {
+        "policy": MaskedCategorical(heads["logits"], masks).probabilities(),
+        "value": heads["values"] * return_scale,
+        **{name: head for name, head in heads.items() if name not in ("logits", "values")},
+    }
+    return outputs | {"next_memory": memory} if memory.shape[1] else outputs
+
+
+@torch.inference_mode()
+def _as_in_training(network: Network, inputs: dict[str, Any]) -> dict[str, Tensor]:
+    """Return the outputs by the path that training takes, which is not the one that is exported."""
+    observations, masks = torch.from_numpy(inputs["observation"]), torch.from_numpy(inputs["action_mask"])
+    memory = torch.from_numpy(inputs.get("memory", np.zeros((len(masks), 0), np.float32)))
+    return _outputs(*network.unroll(observations, memory, torch.ones(len(masks), dtype=torch.int64)), masks, 1.0)
 
 
 def to_onnx(
-    policy: NetworkPolicy, game: Game, return_scale: float, description: dict[str, Any]
+    network: Network, game: Game, return_scale: float, description: dict[str, Any]
 ) -> tuple[bytes, dict[str, Any]]:
-    """The model, with its opset, and the names, types and shapes of its inputs and outputs."""
-    example = _inputs(policy, *_positions(game, 3))
-    module, arguments = _Portable(policy.network, return_scale).eval(), tuple(map(torch.from_numpy, example.values()))
-    optional = {
-        "ownership": policy.judge(*_positions(game, 1), np.zeros((1, policy.memory), np.float32)).ownership.size
-    }
-    outputs = ["policy", "value", *(name for name, size in (optional | {"next_memory": policy.memory}).items() if size)]
+    """Return the model, and its signature: the opset, and the names, types and shapes of its inputs and outputs."""
+    example = _inputs(network, *_positions(game, 3))
+    module, arguments = _Portable(network, return_scale).eval(), tuple(map(torch.from_numpy, example.values()))
+    outputs = list(_as_in_training(network, example))
     try:
         with _quietly():
             shapes = [{0: "batch"}] * len(example)
@@ -102,16 +112,14 @@ def _at_lowest_opset(model: onnx.ModelProto) -> tuple[onnx.ModelProto, int]:
     return model, _TORCH_OPSET
 
 
-def largest_difference(model: bytes, policy: NetworkPolicy, game: Game, return_scale: float) -> float:
-    """Between onnxruntime and torch, on positions from random play. Raises LeagueError if it is too large."""
+def largest_difference(model: bytes, network: Network, game: Game, return_scale: float) -> float:
+    """Compare onnxruntime with torch on positions from random play. Raise LeagueError if they differ too much."""
     import onnxruntime
 
     session, differences = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]), []
     for size in _BATCHES:
-        inputs = _inputs(policy, *_positions(game, size))
-        memory = inputs.get("memory", np.zeros((size, 0), np.float32))
-        ours = policy.judge(inputs["observation"], inputs["action_mask"], memory)
-        expected = [each for each in (ours.probabilities, ours.values, ours.ownership, ours.memories) if each.size]
+        inputs = _inputs(network, *_positions(game, size))
+        expected = [each.numpy() for each in _as_in_training(network, inputs).values()]
         theirs = session.run(None, inputs)
         theirs[1] /= return_scale
         differences += [np.abs(one - other).max() for one, other in zip(expected, theirs, strict=True)]
@@ -120,9 +128,9 @@ def largest_difference(model: bytes, policy: NetworkPolicy, game: Game, return_s
     return largest
 
 
-def _inputs(policy: NetworkPolicy, observations: Observations, masks: Flags) -> dict[str, Any]:
-    memory = np.random.default_rng(0).uniform(-1, 1, (len(masks), policy.memory)).astype(np.float32)
-    return {"observation": observations, "action_mask": masks} | ({"memory": memory} if policy.memory else {})
+def _inputs(network: Network, observations: Observations, masks: Flags) -> dict[str, Any]:
+    memory = np.random.default_rng(0).uniform(-1, 1, (len(masks), network.memory)).astype(np.float32)
+    return {"observation": observations, "action_mask": masks} | ({"memory": memory} if network.memory else {})
 
 
 def _positions(game: Game, count: int) -> tuple[Observations, Flags]:
@@ -140,7 +148,7 @@ def _positions(game: Game, count: int) -> tuple[Observations, Flags]:
 
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter warns of its own affairs."""
+    """Silence the exporter's warnings, which are about its own internals."""
     before = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

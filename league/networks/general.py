@@ -1,4 +1,4 @@
-"""For any game: a trunk that suits its layout, an optional recurrent core, and a dense head."""
+"""The network for any game: a trunk that suits its layout, an optional recurrent core, and a dense head."""
 
 import math
 
@@ -9,7 +9,7 @@ from torch.nn.utils import rnn
 
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks.base import Front, Outputs, StagedNetwork
+from league.networks.base import Front, Heads, StagedNetwork
 from league.networks.layers import Residual, board_trunk, by_point, quiet
 
 _UNITS = 128  # between a convolutional trunk and the head
@@ -18,10 +18,11 @@ _EXTRA_ACTIONS = 2  # such as a pass, after one for each point
 
 
 class GeneralNetwork(StagedNetwork):
-    """On a board that has an action for each point or column, those get logits straight from the convolutions too."""
+    """If a board has an action for each point or column, the convolutions add to those logits directly."""
 
     def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         super().__init__()
+        self.memory = settings.memory
         self._layout, self._core_size, shape = spec.layout, settings.core_size, spec.observation_shape
         self._signed = spec.layout == "board" and spec.seat_marks and len(spec.seats) == 2
         self._by_column = spec.layout == "board" and spec.actions == shape[2]
@@ -42,7 +43,7 @@ class GeneralNetwork(StagedNetwork):
 
     def unroll(
         self, observations: Tensor, memories: Tensor, lengths: Tensor | None, front: Front | None = None
-    ) -> tuple[Outputs, Tensor]:
+    ) -> tuple[Heads, Tensor]:
         features = maps = self._features(self._inputs(observations), front)
         for layer in list(self.trunk)[1:] if self._layout == "board" else []:
             features = layer(features)
@@ -56,9 +57,9 @@ class GeneralNetwork(StagedNetwork):
             points = self.points(by_point(maps)).unflatten(1, maps.shape[2:])[..., 0]
             own = points.sum(1) if self._by_column else points.flatten(1)
             logits = logits + functional.pad(own, (0, logits.shape[1] - own.shape[1]))
-        return Outputs(logits, head[:, 0], head[:, :0]), memories
+        return {"logits": logits, "values": head[:, 0]}, memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
         return self.unroll(observations, memories, None)
 
     def _body(self) -> list[nn.Module]:
@@ -102,7 +103,7 @@ def _board(shape: tuple[int, ...], width: int, blocks: int, units: int) -> list[
 
 
 def _pixels(shape: tuple[int, ...], width: int, blocks: int, units: int) -> list[nn.Module]:
-    """A quarter of each side, then half of that, then residual blocks."""
+    """Two strided convolutions shrink the picture eightfold, and residual blocks follow."""
     sides = [((side - 8) // 4 + 1 - 4) // 2 + 1 for side in shape[1:]]
     strided = [
         nn.Conv2d(shape[0], width, 8, 4),

@@ -52,7 +52,7 @@ class _BoardResidual(Residual):
 
 @functools.cache
 def _kernels() -> Any:
-    """Compiled, or loaded, when the first board network is made. Other networks need no numba."""
+    """The kernels are compiled, or loaded, when the first board network is made. Other networks need no numba."""
     from league.networks.kernels import convolution
 
     return convolution

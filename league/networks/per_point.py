@@ -1,4 +1,4 @@
-"""For games, such as Go, whose actions are the points of their board."""
+"""The network for games whose actions are the points of their board."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks.base import Front, Outputs, StagedNetwork, margin
+from league.networks.base import Front, Heads, StagedNetwork
 from league.networks.layers import board_trunk, by_point, pooled, quiet
+from league.networks.ownership import OWNERSHIP, margin
 from league.networks.symmetry import Ties
 
 _HEAD_UNITS = 32
@@ -21,7 +22,7 @@ class PerPointNetwork(StagedNetwork):
         self._bounded = spec.return_bound is not None
         self.trunk = board_trunk(planes, width, settings.blocks)
         self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
-        # The pooled input planes tell the head its colour, from which it learns the komi.
+        # The pooled input planes tell the head its seat, from which it learns any head start.
         self.head = nn.Sequential(
             nn.Linear(width + planes + 2, _HEAD_UNITS),
             nn.ReLU(inplace=True),
@@ -37,7 +38,7 @@ class PerPointNetwork(StagedNetwork):
             parameter.data = self._ties[-1].first(parameter.data)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, observations: Tensor, front: Front | None = None) -> Outputs:
+    def forward(self, observations: Tensor, front: Front | None = None) -> Heads:
         planes = self._inputs(observations)
         features = by_point(self._features(planes, front))
         per_point = self.per_point(features)
@@ -47,7 +48,8 @@ class PerPointNetwork(StagedNetwork):
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
         sureness = 0.7 / (1.1 - certainty)  # the same lead is safer on a settled board
-        return Outputs(logits, (values * sureness).tanh() if self._bounded else values, ownership)
+        heads = {"logits": logits, "values": (values * sureness).tanh() if self._bounded else values}
+        return heads | {OWNERSHIP: ownership} if ownership.shape[1] else heads
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients

@@ -1,4 +1,4 @@
-"""For games whose seats are not alike: a network for each side, behind one set of weights."""
+"""The network for games whose seats are not alike: one for each side, inside one set of weights."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,17 +6,18 @@ import torch
 from torch import Tensor, nn
 
 from league.games.protocol import GameSpec
-from league.networks.base import Network, Outputs
+from league.networks.base import Heads, Network, joined
 
 
 class SidesNetwork(Network):
     def __init__(self, spec: GameSpec, make_one: Callable[[], Network]) -> None:
         super().__init__()
         self._networks = [make_one() for _ in set(spec.sides)]
+        self.memory = self._networks[0].memory
         self.sides = nn.ModuleList(self._networks)
         self._side_of_seat = torch.tensor(spec.sides).unique(return_inverse=True)[1]
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Outputs, Tensor]:
+    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
         row_sides = self._sides_of(observations)
         parts, rows, memories = [], [], memories.clone()
         for side, network in enumerate(self._networks):
@@ -27,17 +28,14 @@ class SidesNetwork(Network):
                 parts.append(outputs)
                 rows.append(own)
         order = torch.cat(rows).argsort()
-        return Outputs(*(torch.cat(part)[order] for part in zip(*parts, strict=True))), memories
+        return {name: head[order] for name, head in joined(parts).items()}, memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Outputs, Tensor]:
-        """Every side answers every row."""
+    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
+        """Every side answers every row, and each row then takes its own side's answer."""
         own = self._sides_of(observations), torch.arange(observations.shape[0])
-        answers = [network.step(observations, memories) for network in self._networks]
-        *outputs, after = (
-            torch.stack(parts)[own] if parts[0].shape[1:].numel() else parts[0]
-            for parts in zip(*((*each, memory) for each, memory in answers), strict=True)
-        )
-        return Outputs(*outputs), after
+        heads, after = zip(*(network.step(observations, memories) for network in self._networks), strict=True)
+        chosen = {name: torch.stack([each[name] for each in heads])[own] for name in heads[0]}
+        return chosen, torch.stack(after)[own] if self.memory else memories
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         rest = iter(gradients)

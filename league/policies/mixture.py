@@ -1,41 +1,34 @@
 """Several policies as one, which draws a member for each team at the start of a game and keeps to it."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations
-from league.policies.players import Choices, Policy, PolicyPlayer, Turns
+from league.core.policy import Decision, Policy, Request
+from league.games.protocol import GameSpec, Integers
+from league.policies.players import PolicyPlayer, Turns
 
 
 class Mixture:
-    """A seat's memory begins with the number of its member, counted from 1, so 0 means that none is drawn yet."""
+    """A seat's memory begins with the number of its member, counted from 1. So 0 means that none is drawn yet."""
 
     def __init__(self, parts: Sequence[tuple[float, Policy]]) -> None:
         self.parts = parts  # each with its weight
         self.memory = 1 + max(policy.memory for _, policy in parts)
 
-    def choose(
-        self,
-        observations: Observations,
-        masks: Flags,
-        memories: Floats,
-        temperature: float,
-        seed: int,
-        whole: bool = False,
-    ) -> Choices:
-        random, size, after = np.random.default_rng(seed), len(masks), memories.copy()
-        drawn = 1 + random.choice(len(self.parts), size, p=[weight for weight, _ in self.parts])
-        after[:, 0] = np.where(after[:, 0], after[:, 0], drawn)
-        actions, (log_probs, settled) = np.empty(size, np.int64), np.empty((2, size), np.float32)
-        probabilities = np.empty((size, masks.shape[1] * whole), np.float32)
+    def submit(self, request: Request) -> Decision:
+        random, memories, answers = np.random.default_rng(request.seed), request.memories.copy(), []
+        drawn = 1 + random.choice(len(self.parts), len(request), p=[weight for weight, _ in self.parts])
+        memories[:, 0] = np.where(memories[:, 0], memories[:, 0], drawn)
         for number, (_, policy) in enumerate(self.parts, 1):
-            if len(rows := np.flatnonzero(after[:, 0] == number)):
-                own, own_seed = slice(1, 1 + policy.memory), int(random.integers(2**63))
-                chosen = policy.choose(observations[rows], masks[rows], after[rows, own], temperature, own_seed, whole)
-                actions[rows], log_probs[rows], settled[rows] = chosen.actions, chosen.log_probs, chosen.settled
-                after[rows, own], probabilities[rows] = chosen.memories, chosen.probabilities
-        return Choices(actions, log_probs, after, probabilities, settled)
+            if len(rows := np.flatnonzero(memories[:, 0] == number)):
+                own, seed = slice(1, 1 + policy.memory), int(random.integers(2**63))
+                asked = dataclasses.replace(request.rows(rows), memories=memories[rows, own], seed=seed)
+                decision = policy.submit(asked).result()
+                memories[rows, own] = decision.memories
+                answers.append((rows, dataclasses.replace(decision, memories=memories[rows])))
+        return Decision.gathered(request, answers)
 
 
 class MixturePlayer(PolicyPlayer):
@@ -47,8 +40,8 @@ class MixturePlayer(PolicyPlayer):
 
     def act(self, turns: Turns) -> Integers:
         actions = super().act(turns)
-        for table, seat in zip(turns.tables.tolist(), turns.seats.tolist(), strict=True):
-            self._memories[table, self._teams[seat], 0] = self._memories[table, seat, 0]
+        for game, seat in zip(turns.games.tolist(), turns.seats.tolist(), strict=True):
+            self._memories[game, self._teams[seat], 0] = self._memories[game, seat, 0]
         return actions
 
 

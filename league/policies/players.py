@@ -1,57 +1,25 @@
-"""What a match asks of a player, and the simplest: one that plays at random, and one that asks a policy."""
+"""Players: whatever takes a seat in a match. Unlike a policy, a player begins games, keeps state and may resign."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from league.games.protocol import Flags, Floats, GameBatch, GameSpec, Integers, Observations
-
-RESIGN = -1
+from league.core.policy import Decision, Policy, Request
+from league.games.protocol import Flags, GameBatch, GameSpec, Integers, Observations
 
 
 @dataclass(frozen=True, slots=True)
 class Turns:
     """The G games in which a player is to move."""
 
-    tables: Integers  # [G], their indices in the batch
+    games: Integers  # [G], their indices in the batch
     seats: Integers  # [G]
     observations: Observations  # [G, ...]
-    masks: Flags  # [G, actions], what a policy is offered
+    masks: Flags  # [G, actions], the actions that a policy is offered
     histories: list[list[int]]  # the actions so far in each game
     batch: GameBatch  # for engines and search, which play only games where nothing is hidden
-
-
-@dataclass(frozen=True, slots=True)
-class Choices:
-    """A policy's answer for B rows."""
-
-    actions: Integers  # [B]
-    log_probs: Floats  # [B], of those actions
-    memories: Floats  # [B, memory], to be given back with that seat's next observation
-    probabilities: Floats  # [B, actions] if they were asked for, else [B, 0]
-    settled: Floats  # [B], the mean size of the predicted ownership, or 0 if there is none
-
-
-class Policy(Protocol):
-    memory: int
-
-    def choose(
-        self,
-        observations: Observations,
-        masks: Flags,
-        memories: Floats,
-        temperature: float,
-        seed: int,
-        whole: bool = False,
-    ) -> Choices:
-        """`whole` asks for the probabilities too."""
-
-
-def playing_temperature(spec: GameSpec) -> float:
-    """0.2 is nearly as strong as the top move, and games still differ. Where play has to be random, it is left so."""
-    return 1.0 if spec.hidden_information else 0.2
 
 
 class PlayerFailure(Exception):
@@ -63,31 +31,61 @@ class PlayerFailure(Exception):
 
 
 class Player(Protocol):
-    tables: int  # the games that it can play at once
+    capacity: int  # the number of games that it can play at once
 
     def begin(self, seed: int) -> None:
-        """New games start."""
+        """Forget earlier games, since new ones are starting."""
 
     def act(self, turns: Turns) -> Integers:
-        """An action or RESIGN for each game."""
+        """Return an action or RESIGN for each game."""
 
     def close(self) -> None:
-        """Let go of any process. Safe to call twice, and from another thread."""
+        """End any process of the player's. It is safe to call this twice, and from another thread."""
 
 
 @dataclass(frozen=True, slots=True)
 class Entrant:
-    """One of the two in a match, which makes one player for each of its threads."""
+    """One of the two in a match. The match makes one player of it for each of its threads."""
 
     name: str
     make_player: Callable[[], Player]
-    policy: Policy | None = None  # if it does no more than sample from one. Two that share it are playing themselves
+    policy: Policy | None = None  # if it only samples from one. Two entrants that share a policy are self-play.
+
+
+class Seating:
+    """Players as a policy for the rollout loop. Each answers the rows of its member, and `others` answers the rest."""
+
+    def __init__(self, players: Mapping[str, Player], others: Policy | None = None) -> None:
+        self._players, self._others = players, others
+        self.memory = others.memory if others else 0
+
+    def submit(self, request: Request) -> Decision:
+        names, parts = np.array(request.members, object), []
+        is_left = np.ones(len(request), np.bool_)
+        for member, player in self._players.items():
+            if len(rows := np.flatnonzero(names == member)):
+                parts.append((rows, Decision(player.act(_turns(request, rows)), request.memories[rows])))
+                is_left[rows] = False
+        if len(rows := np.flatnonzero(is_left)):
+            assert self._others
+            parts.append((rows, self._others.submit(request.rows(rows)).result()))
+        return Decision.gathered(request, parts)
+
+
+def _turns(request: Request, rows: Integers) -> Turns:
+    positions = request.positions
+    assert positions, "the rollout keeps no histories"
+    games = positions.games[rows]
+    histories = [positions.histories[game] for game in games]
+    return Turns(
+        games, positions.seats[rows], request.observations[rows], request.masks[rows], histories, positions.batch
+    )
 
 
 class RandomPlayer:
-    """Uniform over the actions that a policy is offered."""
+    """Plays uniformly among the actions that a policy is offered."""
 
-    tables = 64
+    capacity = 64
 
     def begin(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
@@ -100,22 +98,23 @@ class RandomPlayer:
 
 
 class PolicyPlayer:
-    """Keeps a memory for each seat at each table."""
+    """Samples from a policy, and keeps a memory for each seat in each game."""
 
-    tables = 64
+    capacity = 64
 
     def __init__(self, policy: Policy, spec: GameSpec, temperature: float) -> None:
         self._policy, self._seats, self._temperature = policy, len(spec.seats), temperature
 
     def begin(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
-        self._memories = np.zeros((self.tables, self._seats, self._policy.memory), np.float32)
+        self._memories = np.zeros((self.capacity, self._seats, self._policy.memory), np.float32)
 
     def act(self, turns: Turns) -> Integers:
-        where, seed = (turns.tables, turns.seats), int(self._random.integers(2**63))
-        choices = self._policy.choose(turns.observations, turns.masks, self._memories[where], self._temperature, seed)
-        self._memories[where] = choices.memories
-        return choices.actions
+        where, seed = (turns.games, turns.seats), int(self._random.integers(2**63))
+        request = Request(turns.observations, turns.masks, self._memories[where], self._temperature, seed)
+        decision = self._policy.submit(request).result()
+        self._memories[where] = decision.memories
+        return decision.actions
 
     def close(self) -> None:
         pass

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from league.games.protocol import Flags, Floats, Game, GameBatch, GameSpec, Integers, Numbers, Observations
+from league.core.policy import PROBABILITIES, Policy, Request
+from league.games.protocol import Floats, Game, GameBatch, GameSpec, Integers, Numbers
+from league.networks.ownership import OWNERSHIP
 from league.policies.players import Turns
 from league.search.puct import LEAD, RETURN, Candidate, Evaluation, Outcomes, Search
 
@@ -25,12 +26,6 @@ class Judgement:
     values: Floats  # [B]
     ownership: Floats  # [B, points], or no columns
     memories: Floats  # [B, memory]
-
-
-class Judge(Protocol):
-    memory: int
-
-    def judge(self, observations: Observations, masks: Flags, memories: Floats) -> Judgement: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +54,7 @@ class Advice:
 @dataclass(frozen=True, slots=True)
 class Advisor:
     game: Game
-    judge: Judge
+    policy: Policy
     trained_on: GameSpec
     return_scale: float  # what a value of 1 stands for
     simulations: int
@@ -97,8 +92,11 @@ class Advisor:
         return Search(batch, game, Evaluation(guess, self._final, bootstrap, worth, self.discount))
 
     def look(self, batch: GameBatch, games: Integers, seats: Integers, memories: Floats | None = None) -> Judgement:
-        memories = np.zeros((len(games), self.judge.memory), np.float32) if memories is None else memories
-        return self.judge.judge(*batch.observe(games, seats), memories)
+        memories = np.zeros((len(games), self.policy.memory), np.float32) if memories is None else memories
+        request = Request(*batch.observe(games, seats), memories, extras=(PROBABILITIES, "values", OWNERSHIP))
+        decision = self.policy.submit(request).result()
+        ownership = decision.extras.get(OWNERSHIP, np.zeros((len(games), 0), np.float32))
+        return Judgement(decision.extras[PROBABILITIES], decision.extras["values"], ownership, decision.memories)
 
     def _judged(self, batch: GameBatch, games: Integers, memories: Floats | None = None) -> tuple[Judgement, Outcomes]:
         """A network is trained only where its seat is to move, so where it can, the other seats' outcomes follow."""
@@ -159,7 +157,7 @@ class Advisors:
 
 
 class SearchPlayer:
-    tables = 1
+    capacity = 1
 
     def __init__(self, advisors: Advisors, temperature: float) -> None:
         self._advisors, self._temperature = advisors, temperature
@@ -169,7 +167,7 @@ class SearchPlayer:
         self._is_closed = False
 
     def act(self, turns: Turns) -> Integers:
-        advice = self._advisor.advise(turns.batch, turns.tables[0], stopped=lambda: self._is_closed)
+        advice = self._advisor.advise(turns.batch, turns.games[0], stopped=lambda: self._is_closed)
         return np.array([advice.draw(self._temperature, self._random)])
 
     def close(self) -> None:

@@ -1,23 +1,18 @@
-"""The policies that answer for a league's members, one in each slot."""
+"""The league's members as one policy, with a slot for each."""
 
+import dataclasses
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from league.config.settings import NetworkSettings
-from league.games.protocol import Flags, Floats, GameSpec, Integers, Observations
-from league.networks.devices import CPU, Device
-from league.policies.network import NetworkPolicy
-from league.policies.players import Choices, playing_temperature
+from league.core.algorithm import Algorithm
+from league.core.policy import Decision, LoadablePolicy, Pending, Policy, Request, playing_temperature
+from league.games.protocol import Arrays, Integers
 
 FROZEN_SLOTS = 16
 LENT_VERSIONS = 64
-
-Filling: TypeAlias = tuple[int, dict[str, NDArray[Any]], dict[str, int]]  # a version, weights, and width and blocks
 
 
 class NoSuchSlot(LookupError):
@@ -25,97 +20,116 @@ class NoSuchSlot(LookupError):
 
 
 @dataclass(frozen=True, slots=True)
-class Begun:
-    """The first stages of a slot's network, run elsewhere on that slot's rows."""
-
+class SlotWeights:
     version: int
-    stages: int
-    features: Floats
+    arrays: Arrays
+    size: dict[str, int]  # the network's width and blocks, since a guest's may differ from the run's
 
 
 class Slots:
-    """Live slots are pushed their weights. Frozen ones fetch theirs on first use, and the longest unused is dropped."""
+    """Answers each row from the slot of the member that the request names, with one forward pass for each slot.
+
+    Live slots are given their weights by `publish`. Frozen ones fetch theirs on first use, into a bounded cache.
+    """
 
     def __init__(
         self,
-        spec: GameSpec,
-        network: NetworkSettings,
-        fetch: Callable[[str], Filling],
+        algorithm: Algorithm,
+        fetch: Callable[[str], SlotWeights],
         seeds: np.random.Generator,
-        device: Device = CPU,
+        device: str = "cpu",
+        threads: int = 1,
     ) -> None:
-        self._spec, self._network, self._fetch, self._seeds, self._device = spec, network, fetch, seeds, device
-        self._live: dict[str, NetworkPolicy] = {}
-        self._frozen: OrderedDict[tuple[str, int | None], NetworkPolicy] = OrderedDict()  # and past live versions
-        self._lent: OrderedDict[tuple[str, int | None], Filling] = OrderedDict()
+        self._algorithm, self._fetch, self._seeds = algorithm, fetch, seeds
+        self._device, self._threads = device, threads
+        self.memory = algorithm.network.memory
+        self._size = algorithm.network.model_dump(include={"width", "blocks"})
+        self._live: dict[str, LoadablePolicy] = {}
+        # By member and version. The version is None for a frozen member, and a past one for a live member.
+        self._cache: OrderedDict[tuple[str, int | None], tuple[LoadablePolicy, dict[str, int]]] = OrderedDict()
+        self._lent: OrderedDict[tuple[str, int | None], SlotWeights] = OrderedDict()
 
-    def publish(self, slot: str, version: int, weights: Mapping[str, NDArray[Any]]) -> None:
-        """Versions never go backwards."""
-        if slot not in self._live:
-            self._live[slot] = NetworkPolicy(self._spec, self._network, self._device)
-        if version > self._live[slot].version:
-            self._live[slot].load(version, weights)
+    def submit(self, request: Request) -> Decision:
+        parts = [(rows, self.policy(member).submit(own).result()) for member, rows, own in self.by_member(request)]
+        return parts[0][1] if len(parts) == 1 else Decision.gathered(request, parts)
 
-    def lend(self, slot: str, newer_than: int) -> Filling:
-        """No weights, if the asker has these. A live slot's are kept, to finish what is begun with them."""
-        policy = self._policy(slot)
-        size = policy.settings.model_dump(include={"width", "blocks"})
+    def by_member(self, request: Request) -> Iterator[tuple[str, Integers, Request]]:
+        """Yield each member with its rows, and a request for them that has a temperature and a fresh seed.
+
+        Unless the request sets a temperature, live members explore at 1, and frozen ones play as checkpoints do.
+        """
+        for member, rows, own in split_by_member(request):
+            temperature = request.temperature
+            if temperature is None:
+                temperature = 1.0 if member in self._live else playing_temperature(self._algorithm.game)
+            yield member, rows, dataclasses.replace(own, temperature=temperature, seed=int(self._seeds.integers(2**63)))
+
+    def publish(self, member: str, version: int, weights: Arrays) -> None:
+        """Give a live member new weights. Versions never go backwards."""
+        if member not in self._live:
+            self._live[member] = self._make_policy(self._size)
+        if version > self._live[member].version:
+            self._live[member].load(version, weights)
+
+    def lend(self, member: str, newer_than: int) -> SlotWeights:
+        """Return a member's weights for an actor that runs the network, or no arrays if the actor has them already.
+
+        A live member's are remembered, since a split network has to be finished with the weights that began it.
+        """
+        policy = self.policy(member)
+        size = self._size if member in self._live else self._cache[member, None][1]
         if policy.version <= newer_than:
-            return policy.version, {}, size
-        filling = policy.version, policy.network.weights(), size
-        if slot in self._live:
-            self._lent[slot, policy.version] = filling
+            return SlotWeights(policy.version, {}, size)
+        weights = SlotWeights(policy.version, policy.weights(), size)
+        if member in self._live:
+            self._lent[member, policy.version] = weights
             if len(self._lent) > LENT_VERSIONS:
                 self._lent.popitem(last=False)
-        return filling
+        return weights
 
-    def begin(self, slots: Sequence[str], observations: Observations, stages: int) -> dict[str, Begun]:
-        names, begun = np.array(slots), {}
-        for slot in dict.fromkeys(slots):
-            policy = self._policy(slot)
-            begun[slot] = Begun(policy.version, stages, policy.first_stages(observations[names == slot], stages))
-        return begun
-
-    def choose(
-        self,
-        slots: Sequence[str],
-        observations: Observations,
-        masks: Flags,
-        memories: Floats,
-        temperature: float | None,
-        whole: bool,
-        begun: Mapping[str, Begun] | None = None,
-    ) -> tuple[Choices, Integers]:
-        """Answer each row from its own slot, with one forward pass a slot. Also returns the versions that answered."""
-        names, size = np.array(slots), len(slots)
-        (actions, versions), (log_probs, settled) = np.empty((2, size), np.int64), np.empty((2, size), np.float32)
-        after, probabilities = np.empty_like(memories), np.empty((size, masks.shape[1] * whole), np.float32)
-        for slot in dict.fromkeys(slots):
-            rows, seed, start = np.flatnonzero(names == slot), int(self._seeds.integers(2**63)), (begun or {}).get(slot)
-            policy, front = self._policy(slot, start.version if start else None), None
-            if start:
-                if start.features.shape[1:] != policy.feature_shape(start.stages):
-                    raise NoSuchSlot(f"{slot} has no features of the shape {start.features.shape[1:]}")
-                front = start.stages, start.features
-            usual = 1.0 if slot in self._live else playing_temperature(self._spec)
-            chosen = usual if temperature is None else temperature
-            own = policy.choose(observations[rows], masks[rows], memories[rows], chosen, seed, whole, front)
-            actions[rows], log_probs[rows], versions[rows] = own.actions, own.log_probs, policy.version
-            after[rows], probabilities[rows], settled[rows] = own.memories, own.probabilities, own.settled
-        return Choices(actions, log_probs, after, probabilities, settled), versions
-
-    def _policy(self, slot: str, version: int | None = None) -> NetworkPolicy:
-        live = self._live.get(slot)
+    def policy(self, member: str, version: int | None = None) -> LoadablePolicy:
+        """`version` asks for weights that a live member has lent."""
+        live = self._live.get(member)
         if live and version in (None, live.version):
             return live
-        if (key := (slot, version if live else None)) not in self._frozen:
+        if (key := (member, version if live else None)) not in self._cache:
             if live and key not in self._lent:
-                raise NoSuchSlot(f"version {version} of {slot} is too old")
-            version, weights, size = self._lent[key] if live else self._fetch(slot)
-            network = self._network.model_copy(update={each: size[each] for each in ("width", "blocks")})
-            old = self._frozen.popitem(last=False)[1] if len(self._frozen) >= FROZEN_SLOTS else None
-            fits = old and old.settings == network
-            self._frozen[key] = old if old and fits else NetworkPolicy(self._spec, network, self._device)
-            self._frozen[key].load(version, weights)
-        self._frozen.move_to_end(key)
-        return self._frozen[key]
+                raise NoSuchSlot(f"version {version} of {member} is too old")
+            self._cache[key] = self._filled(self._lent[key] if live else self._fetch(member))
+        self._cache.move_to_end(key)
+        return self._cache[key][0]
+
+    def _filled(self, weights: SlotWeights) -> tuple[LoadablePolicy, dict[str, int]]:
+        """Load weights into a new policy, or into the one that a full cache has used least recently."""
+        size = {key: weights.size[key] for key in self._size}
+        policy, old_size = self._cache.popitem(last=False)[1] if len(self._cache) >= FROZEN_SLOTS else (None, None)
+        if policy is None or old_size != size:
+            policy = self._make_policy(size)
+        policy.load(weights.version, weights.arrays)
+        return policy, size
+
+    def _make_policy(self, size: dict[str, int]) -> LoadablePolicy:
+        return self._algorithm.make_policy(self._algorithm.network.model_copy(update=size), self._device, self._threads)
+
+
+class OneMember:
+    """One member of a policy that stands for several."""
+
+    def __init__(self, slots: Policy, member: str) -> None:
+        self._slots, self._member = slots, member
+        self.memory = slots.memory
+
+    def submit(self, request: Request) -> Pending:
+        return self._slots.submit(dataclasses.replace(request, members=[self._member] * len(request)))
+
+
+def split_by_member(request: Request) -> Iterator[tuple[str, Integers, Request]]:
+    """Yield each member that a request names, with its rows and a request for them alone."""
+    members = dict.fromkeys(request.members)
+    if len(members) == 1:
+        yield request.members[0], np.arange(len(request)), request
+        return
+    names, nameless = np.array(request.members, object), dataclasses.replace(request, members=())
+    for member in members:
+        rows = np.flatnonzero(names == member)
+        yield member, rows, nameless.rows(rows)

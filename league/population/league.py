@@ -1,84 +1,104 @@
-"""The league at work: it deals series, hears their results, and says who is to be snapshotted and reset."""
+"""The league at work: it deals series of games, records their results, and says who gets a snapshot or a reset."""
 
+import contextlib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from random import Random
+
+from pydantic import BaseModel
 
 from league.config.settings import LeagueSettings
 from league.core.progress import Progress
+from league.errors import InputError, LeagueError, suggestion
 from league.eval.teams import teams_of
+from league.factories import blaming
 from league.games.protocol import Floats, GameSpec
-from league.population.matchmaking import Matchmaker
+from league.population.matchmaking import Pool, make_matchmaker
 from league.population.members import MAIN, Live, earlier, snapshot_name
 from league.population.pairing import Pairing
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 from league.population.series import Series
 from league.population.standings import Standings
-from league.store.files import Stored
 
-ACTORS = ""  # the host of every series that has no scripted guest in it
+ACTORS = ""  # the venue of every series without a scripted guest. Each scripted guest is a venue of its own.
 _MAX_OPPONENTS = 3  # in one game
 
 
-class State(Stored):
-    """With its arrays, which are the learners', this is all that `--resume` needs besides the checkpoints."""
+class LeagueState(BaseModel):
+    """What outlasts a start of the run."""
 
-    kind: Literal["state"] = "state"
     progress: Progress
     roster: Roster
     payoffs: Payoffs
 
 
+class Dealing(BaseModel):
+    """What has been dealt in this start of the run. Only a deterministic run keeps it through a stop."""
+
+    last_series: int = 0
+    open: dict[int, Series] = {}
+    training_games: int = 0
+    rating_games: int = 0
+    served: dict[str, float] = {}  # by live member, the seats that it has been given to learn from, over its weight
+
+
 @dataclass(frozen=True, slots=True)
 class Changes:
-    snapshots: list[str]  # live members
-    resets: dict[str, str]  # those of them that then start again, each from a snapshot
+    snapshots: list[str]  # the live members to freeze
+    resets: dict[str, str]  # those of them that then start again, each with the snapshot to start from
 
 
 class League:
-    def __init__(self, state: State, spec: GameSpec, settings: LeagueSettings, seed: int, dealt: int = 0) -> None:
-        """`dealt` is the number of the last series of a league that this one replaces."""
-        self._spec, self._settings, self._teams = spec, settings, len(teams_of(spec))
-        if (state.payoffs.teams, state.payoffs.zero_sum) != (self._teams, spec.zero_sum):
-            state.payoffs = Payoffs(teams=self._teams, zero_sum=spec.zero_sum)  # those were kept by other rules
-        state.payoffs.return_bound = spec.return_bound
-        self.roster, self._payoffs, self._progress = state.roster, state.payoffs, state.progress
-        self._matchmaker = Matchmaker(self.roster, self._payoffs, settings, seed)
-        self._open: dict[int, Series] = {}
-        self.dealt = dealt
-        self._training_games = self._rating_games = 0
-        self._served = dict.fromkeys(self.roster.live, 0.0)  # seats to learn from, over the member's weight
-        for live in self.roster.live.values():  # a larger budget has made the share that is used smaller
+    def __init__(self, state: LeagueState, spec: GameSpec, settings: LeagueSettings, seed: int) -> None:
+        self._state, self._settings = state, settings
+        self.roster, self._progress = state.roster, state.progress
+        self._matchmaker = make_matchmaker(settings.matchmaker)
+        self.random = Random(seed)
+        self.dealing = Dealing(served=dict.fromkeys(self.roster.live, 0.0))
+        for live in self.roster.live.values():  # A larger budget has made the share that is used smaller.
             live.began = min(live.began, self._progress.share_used)
+        self.score_by(spec)
+
+    def score_by(self, spec: GameSpec) -> None:
+        """Take the teams and the zero sum from this spec. Results and series under other rules no longer count."""
+        self._spec, self._teams = spec, len(teams_of(spec))
+        if (self._state.payoffs.teams, self._state.payoffs.zero_sum) != (self._teams, spec.zero_sum):
+            self._state.payoffs = Payoffs(teams=self._teams, zero_sum=spec.zero_sum)
+        self._payoffs = self._state.payoffs
+        self._payoffs.return_bound = spec.return_bound
+        self.dealing.open.clear()
         self.rate()
 
-    def deal(self, hosts: Mapping[str, int], training: bool = True) -> tuple[str, Series] | None:
-        """A series, and which of `hosts` is to play it. Those are ACTORS or a scripted guest, with the games wanted."""
-        away = {name for name in self.scripted if name not in hosts}
-        owed = self._settings.rating_share * (self._training_games + self._rating_games) - self._rating_games
-        if ACTORS in hosts and (owed > 0 or not training) and (pair := self._pairing.next(away)):
-            host, series = self._series(pair[0], pair[1:], None, {name: games // 4 for name, games in hosts.items()})
-            self._pairing.count(*pair, series.games)
-            self._rating_games += series.games
-            return host, series
-        if not training or not (ACTORS in hosts or self._settings.mode == "exploit"):
+    def deal(self, venues: Mapping[str, int], training: bool = True) -> tuple[str, Series] | None:
+        """Return a series and the venue that is to play it. `venues` has the games that each free one wants."""
+        dealing, busy = self.dealing, self.scripted.difference(venues)
+        owed = self._settings.rating_share * (dealing.training_games + dealing.rating_games) - dealing.rating_games
+        if ACTORS in venues and (owed > 0 or not training) and (pair := self.pairing.next(busy)):
+            venue, series = self._series(pair[0], pair[1:], None, {name: games // 4 for name, games in venues.items()})
+            self.pairing.count(*pair, series.games)
+            dealing.rating_games += series.games
+            return venue, series
+        if not training or not (ACTORS in venues or self._settings.mode == "exploit"):
             return None
-        if ACTORS not in hosts:
-            away = set(self.roster.frozen).difference(hosts)
-        live = self.roster.live[min(self._served, key=self._served.__getitem__)]
-        if not (opponents := self._opponents(live, away)):
+        if ACTORS not in venues:
+            busy = set(self.roster.frozen).difference(venues)
+        live = self.roster.live[min(dealing.served, key=dealing.served.__getitem__)]
+        opponents = self._opponents(live, busy)
+        if not opponents or self._venue(opponents) not in venues:
             return None
-        host, series = self._series(live.name, opponents, live.incarnation, hosts)
+        venue, series = self._series(live.name, opponents, live.incarnation, venues)
         own_seats = sum(matchup.count(live.name) for matchup in series.matchups(self._spec)) / self._teams
-        self._served[live.name] += series.games * own_seats / self._weight(live)
-        self._training_games += series.games
-        return host, series
+        dealing.served[live.name] += series.games * own_seats / self._weight(live)
+        dealing.training_games += series.games
+        return venue, series
 
-    def finish(self, series_id: int, returns: Floats) -> Series:
-        """`returns` is [games, seats]. What an earlier incarnation did says nothing about this one."""
-        series = self._open.pop(series_id)
+    def finish(self, series_id: int, returns: Floats) -> Series | None:
+        """Record a series' returns, [games, seats]. Return the series, or None if it no longer counts."""
+        if (series := self.dealing.open.pop(series_id, None)) is None:
+            return None
+        # What an earlier incarnation did says nothing about the present one.
         if series.incarnation is None or series.incarnation == self.roster.live[series.member].incarnation:
             decay = 1.0 if series.incarnation is None else self._settings.decay
             for opponent, by_team in series.returns_by_opponent(self._spec, returns):
@@ -86,19 +106,20 @@ class League:
         return series
 
     def abandon(self, series_id: int) -> None:
-        del self._open[series_id]
+        self.dealing.open.pop(series_id, None)
 
     def changes_due(self) -> Changes:
-        """At the start, the first weights become a snapshot."""
-        everyone, used = self.roster.live.values(), self._progress.share_used
+        """Return the snapshots and resets to make now. At the start, the first weights become a snapshot."""
         if not self.roster.snapshots(MAIN):
             return Changes([MAIN], {})
-        due = [live for live in everyone if self._matchmaker.snapshot_is_due(live, used)]
-        resets = {live.name: self._reset_point() for live in due if self._matchmaker.resets(live)}
-        return Changes([live.name for live in due], resets)
+        pools = [self._pool(live) for live in self.roster.live.values() if live.trained]
+        with self._asking_the_matchmaker():
+            due = [pool for pool in pools if self._matchmaker.snapshot_is_due(pool)]
+            resets = {pool.member: self._reset_point() for pool in due if self._matchmaker.resets(pool)}
+        return Changes([pool.member for pool in due], resets)
 
     def apply(self, changes: Changes, step: int) -> list[str]:
-        """The learner has made these changes. Returns the members that had something new to freeze."""
+        """Note that the learner has made these changes. Return the members that had something new to freeze."""
         first = not self.roster.snapshots(MAIN)
         taken = [name for name in changes.snapshots if self.roster.live[name].trained or (first and name == MAIN)]
         for name in taken:
@@ -108,48 +129,78 @@ class League:
             if name in changes.resets:
                 live.parent, live.incarnation = changes.resets[name], live.incarnation + 1
                 self._payoffs.forget(name, as_opponent=False)
-        busy = {name for each in self._open.values() for name in (each.member, *each.opponents)}
+        if taken:
+            self._prune()
+        return taken
+
+    def close(self) -> None:
+        """Note that no more results will come, so that nothing is in play."""
+        self.dealing.open.clear()
+        self.rate()
+        self._prune()
+
+    def rate(self) -> None:
+        """Fit the ratings anew. They guide the pairing of rating games, and the pruning of snapshots."""
+        self.standings = Standings(self.roster, self._payoffs)
+        self.pairing = Pairing(self.standings, alone=self._teams == 1)
+        self.scripted = {each.name for each in self.roster.frozen.values() if each.scripted}
+        for series in self.dealing.open.values():
+            if series.incarnation is None:
+                self.pairing.count(series.member, series.opponents[0], series.games)
+
+    def _prune(self) -> None:
+        in_play = {name for each in self.dealing.open.values() for name in (each.member, *each.opponents)}
         while len(self.roster.snapshots()) > (self._settings.max_snapshots or math.inf):
-            if not (spare := self.roster.least_missed(self.standings.mixture, busy)):
+            if not (spare := self.roster.least_missed(self.standings.mixture, in_play)):
                 break
             self.roster.remove(spare)
             self._payoffs.forget(spare)
         if list(self.roster.frozen) != self.standings.names:
             self.rate()
-        return taken
 
-    def close(self) -> None:
-        """No more results will come, so nothing is in play."""
-        self._open.clear()
-        self.rate()
-        self.apply(Changes([], {}), self._progress.step)
-
-    def rate(self) -> None:
-        self.standings = Standings(self.roster, self._payoffs)
-        self._pairing = Pairing(self.standings, alone=self._teams == 1)
-        self.scripted = {each.name for each in self.roster.frozen.values() if each.scripted}
-        for series in self._open.values():
-            if series.incarnation is None:
-                self._pairing.count(series.member, series.opponents[0], series.games)
-
-    def _opponents(self, live: Live, away: set[str]) -> list[str]:
-        """Each other team is filled by the same rules, except that a scripted guest takes them all."""
+    def _opponents(self, live: Live, busy: Collection[str]) -> list[str]:
+        """Fill each other team by the same rules, except that a scripted guest takes them all."""
         if self._teams == 1:
             return [live.name]
-        first = self._matchmaker.opponent(live, away)
+        first = self._opponent(live, busy)
         if first is None or first in self.scripted:
             return [first] if first else []
         others = range(min(self._teams - 1, _MAX_OPPONENTS) - 1)
-        return [first, *(self._matchmaker.opponent(live, self.scripted) or first for _ in others)]
+        return [first, *(self._opponent(live, self.scripted) or first for _ in others)]
+
+    def _opponent(self, live: Live, busy: Collection[str]) -> str | None:
+        with self._asking_the_matchmaker():
+            name, known = self._matchmaker.opponent(self._pool(live, busy)), [*self.roster.live, *self.roster.frozen]
+            if name is not None and not (isinstance(name, str) and name in known):
+                hint = suggestion(str(name), known) or " Return one name, such as pool.member or one of pool.frozen."
+                raise InputError(f"{self._settings.matchmaker} chose {name!r}, which is not in the league.{hint}")
+        return None if name is None or name in busy else str(name)
+
+    def _pool(self, live: Live, busy: Collection[str] = ()) -> Pool:
+        return Pool(live, self.roster, self._payoffs, self._settings, self._progress.share_used, self.random, busy)
+
+    @contextlib.contextmanager
+    def _asking_the_matchmaker(self) -> Iterator[None]:
+        """A user's matchmaker that fails in the middle of a run is a failure of the run, and not bad input."""
+        try:
+            with blaming(self._settings.matchmaker or "The matchmaker"):
+                yield
+        except InputError as error:
+            raise LeagueError(str(error)) from error.__cause__
+
+    def _venue(self, members: Iterable[str]) -> str:
+        return next((name for name in members if name in self.scripted), ACTORS)
 
     def _series(
-        self, member: str, opponents: Iterable[str], incarnation: int | None, hosts: Mapping[str, int]
+        self, member: str, opponents: Iterable[str], incarnation: int | None, venues: Mapping[str, int]
     ) -> tuple[str, Series]:
-        self.dealt, opponents = self.dealt + 1, tuple(opponents)
-        host = next((name for name in (member, *opponents) if name in self.scripted), ACTORS)
-        games = max(1, hosts[host] // self._teams) * self._teams
-        self._open[self.dealt] = Series(self.dealt, member, opponents, games, incarnation)
-        return host, self._open[self.dealt]
+        opponents = tuple(opponents)
+        venue = self._venue([member, *opponents])
+        games = max(1, venues[venue] // self._teams) * self._teams
+        self.dealing.last_series += 1
+        series = Series(self.dealing.last_series, member, opponents, games, incarnation)
+        self.dealing.open[series.id] = series
+        return venue, series
 
     def _weight(self, live: Live) -> float:
         settings = self._settings

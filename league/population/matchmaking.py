@@ -1,17 +1,71 @@
-"""Whom each live member trains against, and when it has done enough. The rules are AlphaStar's."""
+"""Whom each live member trains against, and when it gets a snapshot. The built-in rules are AlphaStar's."""
 
-import random
 from collections.abc import Callable, Collection, Sequence
+from random import Random
 
 import numpy as np
 
 from league.config.settings import LeagueSettings
+from league.errors import InputError
+from league.factories import blaming, load_factory, split_parameters
 from league.games.protocol import Numbers
 from league.population.members import Live
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 
-_SHORTEST_PERIOD = 0.25  # of the longest
+_SHORTEST_PERIOD = 0.25  # between two snapshots, as a share of the longest
+
+
+class Pool:
+    """The league as one live member sees it. Members are given by name, oldest first."""
+
+    def __init__(
+        self,
+        member: Live,
+        roster: Roster,
+        payoffs: Payoffs,
+        settings: LeagueSettings,
+        budget_used: float,
+        random: Random,
+        busy: Collection[str] = (),
+    ) -> None:
+        """`busy` is the frozen members that cannot play now, such as an engine that is still in a game."""
+        self._roster, self._payoffs, self._busy = roster, payoffs, busy
+        self.member = member.name  # the one that is to train
+        self.role = member.role
+        self.settings = settings
+        self.budget_used = budget_used  # from 0 to 1
+        self.budget_since_snapshot = budget_used - member.began
+        self.random = random
+
+    @property
+    def mains(self) -> list[str]:
+        """The live main agents."""
+        return [each.name for each in self._roster.live.values() if each.role == "main"]
+
+    @property
+    def frozen(self) -> list[str]:
+        """The snapshots and the guests."""
+        return [name for name in self._roster.frozen if name not in self._busy]
+
+    @property
+    def guests(self) -> list[str]:
+        return [name for name in self.frozen if self._roster.frozen[name].role == "guest"]
+
+    def snapshots(self, of: str | None = None) -> list[str]:
+        """Return the snapshots of one live member, or of all. The run's first weights are always a snapshot of main."""
+        return [each.name for each in self._roster.snapshots(of)]
+
+    def scores(self, opponents: Sequence[str]) -> Numbers:
+        """Return the member's recent score against each, from 0 to 1. It is a half where they have not played."""
+        return self._payoffs.scores(self.member, opponents)
+
+    def draw(self, candidates: Sequence[str], weighting: Callable[[Numbers], Numbers]) -> str | None:
+        """Draw an opponent by a function of the scores against them (PFSP). Return None if there is no candidate."""
+        if not candidates:
+            return None
+        weights = weighting(self.scores(candidates))
+        return self.random.choices(candidates, weights.tolist() if weights.sum() > 1e-9 else None)[0]
 
 
 def hard(scores: Numbers) -> Numbers:
@@ -27,63 +81,67 @@ def capped(scores: Numbers) -> Numbers:
 
 
 class Matchmaker:
-    def __init__(self, roster: Roster, payoffs: Payoffs, settings: LeagueSettings, seed: int) -> None:
-        self._roster, self._payoffs, self._settings, self._random = roster, payoffs, settings, random.Random(seed)
+    """The rules of `--league`. Subclass it to change any of them."""
 
-    def opponent(self, live: Live, away: Collection[str] = ()) -> str | None:
-        """Its own name stands for self-play. None if all whom it may play are `away`."""
-        settings = self._settings
+    def opponent(self, pool: Pool) -> str | None:
+        """Choose the opponent for a series of games. `pool.member` means self-play, and None that nobody is free."""
+        settings = pool.settings
         if settings.mode == "selfplay":
-            return live.name
+            return pool.member
         if settings.mode == "exploit":
-            guests = [each.name for each in self._roster.frozen.values() if each.role == "guest"]
-            return self._draw(live, [name for name in guests if name not in away], hard)
-        frozen = [name for name in self._roster.frozen if name not in away]
-        main, luck = self._random.choice(self._mains()), self._random.random()
-        if live.role == "league_exploiter":
-            return self._draw(live, frozen, capped)
-        if live.role == "main_exploiter":
-            return self._unless_hopeless(live, main)
+            return pool.draw(pool.guests, hard)
+        main, luck = pool.random.choice(pool.mains), pool.random.random()
+        if pool.role == "league_exploiter":
+            return pool.draw(pool.frozen, capped)
+        if pool.role == "main_exploiter":
+            return _unless_hopeless(pool, main)
         if luck < settings.snapshot_share:
-            return self._draw(live, frozen, hard)
-        if luck < settings.snapshot_share + settings.weakness_share and (weakness := self._weakness(live)):
+            return pool.draw(pool.frozen, hard)
+        if luck < settings.snapshot_share + settings.weakness_share and (weakness := _weakness(pool)):
             return weakness
-        return main if main == live.name else self._unless_hopeless(live, main)
+        return main if main == pool.member else _unless_hopeless(pool, main)
 
-    def snapshot_is_due(self, live: Live, share_used: float) -> bool:
-        settings = self._settings
-        age = (share_used - live.began) / (settings.main_period if live.role == "main" else settings.exploiter_period)
-        if not live.trained or age < _SHORTEST_PERIOD:
+    def snapshot_is_due(self, pool: Pool) -> bool:
+        """Return whether to freeze a copy of the member now: it beats all its targets, or has waited long enough."""
+        settings = pool.settings
+        age = pool.budget_since_snapshot / (settings.main_period if pool.role == "main" else settings.exploiter_period)
+        if age < _SHORTEST_PERIOD:
             return False
-        targets = self._mains() if live.role == "main_exploiter" else list(self._roster.frozen)
-        return age >= 1 or bool(self._payoffs.scores(live.name, targets).min() > settings.winning_score)
+        targets = pool.mains if pool.role == "main_exploiter" else pool.frozen
+        return age >= 1 or bool(pool.scores(targets).min() > settings.winning_score)
 
-    def resets(self, live: Live) -> bool:
-        """After its snapshot."""
-        chances = {"main_exploiter": 1.0, "league_exploiter": self._settings.league_exploiter_resets}
-        return self._random.random() < chances.get(live.role, 0.0)
+    def resets(self, pool: Pool) -> bool:
+        """Return whether the member starts again from earlier weights, after the snapshot that is due."""
+        chances = {"main_exploiter": 1.0, "league_exploiter": pool.settings.league_exploiter_resets}
+        return pool.random.random() < chances.get(pool.role, 0.0)
 
-    def _mains(self) -> list[str]:
-        return [each.name for each in self._roster.live.values() if each.role == "main"]
 
-    def _past(self, name: str) -> list[str]:
-        return [each.name for each in self._roster.snapshots(name)]
+def make_matchmaker(factory: str) -> Matchmaker:
+    """Make a user's own, or the built-in one if `factory` is empty."""
+    if not factory:
+        return Matchmaker()
+    name, parameters = split_parameters(factory)
+    with blaming(factory):
+        made = load_factory(name)(**parameters)
+    if not isinstance(made, Matchmaker):
+        raise InputError(f"{name} should be a subclass of league.Matchmaker, or return an instance of one.")
+    return made
 
-    def _unless_hopeless(self, live: Live, main: str) -> str:
-        if self._payoffs.scores(live.name, [main])[0] > self._settings.hopeless_score:
-            return main
-        return self._draw(live, self._past(main), even) or main
 
-    def _weakness(self, live: Live) -> str | None:
-        def under(score: float, names: list[str]) -> list[str]:
-            return [name for name, x in zip(names, self._payoffs.scores(live.name, names), strict=True) if x < score]
+def _unless_hopeless(pool: Pool, main: str) -> str:
+    """Return the live main agent, or one of its snapshots if the member hardly ever scores against it."""
+    if pool.scores([main])[0] > pool.settings.hopeless_score:
+        return main
+    return pool.draw(pool.snapshots(main), even) or main
 
-        exploiters = [each.name for each in self._roster.snapshots() if each.role != "main"]
-        exploited_by = self._draw(live, under(self._settings.exploited_score, exploiters), hard)
-        return exploited_by or self._draw(live, under(self._settings.winning_score, self._past(live.name)), even)
 
-    def _draw(self, live: Live, candidates: Sequence[str], weighting: Callable[[Numbers], Numbers]) -> str | None:
-        if not candidates:
-            return None
-        weights = weighting(self._payoffs.scores(live.name, candidates))
-        return self._random.choices(candidates, weights.tolist() if weights.sum() > 1e-9 else None)[0]
+def _weakness(pool: Pool) -> str | None:
+    """Draw an exploiter that beats the member, or else one of its own snapshots that it has forgotten how to beat."""
+
+    def scoring_under(limit: float, names: list[str]) -> list[str]:
+        return [name for name, score in zip(names, pool.scores(names), strict=True) if score < limit]
+
+    of_mains = {name for main in pool.mains for name in pool.snapshots(main)}
+    exploiters = [name for name in pool.snapshots() if name not in of_mains]
+    exploited_by = pool.draw(scoring_under(pool.settings.exploited_score, exploiters), hard)
+    return exploited_by or pool.draw(scoring_under(pool.settings.winning_score, pool.snapshots(pool.member)), even)

@@ -14,7 +14,7 @@ Role: TypeAlias = Literal["main", "main_exploiter", "league_exploiter", "guest"]
 
 _LIVE = r"(?:main|main_exploiter|league_exploiter)[0-9]{0,3}"
 _SNAPSHOT = re.compile(rf"({_LIVE})-(0|[1-9][0-9]{{0,18}})")
-# An exploiter starts again and again, and its whole job is to overfit its targets.
+# An exploiter is reset again and again, so it needs no schedule. It should overfit its targets, so it has no magnet.
 _EXPLOITER = {"magnet": 0.0, "schedule": "constant"}
 
 
@@ -53,7 +53,7 @@ def live_members(settings: Settings) -> list[Live]:
 
 
 def learner_settings(settings: Settings) -> dict[str, LearnerSettings]:
-    """By live member."""
+    """Return each live member's settings, by its name."""
     mains = iter(settings.league.mains)
     return {
         each.name: settings.learner.changed(next(mains) if each.role == "main" else _EXPLOITER)
@@ -84,5 +84,5 @@ def snapshot_steps(names: Iterable[str], of: str = MAIN) -> list[int]:
 
 
 def earlier(steps: Iterable[int], step: int) -> int:
-    """The one nearest to a quarter of the way to `step`."""
+    """Return the one of `steps` that is nearest to a quarter of the way to `step`."""
     return min(steps, key=lambda candidate: abs(candidate - step / 4))

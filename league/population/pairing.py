@@ -1,6 +1,7 @@
 """Chooses which two frozen members play next, so that few games tell the most about the standings."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -51,3 +52,10 @@ class Pairing:
     def count(self, first: str, second: str, games: int) -> None:
         """Count games that have been dealt but are not in the standings yet."""
         self._games[[self._index[first], self._index[second]], [self._index[second], self._index[first]]] += games
+
+    def state(self) -> dict[str, Any]:
+        """Return what was fitted and counted, as plain values. It belongs to these members in this order."""
+        return {"games": self._games.tolist(), "worth": self._worth.tolist()}
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._games[:], self._worth[:] = state["games"], state["worth"]

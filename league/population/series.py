@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from league.eval.teams import teams_of as teams_of
+from league.eval.teams import teams_of
 from league.games.protocol import Floats, GameSpec, Numbers
 
 

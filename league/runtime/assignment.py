@@ -1,4 +1,4 @@
-"""What a worker is told when it starts, on its standard input, and how it reaches the others."""
+"""What a worker is told when it starts, on its standard input, and how it reaches the other processes."""
 
 import contextlib
 import importlib.metadata
@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from league.config.settings import Settings
-from league.games.protocol import GameSpec
+from league.core.experience import ExperienceSpec
 from league.runtime.messages import Join, Welcome
 from league.transport.keys import Key
 from league.transport.sockets import SILENT_SECONDS, Client, Lost, Server
 
 SERVERS = ("coordinator", "inference", "learner")
-_PAUSE_SECONDS = 0.1, 5.0  # between two sessions: at first, and at most
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0  # before a worker connects again
 
 
 class Endpoint(BaseModel):
@@ -30,7 +30,7 @@ class Endpoint(BaseModel):
     def join(self, server: str) -> tuple[Client, Welcome]:
         with contextlib.ExitStack() as stack:
             client = stack.enter_context(Client(self.address, self.key))
-            client.offer(Join(server, release(), self.start))  # if that fails, the wait learns why
+            client.offer(Join(server, release(), self.start))  # If that fails, the wait for the answer learns why.
             welcome = client.expect(Welcome, SILENT_SECONDS)
             stack.pop_all()
         return client, welcome
@@ -38,15 +38,15 @@ class Endpoint(BaseModel):
 
 class Assignment(BaseModel):
     settings: Settings
-    spec: GameSpec
+    experience: ExperienceSpec  # with the game's spec in it
     seed: int  # this worker's own
     cpus: int
     addresses: str  # the prefix of the address of each server on this machine
-    index: int = 0  # among those of its role; a guest's is its place in league.guests
+    index: int = 0  # among the workers of its role. A guest's is its place in league.guests.
     restarts: int = 0
     endpoint: Endpoint | None = None
-    remote: tuple[str, ...] = ()  # the servers that are behind that endpoint
-    ranked: bool = False  # whether the learner is one of torchrun's
+    remote: tuple[str, ...] = ()  # the servers that are reached through that endpoint
+    ranked: bool = False  # whether the learner is one of torchrun's ranks
 
 
 class Session(contextlib.ExitStack):
@@ -54,7 +54,8 @@ class Session(contextlib.ExitStack):
 
     def __init__(self, assignment: Assignment, number: int = 0) -> None:
         super().__init__()
-        self.assignment, self.settings, self.spec = assignment, assignment.settings, assignment.spec
+        self.assignment = assignment
+        self.settings, self.spec = assignment.settings, assignment.experience.game
         self.seeds = np.random.default_rng([assignment.seed, assignment.restarts, number])
 
     def connect(self, server: str) -> Client:
@@ -67,26 +68,26 @@ class Session(contextlib.ExitStack):
 
 
 def keep_working(assignment: Assignment, work: Callable[[Session], None]) -> None:
-    """When a connection is lost, the work starts again from nothing. So no message is ever sent twice."""
-    pauses = Pauses()
+    """Run `work`, and start it afresh whenever a connection is lost. So no message is ever sent twice."""
+    backoff = Backoff()
     for number in itertools.count():
         try:
             with Session(assignment, number) as session:
                 work(session)
         except Lost as why:
             print(f"Connecting again, since {why}.", file=sys.stderr)
-        time.sleep(pauses.next())
+        time.sleep(backoff.next())
 
 
-class Pauses:
-    """They double, until an attempt has lasted a while."""
+class Backoff:
+    """Pauses between attempts to connect. They double, until an attempt has lasted a while."""
 
     def __init__(self) -> None:
         self._seconds, self._ended = 0.0, time.monotonic()
 
     def next(self) -> float:
-        lasted = time.monotonic() - self._ended > 2 * SILENT_SECONDS
-        self._seconds = min(max(0 if lasted else 2 * self._seconds, _PAUSE_SECONDS[0]), _PAUSE_SECONDS[1])
+        has_lasted = time.monotonic() - self._ended > 2 * SILENT_SECONDS
+        self._seconds = min(max(0 if has_lasted else 2 * self._seconds, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
         self._ended = time.monotonic() + self._seconds
         return self._seconds
 

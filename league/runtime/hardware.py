@@ -9,18 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from league.config.presets import GPU_SIZES, MOVES_A_WEIGHT
 from league.config.settings import Settings
+from league.config.sizing import for_machine
 from league.errors import InputError
 from league.games.protocol import GameSpec
 from league.processes import WORKER_ENVIRONMENT, ProcessGroup
-
-# Width and blocks that a GPU may grow to. A dense network stays as it is.
-_LARGER_SIZES = {
-    "board": [(48, 3), (48, 5), (64, 6), (96, 6), (128, 6), (128, 10)],
-    "pixels": [(32, 2), (64, 3)],
-    "flat": [],
-}
-_MOVES_A_WEIGHT = 16  # of the convolutions. On CPUs, a larger network pays once the run plays about this many
 
 
 class Trial(BaseModel):
@@ -44,7 +38,7 @@ class Measured(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class DeviceChoice:
     on_gpu: bool
     settings: Settings
     reason: str  # a sentence for the user
@@ -52,33 +46,35 @@ class Choice:
 
 def choose_device(
     spec: GameSpec, on_cpu: Settings, on_gpu: Settings, cpus: int, may_grow: bool, game_moves_per_s: float
-) -> Choice:
+) -> DeviceChoice:
     """`on_cpu` and `on_gpu` are the settings for each. `game_moves_per_s` is the most that one actor can play."""
     asked = on_cpu.run.device
+    if on_cpu.run.deterministic:
+        return DeviceChoice(False, on_cpu, "Device: cpu, in one process, since the run is deterministic.")
     if asked == "cpu":
-        return Choice(False, on_cpu, "Device: cpu, as asked.")
+        return DeviceChoice(False, on_cpu, "Device: cpu, as asked.")
     candidates = [on_gpu, *(_larger(spec, on_gpu) if may_grow else [])]
-    timed = [each.for_machine(cpus, [], on_gpu=True) for each in candidates]
-    rival = on_cpu.for_machine(cpus, []) if asked == "auto" else None
+    timed = [for_machine(each, cpus, [], on_gpu=True) for each in candidates]
+    rival = for_machine(on_cpu, cpus, []) if asked == "auto" else None
     measured = measure(Trial(spec=spec, on_cpu=rival, on_gpu=timed))
     if measured.fault and asked == "cuda":
         raise InputError(f"There is no GPU to use: {measured.fault}. Give --device auto or --device cpu.")
     if measured.fault:
-        return Choice(False, on_cpu, f"Device: cpu, since {measured.fault}.")
+        return DeviceChoice(False, on_cpu, f"Device: cpu, since {measured.fault}.")
 
     reason = "as asked"
     if measured.on_cpu:
         cpu, gpu = measured.on_cpu.moves_per_s, measured.on_gpu[0].moves_per_s
         reason = f"since this network can take {gpu:,.0f} moves a second on the GPU and {cpu:,.0f} on the CPUs"
         if cpu >= gpu:
-            return Choice(False, on_cpu, f"Device: cpu and not the {measured.name}, {reason}.")
+            return DeviceChoice(False, on_cpu, f"Device: cpu and not the {measured.name}, {reason}.")
     most_played = game_moves_per_s * max(1, timed[0].actors.count or 0)
     chosen = on_gpu
     for candidate, speed in zip(candidates, measured.on_gpu, strict=False):
         moves = candidate.budget.in_moves(min(speed.moves_per_s, most_played) * 60, candidate.learner.batch_size)
-        if moves >= _MOVES_A_WEIGHT * speed.convolution_weights:
+        if moves >= MOVES_A_WEIGHT * speed.convolution_weights:
             chosen = candidate
-    return Choice(True, chosen, f"Device: cuda ({measured.name}), {reason}.")
+    return DeviceChoice(True, chosen, f"Device: cuda ({measured.name}), {reason}.")
 
 
 def why_no_gpu() -> str | None:
@@ -105,6 +101,6 @@ def measure(trial: Trial) -> Measured:
 
 def _larger(spec: GameSpec, settings: Settings) -> list[Settings]:
     own = settings.network
-    sizes = [(width, blocks) for width, blocks in _LARGER_SIZES[spec.layout] if width >= own.width]
+    sizes = [(width, blocks) for width, blocks in GPU_SIZES[spec.layout] if width >= own.width]
     networks = [own.model_copy(update={"width": width, "blocks": max(blocks, own.blocks)}) for width, blocks in sizes]
     return [settings.model_copy(update={"network": each}) for each in networks if each != own]

@@ -1,14 +1,13 @@
 """Every message that one process sends another."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from league.games.protocol import Arrays
 from league.transport.message import Message
-
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Join(Message):
 class Welcome(Message):
     start: str
     settings: str  # JSON
-    spec: str  # JSON
+    experience: str  # the ExperienceSpec as JSON, with the game's spec in it
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Dropped(Message):
 class Wanted(Message):
     """Actor to coordinator: send one more series."""
 
-    host: str  # the scripted guest that this actor plays, or empty
+    venue: str  # the scripted guest that this actor plays, or empty
     games: int  # about this many
 
 
@@ -62,8 +61,8 @@ class Matchups(Message):
 
     series: int
     games: int
-    slots: list[list[str]]  # for each matchup, the slot of each seat
-    learner: str | None  # the live member whose seats are recorded
+    members: list[list[str]]  # for each matchup, the member in each seat
+    trained: str | None  # the live member whose seats are recorded
 
 
 @dataclass(frozen=True)
@@ -89,14 +88,14 @@ class Observed(Message):
     """Actor or evaluator to inference server: B decisions to make."""
 
     request: int
-    slots: list[str]  # [B]
+    members: list[str]  # [B]
     observations: NDArray[Any]  # [B, *observation_shape]
     masks: NDArray[np.bool_]  # [B, actions]
     memories: NDArray[np.float32]  # [B, memory]
     temperature: float | None  # None is 1 for a live slot, and the playing temperature for a frozen one
-    whole: bool = False  # whether every action's probability is wanted
-    features: Arrays = field(default_factory=dict)  # by slot, where the actor has run the first stages on its rows
-    versions: dict[str, int] = field(default_factory=dict)  # by slot, of the weights that it did that with
+    extras: list[str]  # the names of the arrays that are wanted beside the actions
+    features: Arrays = field(default_factory=dict)  # by member, where the actor has run the first stages on its rows
+    versions: dict[str, int] = field(default_factory=dict)  # by member, of the weights that it did that with
 
 
 @dataclass(frozen=True)
@@ -105,11 +104,8 @@ class Actions(Message):
 
     request: int
     actions: NDArray[np.int64]  # [B]
-    log_probs: NDArray[np.float32]  # [B]
     memories: NDArray[np.float32]  # [B, memory]
-    probabilities: NDArray[np.float32]  # [B, actions] if they were wanted, else [B, 0]
-    settled: NDArray[np.float32]  # [B], the mean size of the predicted ownership
-    versions: NDArray[np.int64]  # [B], the step of the weights that chose
+    extras: Arrays  # each [B, ...]
     cpu_seconds: float  # this request's part of the server's work
 
 
@@ -138,7 +134,7 @@ class Weights(Message):
 class Delivery(Message):
     """Actor to learner."""
 
-    trajectories: Arrays
+    experience: Arrays
 
 
 @dataclass(frozen=True)
@@ -150,10 +146,10 @@ class Received(Message):
 
 @dataclass(frozen=True)
 class Begin(Message):
-    """Coordinator to learner: carry on from this state, or start from these weights, or else from new ones."""
+    """Coordinator to learner: carry on from this file, or start from these weights, or else from new ones."""
 
     step: int
-    state: Arrays
+    file: str | None
     weights: Arrays
 
 
@@ -161,7 +157,7 @@ class Begin(Message):
 class Update(Message):
     """Coordinator to learner: make one more update, of whichever member has a batch."""
 
-    scales: dict[str, list[float]]  # by member, the schedules' factors on the learning rates and on the entropy bonus
+    point: list[float]  # the fields of its SchedulePoint
 
 
 @dataclass(frozen=True)
@@ -174,18 +170,27 @@ class Updated(Message):
 
 @dataclass(frozen=True)
 class Save(Message):
-    """Coordinator to learner: take these members' playing weights, then make the resets, then send your state."""
+    """Coordinator to learner: take these members' playing weights, then make the resets, then write your state."""
 
     members: list[str]
     resets: dict[str, Arrays]  # by member, the weights to start again from
+    file: str
 
 
 @dataclass(frozen=True)
 class Saved(Message):
     step: int
-    state: Arrays
     playing_weights: dict[str, Arrays]  # by member
     return_scales: dict[str, float]  # by member
+
+
+@dataclass(frozen=True)
+class SaveFailed(Message):
+    """Learner to coordinator, in place of Saved: the fields of the OSError."""
+
+    errno: int
+    reason: str
+    file: str
 
 
 # Evaluating

@@ -6,23 +6,30 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from league.config import loading
-from league.config.presets import recipe_for
+from league.algorithms.registry import BUILT_IN, algorithm_class
+from league.config import sizing
+from league.config.loading import flattened, merged, validated
+from league.config.resolution import Layers, Resolved, resolve
 from league.config.settings import Settings
+from league.config.stored import check_code_is_named, check_resumable
+from league.core.algorithm import Algorithm
+from league.core.experience import ExperienceSpec
 from league.errors import Damaged, InputError
+from league.factories import blaming
 from league.games.conformance import check_game
 from league.games.protocol import Game, GameSpec
 from league.games.reading import reading_lines
 from league.games.registry import make_game
-from league.population.members import live_members, snapshot_name, snapshot_steps
+from league.population.members import MAIN, live_members, snapshot_name, snapshot_steps
 from league.runtime.coordinator.outsiders import Outsiders, outsiders
 from league.runtime.coordinator.pace import Pace
 from league.runtime.coordinator.rounds import checked_opponents
 from league.runtime.hardware import choose_device
+from league.runtime.rehearsal import rehearse_algorithm, rehearse_matchmaker
+from league.runtime.roles.learner import make_algorithms
 from league.runtime.supervision.watchdog import failing_if_hung
 from league.store import checkpoints, lookup, playable
 from league.store.directory import RunDirectory
-from league.tracking import check_installed
 
 _CHECK_SECONDS = 2.0
 
@@ -33,47 +40,55 @@ class Plan:
     is_resumed: bool
     settings: Settings  # for the run's whole life
     for_machine: Settings  # for this start
-    spec: GameSpec
+    sources: Mapping[str, str]  # where each value of `for_machine` came from
+    cpus: int
+    experience: ExperienceSpec  # with the game's spec in it
     outsiders: Outsiders
     pace: Pace
     notices: list[str]  # how the game is read, and where it is trained
     warnings: list[str]
 
 
-def prepare(given: dict[str, Any], run_dir: Path | str | None, resume: bool, cpus: int, ranks: int) -> Plan:
-    """`given` is the user's settings, by dotted key. `cpus` is those of one of the `ranks`."""
-    stall_seconds = loading.validated({"game": ""} | _only(given, "run.stall_seconds")).run.stall_seconds
+def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, ranks: int = 1) -> Plan:
+    """`asked` is the user's settings, by where they were given. `cpus` is those of one of the `ranks`."""
+    given = merged(*asked.values())
+    stall_seconds = validated({"game": ""} | _only(given, "run.stall_seconds")).run.stall_seconds
     with failing_if_hung(stall_seconds):
         run = _find_run(run_dir, resume, given)
         stored = run.read_manifest().settings if run and resume and run.manifest.exists() else None
-        if run and stored:
-            loading.check_code_is_named(stored, given, run.path)
-            given.pop("init", None)  # a requeued job repeats it
-            before, stored_spec = stored.model_dump(), _newest_spec(run)
-        else:
-            before, stored_spec = _from_init(given)
-        values = loading.merged(before, given)
-        game = make_game(loading.validated(values).game, stored_spec)
-        findings = check_game(game, seconds=_CHECK_SECONDS)  # first, since it may take back a guess
-        settings = _resolve(values, game, cpus * ranks, on_gpu=False)
+        layers, stored_spec = _over_stored_run(asked, run, stored) if run and stored else _over_init(asked)
+        unresolved = validated(merged(*layers.values()))
+        _check_deterministic(unresolved, ranks)
+        kind, game = algorithm_class(unresolved.algorithm), make_game(unresolved.game, stored_spec)
+        findings = check_game(game, seconds=_CHECK_SECONDS)  # It comes first, since it may take back a guess.
+        on_cpu = _with_own_memory(_resolve(layers, game, kind, cpus * ranks, on_gpu=False), game.spec)
+        settings = on_cpu.settings
         if stored:
-            loading.check_resumable(stored, settings)
+            check_resumable(stored, settings)
             _check_same_members(stored, settings)
         arriving = outsiders(settings, game, run if stored else None)
-        opponents = _check_parts(settings, game)
+        _check_network(settings, game.spec)
+        opponents = _evaluators_opponents(settings, game)
+        _rehearse(settings, game)
 
-    on_gpu = _resolve(values, game, cpus * ranks, on_gpu=True).model_copy(update={"network": settings.network})
-    may_grow = not any(values.get(f"network.{key}") for key in ("width", "blocks", "factory"))
-    one_actor = findings.moves_per_second if game.stepped_in_python else 0  # a batch may be far faster than its check
-    choice = choose_device(game.spec, settings, on_gpu, cpus, may_grow, one_actor or math.inf)
-    for_machine = choice.settings.for_machine(cpus, opponents, choice.on_gpu)
+    on_gpu = _resolve(layers, game, kind, cpus * ranks, on_gpu=True)
+    same_network = on_gpu.settings.model_copy(update={"network": settings.network, "seed": settings.seed})
+    may_grow = not any(merged(*layers.values()).get(f"network.{key}") for key in ("width", "blocks", "factory"))
+    one_actor = findings.moves_per_second if game.stepped_in_python else 0  # A batch may be far faster than its check.
+    choice = choose_device(game.spec, settings, same_network, cpus, may_grow, one_actor or math.inf)
+    chosen = on_cpu
+    if choice.on_gpu:
+        chosen = Resolved(same_network, on_gpu.sources).changed(choice.settings, "the GPU's measured speed")
+    for_machine = sizing.for_machine(chosen.settings, cpus, opponents, choice.on_gpu)
     pace = Pace(for_machine, one_actor)
     return Plan(
         run=run,
         is_resumed=bool(stored),
-        settings=choice.settings,
+        settings=chosen.settings,
         for_machine=for_machine,
-        spec=game.spec,
+        sources=chosen.changed(for_machine, "this machine").sources,
+        cpus=cpus,
+        experience=make_algorithms(for_machine, game.spec)[MAIN].experience_spec(),
         outsiders=arriving,
         pace=pace,
         notices=[*reading_lines(game), choice.reason],
@@ -90,41 +105,73 @@ def _find_run(run_dir: Path | str | None, resume: bool, given: Mapping[str, Any]
         return RunDirectory.existing(run_dir)
     if run_dir is not None:
         return RunDirectory(Path(run_dir).expanduser())
-    return RunDirectory.newest(make_game(loading.validated(given).game).spec.name) if resume else None
+    return RunDirectory.newest(make_game(validated(given).game).spec.name) if resume else None
+
+
+def _over_stored_run(asked: Layers, run: RunDirectory, stored: Settings) -> tuple[Layers, GameSpec | None]:
+    """Lay the user's settings over those of the run. Also return the game as the run's networks know it."""
+    given = merged(*asked.values())
+    check_code_is_named(stored, given, run.path)
+    # A user's algorithm may have lost a setting since the run was stored.
+    known = algorithm_class(given.get("algorithm", stored.algorithm)).Settings.model_fields
+    before = stored.model_dump(exclude={"learner": set(stored.learner.model_extra or ()).difference(known)})
+    # A requeued job repeats its --init, which no longer applies.
+    rest = {
+        source: {key: each for key, each in flattened(layer).items() if key != "init"}
+        for source, layer in asked.items()
+    }
+    return {"the stored run": before, **rest}, _newest_spec(run)
 
 
 def _newest_spec(run: RunDirectory) -> GameSpec | None:
-    """Return the game as the run's networks know it, unless it has saved none."""
     for step in reversed(snapshot_steps(run.checkpoint_names())):
         try:
             return checkpoints.load(checkpoints.Checkpoint, run.checkpoint(snapshot_name(step)), False)[0].game
         except Damaged:
-            continue  # the archive tells of it
+            continue  # The archive tells the user of it.
     return None
 
 
-def _from_init(given: dict[str, Any]) -> tuple[dict[str, Any], GameSpec | None]:
-    """Return the settings and the spec that follow from `--init`.
-
-    Its name in `given` becomes a path, as `latest` would soon move on.
-    """
+def _over_init(asked: Layers) -> tuple[Layers, GameSpec | None]:
+    """Lay the user's settings over the game and network of `--init`, if it is given. Also return that game's spec."""
+    given = merged(*asked.values())
     if not (given.get("init") and isinstance(given["init"], str)):
-        return {}, None
+        return asked, None
     found = lookup.checkpoint(given["init"], None)
-    if not found.mixture:
-        given["init"] = str(found.path.absolute())
     game = given.get("game") or playable.game_of(found, None).spec.name
-    return {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}, found.checkpoint.game
+    before = {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}
+    path = {} if found.mixture else {"init": str(found.path.absolute())}  # A name such as `latest` would soon move on.
+    return {"the checkpoint of --init": before, **asked, "--init": path or _only(given, "init")}, found.checkpoint.game
 
 
-def _resolve(values: Mapping[str, Any], game: Game, cpus: int, on_gpu: bool) -> Settings:
-    asked = loading.validated(values)
-    for_guests = {"league.mode": "pfsp"} if asked.league.guests else {}
-    recipe = recipe_for(game, on_gpu, asked.work(game.spec, cpus))
-    settings = loading.validated(loading.merged(recipe, for_guests, values))
-    if len(game.spec.seats) == 1 and settings.league.mode == "full":
+def _resolve(layers: Layers, game: Game, kind: type[Algorithm], cpus: int, on_gpu: bool) -> Resolved:
+    resolved = resolve(layers, game, kind.Settings, kind.presets, cpus, on_gpu)
+    if len(game.spec.seats) == 1 and resolved.settings.league.mode == "full":
         raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
-    return settings.for_game(game.spec, cpus)
+    return resolved
+
+
+def _with_own_memory(resolved: Resolved, spec: GameSpec) -> Resolved:
+    """Make a user's own network, which checks it, and put the size of any memory that it has into the settings."""
+    network = resolved.settings.network
+    if not network.factory:
+        return resolved
+    from league.networks.factory import make_network
+
+    memory = make_network(spec, network).memory
+    network = network.model_copy(update={"core": "own", "core_size": memory} if memory else {"core": "none"})
+    return resolved.changed(resolved.settings.model_copy(update={"network": network}), "your network")
+
+
+def _check_deterministic(settings: Settings, ranks: int) -> None:
+    if not settings.run.deterministic:
+        return
+    if not (settings.budget.steps or settings.budget.moves):
+        raise InputError("A deterministic run has no real clock, so give --steps or --moves, and not --minutes.")
+    if ranks > 1 or settings.actors.runs_network or settings.run.device == "cuda":
+        raise InputError(
+            "A deterministic run is one process on the CPU, so it takes no torchrun, --inference or --device cuda."
+        )
 
 
 def _check_same_members(stored: Settings, new: Settings) -> None:
@@ -133,18 +180,28 @@ def _check_same_members(stored: Settings, new: Settings) -> None:
         raise InputError(f"This run trains {before}, which cannot change to {after}. Start a new one with --init.")
 
 
-def _check_parts(settings: Settings, game: Game) -> list[str]:
-    """Try what the workers will need, so that a fault is found before they start. Returns the evaluators' opponents."""
-    check_installed(settings.trackers)
+def _check_network(settings: Settings, spec: GameSpec) -> None:
+    network = settings.network
+    if settings.actors.stages and (network.factory or spec.sides):
+        raise InputError("Your own network cannot be split, nor one for each side. Give --inference central or local.")
+    if settings.actors.stages > (stages := network.blocks + 1):
+        raise InputError(f"This network has {stages} stages, so --inference goes up to split:{stages}.")
+    if not network.factory and (network.core == "own" or sizing.may_be_too_large(network, spec)):
+        from league.networks.factory import make_network
+
+        make_network(spec, network)
+
+
+def _evaluators_opponents(settings: Settings, game: Game) -> list[str]:
     evaluated = make_game(settings.evaluation.game, game.spec) if settings.evaluation.game else game
     if not game.spec.fits(evaluated.spec):
         raise InputError(f"evaluation.game must have the observations and actions of {game.spec.name}, and does not.")
-    if settings.actors.stages and (settings.network.factory or game.spec.sides):
-        raise InputError("Your own network cannot be split, nor one for each side. Give --inference central or local.")
-    if settings.actors.stages > (stages := settings.network.blocks + 1):
-        raise InputError(f"This network has {stages} stages, so --inference goes up to split:{stages}.")
-    if settings.network.factory or settings.network.may_be_too_large(game.spec):
-        from league.networks import make_network
-
-        make_network(game.spec, settings.network)
     return checked_opponents(settings.evaluation.opponents, evaluated)
+
+
+def _rehearse(settings: Settings, game: Game) -> None:
+    if settings.league.matchmaker:
+        rehearse_matchmaker(settings, game.spec)
+    if settings.algorithm not in BUILT_IN:
+        with blaming(settings.algorithm):
+            rehearse_algorithm(make_algorithms(settings, game.spec)[MAIN], game)

@@ -10,12 +10,16 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from league.algorithms.common.learner import Learner
-from league.config.settings import RunSettings, Settings
-from league.core.experience import Trajectories
+from league.config.settings import Settings
+from league.config.sizing import inference_threads
+from league.core.experience import Experience, ExperienceSpec
+from league.core.policy import Request
+from league.core.progress import SchedulePoint
 from league.games.protocol import GameSpec
 from league.networks.devices import Device
+from league.population.members import MAIN
 from league.runtime.hardware import Measured, Speed, Trial
+from league.runtime.roles.learner import make_algorithms
 
 _ROWS_A_THREAD = 64  # of a convolutional network on CPUs, where a whole batch may take many seconds
 _REPEATS = 5
@@ -46,7 +50,7 @@ def _why_no_gpu() -> str | None:
     if not is_available:  # torch only warns of a driver that is too old
         return f"torch cannot start CUDA: {_first_line(raised[0].message)}" if raised else "CUDA finds no GPU"
     try:
-        place = Device.of(RunSettings(device="cuda")).place
+        place = Device.named("cuda").place
         torch.nn.functional.conv2d(*torch.ones(2, 1, 1, 3, 3, device=place)).item()
     except Exception as error:
         return f"torch {torch.__version__} cannot run on this GPU: {_first_line(error)}"
@@ -59,29 +63,28 @@ def _first_line(error: object) -> str:
 
 def speed_of(spec: GameSpec, settings: Settings) -> Speed:
     """Time the learner's update and the server's forward pass, which run side by side, on made-up rows."""
-    device, rows = Device.of(settings.run, settings.inference_threads(spec)), settings.learner.batch_size
-    if device.place.type == "cpu" and spec.layout != "flat":
+    device, rows = settings.run.device, settings.learner.batch_size
+    if device != "cuda" and spec.layout != "flat":
         rows = min(rows, _ROWS_A_THREAD * settings.learner.threads)
-    learner = Learner(spec, settings.network, settings.learner, 0, device)
-    batch = _made_up(spec, settings, rows)
-    asked = torch.from_numpy(batch.observations[: max(1, settings.actors.in_flight // 2)])
-    memories, lengths = torch.zeros(len(asked), settings.network.memory), torch.ones(len(asked), dtype=torch.int64)
+    algorithm = make_algorithms(settings, spec)[MAIN]
+    learner = algorithm.make_learner(0, device)
+    policy = algorithm.make_policy(settings.network, device, inference_threads(settings, spec))
+    sample = _made_up(algorithm.experience_spec(), rows)
+    asked = min(len(sample), max(1, settings.actors.in_flight // 2))
+    observations, masks = sample.per_observation["observations"][:asked], sample.per_decision["masks"][:asked]
+    request = Request(observations, masks, np.zeros((asked, policy.memory), np.float32), seed=0)
 
     def update() -> None:
-        learner.update(batch, rate_scale=0.0)
-        learner.network.weights()
-
-    @torch.inference_mode()
-    def answer() -> None:
-        device.unroll(learner.average, asked, memories, lengths)
+        learner.update(sample, SchedulePoint(schedule_step=0))  # where the learning rate is still zero
+        learner.weights()
 
     return Speed(
-        moves_per_s=min(len(batch) / _seconds(update), len(asked) / _seconds(answer)),
-        convolution_weights=sum(each.numel() for each in learner.network.parameters() if each.ndim == 4),
+        moves_per_s=min(len(sample) / _seconds(update), asked / _seconds(lambda: policy.submit(request).result())),
+        convolution_weights=sum(each.size for each in learner.weights().values() if each.ndim == 4),
     )
 
 
-def _seconds(work: Callable[[], None]) -> float:
+def _seconds(work: Callable[[], object]) -> float:
     work()  # which plans its kernels
     times = []
     for _ in range(_REPEATS):
@@ -93,25 +96,16 @@ def _seconds(work: Callable[[], None]) -> float:
     return statistics.median(times)
 
 
-def _made_up(spec: GameSpec, settings: Settings, rows: int) -> Trajectories:
-    length = min(rows, settings.learner.unroll_length)
+def _made_up(spec: ExperienceSpec, rows: int) -> Experience:
+    length = min(rows, spec.unroll_length)
     count, random = math.ceil(rows / length), np.random.default_rng(0)
-    rows = count * length
-    return Trajectories(
-        members=np.zeros(count, np.int64),
-        lengths=np.full(count, length),
-        terminated=np.ones(count, np.bool_),
-        memories=np.zeros((count, settings.network.memory), np.float32),
-        ownership=np.zeros((count, math.prod(spec.observation_shape[1:]) * spec.ownership), np.float32),
-        observations=random.integers(2, size=(rows, *spec.observation_shape), dtype=np.uint8).astype(
-            spec.observation_dtype
-        ),
-        masks=np.ones((rows, spec.actions), np.bool_),
-        actions=np.zeros(rows, np.int64),
-        behaviour_log_probs=np.full(rows, -math.log(spec.actions), np.float32),
-        versions=np.zeros(rows, np.int64),
-        rewards=random.uniform(-1, 1, rows).astype(np.float32) * np.float32(spec.return_bound or 1),
-    )
+    sizes = zip(spec.groups, (count, count * length, count * length), strict=True)
+    arrays = {name: each.zeros(size) for group, size in sizes for name, each in group.items()}
+    arrays["lengths"][:] = length
+    arrays["terminated"][:] = arrays["masks"][:] = True
+    arrays["observations"][:] = random.integers(2, size=arrays["observations"].shape, dtype=np.uint8)
+    arrays["rewards"][:] = random.uniform(-1, 1, count * length) * (spec.game.return_bound or 1)
+    return spec.unpack(arrays)
 
 
 if __name__ == "__main__":

@@ -1,25 +1,24 @@
 """Checkpoints and the state for resuming. Each is one safetensors file, with JSON under the metadata key `league`."""
 
 import json
+import re
 import zlib
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, TypeAlias
+from typing import BinaryIO, Literal
 
 import numpy as np
 import safetensors
 import safetensors.numpy
-from numpy.typing import NDArray
 from pydantic import Field
 
 from league.config.settings import NetworkSettings
 from league.errors import Damaged, InputError, LeagueError, Missing
 from league.factories import short_name
-from league.games.protocol import GameSpec
+from league.games.protocol import Arrays, GameSpec
 from league.store.files import S, Stored, parse_stored, write_atomically
 
 SUFFIX = ".safetensors"
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
-Arrays: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Checkpoint(Stored):
@@ -33,7 +32,7 @@ class Checkpoint(Stored):
     discount: float = Field(1.0, ge=0, le=1)  # that its values were trained with, at each of a seat's own decisions
 
     def check_plays(self, spec: GameSpec, name: str) -> None:
-        """A game's parameters, such as komi, may differ from those in training if its shapes do not."""
+        """Refuse a game that this checkpoint cannot play. Parameters may differ from training's, if shapes do not."""
         own = self.game
         if short_name(own.name) != short_name(spec.name):
             raise InputError(f"{name} is a checkpoint of {own.name}, and cannot play {spec.name}.")
@@ -59,7 +58,7 @@ def load(kind: type[S], path: Path, with_arrays: bool = True) -> tuple[S, Arrays
     try:
         with path.open("rb") as file:
             metadata = _read_metadata(file, path)
-            if kind is Checkpoint and '"kind":"state"' in metadata["league"]:
+            if kind is Checkpoint and re.search('"kind":"(state|learner)"', metadata["league"]):
                 raise InputError(f"{path} is a run's state for --resume. Its checkpoints are in checkpoints/.")
             header = parse_stored(kind, metadata["league"], path)
             if not with_arrays:

@@ -25,6 +25,7 @@ from league.store.status import Status
 
 _logger = logging.getLogger("league")
 RUNS = Path("runs")
+_SEED = "seed-"
 _SAMPLED_STEPS_KEPT = 20
 _LIBRARIES = {
     "selfplay-league",
@@ -63,6 +64,7 @@ class RunDirectory:
         self.manifest = path / "run.json"
         self.state = path / f"state{SUFFIX}"
         self.previous_state = path / f"previous-state{SUFFIX}"
+        self.learner_files = path / "learner-states"
         self.checkpoints = path / "checkpoints"
         self.metrics = path / "metrics.jsonl"
         self.report = path / "report.html"
@@ -77,9 +79,27 @@ class RunDirectory:
         return cls(new_folder(RUNS / (_folder_prefix(game) + time.strftime("%Y%m%d-%H%M%S"))))
 
     @classmethod
+    def of_seed(cls, folder: Path, seed: int) -> Self:
+        """Return one of the runs that `--seeds` makes in a folder."""
+        return cls(folder / f"{_SEED}{seed}")
+
+    @classmethod
+    def of_seeds(cls, folder: Path) -> list[Self]:
+        """Return the runs that `--seeds` has made in a folder, in the order of their seeds."""
+        folders = (manifest.parent for manifest in folder.glob(f"{_SEED}*/run.json"))
+        return [cls(path) for path in sorted(folders, key=lambda path: (len(path.name), path.name))]
+
+    @property
+    def name(self) -> str:
+        """The folder's name, with that of the folder above if this is one of several seeds."""
+        path = self.path.absolute()
+        return f"{path.parent.name}/{path.name}" if path.name.startswith(_SEED) else path.name
+
+    @classmethod
     def newest(cls, game: str | None = None) -> Self | None:
-        """The run under ./runs that was started last, of this game if one is given."""
-        manifests = sorted(RUNS.glob("*/run.json"), key=lambda path: path.stat().st_mtime_ns, reverse=True)
+        """Return the run under ./runs that was started last. With a game, return that game's last single run."""
+        manifests = [*RUNS.glob("*/run.json"), *([] if game else RUNS.glob(f"*/{_SEED}*/run.json"))]
+        manifests.sort(key=lambda path: path.stat().st_mtime_ns, reverse=True)
         runs = (cls(manifest.parent) for manifest in manifests)
         return next((run for run in runs if game is None or run._is_of(game)), None)
 
@@ -118,7 +138,15 @@ class RunDirectory:
             raise InputError(
                 f"{self.path} already holds a run. Add --resume to continue it, or choose another --run-dir."
             )
-        for taken in (self.state, self.checkpoints, self.metrics, self.report, self.games, self._status):
+        for taken in (
+            self.state,
+            self.learner_files,
+            self.checkpoints,
+            self.metrics,
+            self.report,
+            self.games,
+            self._status,
+        ):
             if taken.exists():
                 raise InputError(f"{taken} exists, and a new run would write over it. Choose another --run-dir.")
 
@@ -149,10 +177,23 @@ class RunDirectory:
         )
         write_atomically(self.manifest, manifest.model_dump_json(indent=2).encode())
         self.checkpoints.mkdir(exist_ok=True)
+        self.learner_files.mkdir(exist_ok=True)
         return manifest
 
     def checkpoint(self, name: str) -> Path:
         return self.checkpoints / f"{name}{SUFFIX}"
+
+    def learner_file(self, number: int) -> Path:
+        return self.learner_files / f"{number}{SUFFIX}"
+
+    def learner_file_numbers(self) -> set[int]:
+        """Return the numbers in use, with those of files that a killed writer left half done."""
+        stems = (path.name.partition(".")[0] for path in self.learner_files.iterdir())
+        return {int(stem) for stem in stems if stem.isdecimal()}
+
+    def delete_learner_file(self, number: int) -> None:
+        for path in self.learner_files.glob(f"{number}{SUFFIX}*"):
+            path.unlink(missing_ok=True)
 
     def checkpoint_names(self) -> list[str]:
         """A folder that cannot be listed raises. `glob` would call it empty, and its members would be dropped."""

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from league.errors import Damaged, InputError, suggestion
-from league.population.league import State
+from league.games.protocol import Arrays
 from league.population.members import MAIN, earlier, is_member, snapshot_name, snapshot_steps
 from league.population.standings import ENOUGH_GAMES, Standings
 from league.store import checkpoints
-from league.store.checkpoints import Arrays, Checkpoint
+from league.store.checkpoints import Checkpoint
 from league.store.directory import RunDirectory
+from league.store.state import load_state
 
 _logger = logging.getLogger("league")
 _ALIASES = ("latest", "best", "nash", "first", "earlier")
@@ -51,21 +52,8 @@ def standings(run: RunDirectory) -> Standings:
     """As of the run's last save."""
     if not run.state.exists():
         raise InputError(f"{run.path} has no standings yet. {_advice(run)}")
-    stored = state(run, with_arrays=False)[0]
+    stored = load_state(run, with_arrays=False).state
     return Standings(stored.roster, stored.payoffs)
-
-
-def state(run: RunDirectory, with_arrays: bool = True) -> tuple[State, Arrays, Path]:
-    """The newest that is whole, and where it was found."""
-    try:
-        return *checkpoints.load(State, run.state, with_arrays), run.state
-    except Damaged as error:
-        try:
-            previous, arrays = checkpoints.load(State, run.previous_state, with_arrays)
-        except Damaged:
-            raise error from None
-        _logger.warning(f"{error} Using the one before it, of step {previous.progress.step:,}.")
-        return previous, arrays, run.previous_state
 
 
 def checkpoint(

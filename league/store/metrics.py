@@ -3,10 +3,10 @@
 import contextlib
 import json
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from statistics import fmean
+
+from pydantic import BaseModel, ConfigDict
 
 from league.store.files import write_atomically
 
@@ -56,32 +56,32 @@ class MetricsFile:
         self.newest = {key: value for key, value in self.newest.items() if not key.startswith(matches)} | dict(metrics)
 
 
-class Averages:
+class Averages(BaseModel):
     """Means and counts of the values since they were last taken."""
 
-    def __init__(self) -> None:
-        self._values: defaultdict[str, list[float]] = defaultdict(list)
-        self._counts: defaultdict[str, int] = defaultdict(int)
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    sums: dict[str, tuple[float, int]] = {}  # each with the number of its values
+    counts: dict[str, int] = {}
 
     def add(self, metrics: Mapping[str, float]) -> None:
         for key, value in metrics.items():
-            self._values[key].append(value)
+            self.extend(key, [value])
 
     def extend(self, key: str, values: list[float]) -> None:
         if values:
-            self._values[key] += values
+            total, count = self.sums.get(key, (0.0, 0))
+            self.sums[key] = total + sum(values), count + len(values)
 
     def count(self, key: str, number: int) -> None:
-        self._counts[key] += number
+        self.counts[key] = self.counts.get(key, 0) + number
 
     def drop(self, part: str) -> None:
         """Forget the keys that contain this."""
-        for values in (self._values, self._counts):
-            for key in [key for key in values if part in key]:
-                del values[key]
+        self.sums = {key: each for key, each in self.sums.items() if part not in key}
+        self.counts = {key: each for key, each in self.counts.items() if part not in key}
 
     def take(self) -> dict[str, float]:
-        taken = {**{key: fmean(values) for key, values in self._values.items()}, **self._counts}
-        self._values.clear()
-        self._counts.clear()
+        taken = {**{key: total / count for key, (total, count) in self.sums.items()}, **self.counts}
+        self.sums, self.counts = {}, {}
         return taken

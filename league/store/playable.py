@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from league.config.loading import ask_to_name
+from league.config.stored import ask_to_name
+from league.core.policy import Policy
 from league.errors import InputError, check_number
 from league.factories import short_name
 from league.games.protocol import Game, GameSpec
 from league.games.registry import is_users_own, make_game
 from league.policies.mixture import Mixture
-from league.policies.players import Policy
 from league.policies.search import USUAL_SIMULATIONS, Advisor, Advisors
 from league.search.puct import MAX_SIMULATIONS
 from league.store.lookup import LoadedCheckpoint
@@ -51,8 +51,8 @@ def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, 
         raise InputError(f"{game.spec.name} cannot be searched: {reason}. Leave out --simulations.")
 
     def advisor(part: LoadedCheckpoint) -> Advisor:
-        judge, stored = network_of(part, game.spec, named_network), part.checkpoint
-        return Advisor(game, judge, stored.game, stored.return_scale, simulations, stored.discount)
+        policy, stored = network_of(part, game.spec, named_network), part.checkpoint
+        return Advisor(game, policy, stored.game, stored.return_scale, simulations, stored.discount)
 
     return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
 
@@ -69,7 +69,7 @@ def network_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | Non
 
     policy = NetworkPolicy(checkpoint.game, network)
     wanted = {key: tensor.numel() for key, tensor in policy.network.tensors().items()}
-    if wanted != {key: array.size for key, array in weights.items()}:
+    if wanted != {key: array.size for key, array in weights.items()} or policy.memory != network.memory:
         whose = network.factory or "the network that it names, so it is damaged"
         raise InputError(f"The weights in {found.path} do not fit {whose}.")
     if not all(np.isfinite(array).all() for array in weights.values()):

@@ -22,6 +22,9 @@ class Status(Stored):
     run_dir: str
     game: str
     network: str = ""  # a user's own
+    algorithm: str = "vtrace"
+    matchmaker: str = ""  # a user's own
+    deterministic: bool = False
     seats: list[str] = Field([])
     opponents: list[str] = Field([])  # the evaluators'
     step: int = 0

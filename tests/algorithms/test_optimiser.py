@@ -8,7 +8,7 @@ from scipy.linalg import fractional_matrix_power
 from league.algorithms.common.optimiser import Optimiser
 from league.config.settings import LearnerSettings, NetworkSettings
 from league.games.registry import make_game
-from league.networks import make_network
+from league.networks.factory import make_network
 
 
 @pytest.mark.parametrize("kind", ["adam", "muon"])

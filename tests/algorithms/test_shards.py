@@ -8,11 +8,12 @@ from league import InputError, train
 from league.algorithms.common.batch import Batch
 from league.algorithms.common.learner import Learner
 from league.config import presets
-from league.config.settings import MAX_WEIGHTS, LearnerSettings, NetworkSettings
+from league.config.settings import LearnerSettings, NetworkSettings
+from league.config.sizing import MAX_WEIGHTS
 from league.core.experience import Trajectories
 from league.games.registry import make_game
-from league.networks import make_network
 from league.networks.devices import Device
+from league.networks.factory import make_network
 from tests.fakes import record_game, uniformly
 
 LIMIT = 400_000

@@ -3,15 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from league.config.loading import (
-    check_code_is_named,
-    check_resumable,
-    merged,
-    parse_assignment,
-    read_toml,
-    validated,
-)
+from league.config.loading import merged, parse_assignment, read_toml, validated
 from league.config.presets import recipe_for
+from league.config.stored import check_code_is_named, check_resumable
 from league.errors import InputError
 from league.games.registry import make_game
 

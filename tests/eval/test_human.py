@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from league import InputError
+from league.core.policy import RESIGN
 from league.eval.go.human import GoTable
 from league.eval.human import Table
 from league.games.registry import make_game
-from league.policies.players import RESIGN
 from league.store import lookup, playable
 from tests.commands import league
 from tests.eval import small_games

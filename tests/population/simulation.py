@@ -6,10 +6,11 @@ from league.config.loading import validated
 from league.core.progress import Progress
 from league.eval.teams import teams_of
 from league.games.protocol import GameSpec
-from league.population.league import ACTORS, Changes, League, State
+from league.population.league import ACTORS, Changes, League
 from league.population.members import Frozen, live_members
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
+from league.store.state import State
 
 DUEL = GameSpec(seats=("a", "b"), observation_shape=(1,), actions=2, zero_sum=True)
 

@@ -7,9 +7,10 @@ import pytest
 
 from league.cli.league_view import print_standings
 from league.config.settings import Budget
-from league.population.league import ACTORS, League, State
+from league.population.league import ACTORS, League
 from league.population.members import snapshot_steps
 from league.population.standings import Standings
+from league.store.state import State
 from tests.population.simulation import DUEL, Simulation
 
 

@@ -23,6 +23,16 @@ _SETUP = {"AB": BLACK, "AW": WHITE, "AE": EMPTY}
 _COLOURS = {"B": BLACK, "W": WHITE}
 _UNICODE_CHARSETS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
 _LEGACY_CHARSETS = ["cp1252", "latin_1", "gb18030", "big5", "cp932", "euc_jp", "cp949"]
+_CHARSETS_OF_CA = {  # Each is the superset that servers really write under that name.
+    **dict.fromkeys(["gb2312", "gbk", "gb18030"], "gb18030"),
+    **dict.fromkeys(["shiftjis", "sjis", "cp932"], "cp932"),
+    **dict.fromkeys(["euckr", "cp949"], "cp949"),
+    **dict.fromkeys(["iso88591", "latin1", "windows1252", "cp1252"], "cp1252"),
+    **dict.fromkeys(["windows1251", "cp1251"], "cp1251"),
+    "koi8r": "koi8_r",
+    "big5": "big5",
+    "eucjp": "euc_jp",
+}
 
 _logger = logging.getLogger("league")
 
@@ -92,18 +102,21 @@ def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT
 
 
 def _decode(content: bytes) -> str:
-    """Decode a file as UTF-8 if that is a candidate, and otherwise in the likeliest charset.
+    """Decode a file as UTF-8 if that is a candidate, and otherwise in the charset of its `CA`, or the likeliest.
 
     Decoding comes before parsing, because the second byte of a Shift JIS or GBK character can be `]`.
     """
+    named = re.search(rb"(?<![A-Za-z])CA\s*\[\s*([\w.:-]{1,40})\s*\]", content)
+    declared = _CHARSETS_OF_CA.get(re.sub(r"[^a-z0-9]", "", named[1].decode().lower()) if named else "")
     candidates = charset_normalizer.from_bytes(
         content,
-        cp_isolation=_UNICODE_CHARSETS + _LEGACY_CHARSETS,
+        cp_isolation=_UNICODE_CHARSETS + ([declared, "latin_1"] if declared else _LEGACY_CHARSETS),
         preemptive_behaviour=False,  # a "charset=" in a comment says nothing about the file
         threshold=3,  # SGF's punctuation scores as noise, so reject only text that is full of control characters
         language_threshold=2,  # out of reach: most letters are coordinates, whose frequencies suggest no language
     )
-    return str(min(candidates, key=lambda match: "utf_8" not in match.could_be_from_charset, default=""))
+    preferred = (match for name in ("utf_8", declared) for match in candidates if name in match.could_be_from_charset)
+    return str(next(preferred, None) or candidates.best() or "")
 
 
 def _size(nodes: list[Node]) -> int:

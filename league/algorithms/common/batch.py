@@ -1,42 +1,105 @@
-"""Trajectories as tensors."""
+"""What a loss is given: experience as tensors, and the network's outputs on it. Both have a row for each decision."""
 
-from dataclasses import dataclass
+import dataclasses
+import functools
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from league.core.experience import Trajectories, places
+from league.algorithms.common.returns import Transitions
+from league.core.experience import Experience, places
+from league.errors import suggestion
+from league.games.protocol import Flags
+from league.networks.base import Heads
+from league.networks.distributions import MaskedCategorical
 
 
-@dataclass(frozen=True, slots=True)
 class Batch:
-    """N trajectories with T decisions in all, among R observations. The others are only there to bootstrap from."""
+    """T decisions. `batch[name]` is [T, ...], for `observations`, `masks`, `actions`, `rewards` and what was recorded.
 
-    observations: Tensor  # [R, ...]
-    observed: Tensor  # [N], how many of them each trajectory has
-    memories: Tensor  # [N, memory]
-    rows: Tensor  # [T], each decision's observation; the seat's next one, unless it terminated, is the row after
-    masks: Tensor  # [T, actions]
-    actions: Tensor  # [T]
-    behaviour_log_probs: Tensor  # [T]
-    versions: Tensor  # [T]
-    rewards: Tensor  # [T]
-    last: Tensor  # [T], whether a trajectory ends here
-    terminal: Tensor  # [T], whether it ends because the game terminated
-    ownership: Tensor  # [terminal decisions, points]
+    Each trajectory's decisions are consecutive. Rewards are already scaled, so that values stay near 1.
+    """
 
-    @classmethod
-    def of(cls, trajectories: Trajectories) -> Self:
-        lengths, terminated = trajectories.lengths, trajectories.terminated
-        runs, steps = places(lengths)
-        observed, last = lengths + ~terminated, steps == lengths[runs] - 1
-        arrays = vars(trajectories) | {
-            "observed": observed,
-            "rows": (observed.cumsum() - observed)[runs] + steps,
-            "last": last,
-            "terminal": last & terminated[runs],
-            "ownership": trajectories.ownership[terminated],
-        }
-        return cls(**{name: torch.from_numpy(np.ascontiguousarray(arrays[name])) for name in cls.__slots__})
+    def __init__(self, experience: Experience, budget_used: float = 0.0) -> None:
+        self.experience = experience
+        self.budget_used = budget_used  # from 0 to 1, for a schedule of one's own
+        trajectories, steps = places(experience.lengths)
+        last, observed = steps == experience.lengths[trajectories] - 1, experience.observed
+        self.last = torch.from_numpy(last)  # [T], whether a trajectory ends here
+        self.terminal = torch.from_numpy(last & experience.terminated[trajectories])  # [T], whether its game did
+        self.rows = torch.from_numpy((observed.cumsum() - observed)[trajectories] + steps)  # [T], among observations
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name in self.experience.per_decision:
+            return torch.from_numpy(self.experience.per_decision[name])
+        if name in self.experience.per_observation:
+            return torch.from_numpy(self.experience.per_observation[name])[self.rows]
+        raise _unknown("The batch", name, [*self.experience.per_observation, *self.experience.per_decision])
+
+    def final(self, name: str) -> Tensor:
+        """Return one of the game's final targets, [T, ...], which is zero except at terminal decisions."""
+        targets = torch.from_numpy(self.experience.per_trajectory[name][self.experience.terminated])
+        final = targets.new_zeros(len(self), *targets.shape[1:])
+        final[self.terminal] = targets
+        return final
+
+    def having(self, **arrays: Tensor) -> Self:
+        """Return this batch with more arrays, or other ones, each [T, ...]."""
+        added = {name: np.ascontiguousarray(array.detach().numpy()) for name, array in arrays.items()}
+        experience = dataclasses.replace(self.experience, per_decision=self.experience.per_decision | added)
+        return type(self)(experience, self.budget_used)
+
+    def only(self, trajectories: Flags) -> Self:
+        return type(self)(self.experience.only(trajectories), self.budget_used)
+
+
+class Outputs:
+    """`outputs[name]` is a head of the network at each decision, [T, ...], such as `logits` or `values`."""
+
+    def __init__(self, heads: Heads, batch: Batch, magnet_logits: Tensor | None = None) -> None:
+        """The tensors have a row for each observation, and maybe rows of padding."""
+        self._heads, self._batch = heads, batch
+        self._magnet_logits = magnet_logits
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._heads
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self._head(name)[self._batch.rows]
+
+    def at_next(self, name: str) -> Tensor:
+        """Return a head at each seat's next observation, with no gradient. It means nothing at a terminal decision."""
+        return self._head(name).detach()[self._batch.rows + ~self._batch.terminal]
+
+    @functools.cached_property
+    def policy(self) -> MaskedCategorical:
+        """The distribution over the legal actions, with `log_prob(actions)`, `entropy()` and `probabilities()`."""
+        return MaskedCategorical(self["logits"], self._batch["masks"])
+
+    @property
+    def magnet(self) -> MaskedCategorical | None:
+        """The policy of the slowly moving copy, if `learner.magnet` is set."""
+        if self._magnet_logits is None:
+            return None
+        return MaskedCategorical(self._magnet_logits[self._batch.rows], self._batch["masks"])
+
+    def transitions(self, name: str, rewards: Tensor, discount: float) -> Transitions:
+        """Return the transitions along which this head predicts the discounted sum of `rewards`, [T, ...]."""
+        batch = self._batch
+        columns = (each.reshape(len(batch), -1) for each in (self[name].detach(), self.at_next(name), rewards))
+        return Transitions(*columns, discounts_t=discount * ~batch.terminal, last_t=batch.last)  # type: ignore[misc]
+
+    def _head(self, name: str) -> Tensor:
+        if name not in self._heads:
+            raise _unknown("The network", name, self._heads)
+        return self._heads[name]
+
+
+def _unknown(owner: str, name: str, known: Iterable[str]) -> LookupError:
+    return LookupError(f"{owner} has no '{name}'.{suggestion(name, known)} It has {', '.join(known)}.")

@@ -1,137 +1,168 @@
-"""One update after another, and the state that they build up."""
+"""The learner of an actor-critic: gradient steps on its loss, and the state that they build up."""
 
 import copy
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from league.algorithms.common.batch import Batch
+from league.algorithms.common.batch import Batch, Outputs
+from league.algorithms.common.loss import Loss
 from league.algorithms.common.optimiser import WHITENING, Optimiser
+from league.algorithms.common.scaling import migrated
+from league.algorithms.common.schedules import rate_scale
 from league.algorithms.common.shards import Shard, Sharding
-from league.algorithms.vtrace import Loss, migrated
-from league.config.settings import LearnerSettings, NetworkSettings
-from league.core.experience import Trajectories
-from league.games.protocol import GameSpec
-from league.networks import make_network
-from league.networks.base import Network, Outputs
+from league.core.algorithm import AllReduce
+from league.core.experience import Experience
+from league.core.progress import SchedulePoint
+from league.games.protocol import Arrays
+from league.networks.base import Heads, Network, joined
 from league.networks.devices import CPU, Device, thread_pool
+from league.networks.factory import make_network
 
-Average: TypeAlias = Callable[[Sequence[Tensor]], list[Tensor]]  # over data-parallel learners
+if TYPE_CHECKING:
+    from league.algorithms.common.actor_critic import ActorCritic
+
+T = TypeVar("T")
 
 
-class Learner:
-    """Two copies trail the live network: the average, which checkpoints play, and the magnet, which it is pulled to."""
+class GradientLearner:
+    """Two EMAs trail the live network: the average, which checkpoints play, and the magnet, which the loss pulls to."""
 
-    def __init__(
-        self, spec: GameSpec, network: NetworkSettings, settings: LearnerSettings, seed: int, device: Device = CPU
-    ) -> None:
+    def __init__(self, algorithm: "ActorCritic", seed: int, device: Device = CPU) -> None:
         torch.manual_seed(seed)
-        self.step = 0  # its updates since its last reset
-        self.version = 0  # of its weights, which a reset raises too
-        self.network = device.adopt(make_network(spec, network))
+        self._algorithm, self._settings = algorithm, algorithm.settings
+        self._seed, self._device = seed, device
+        self.step = 0  # gradient steps since the last reset
+        self.network = device.adopt(make_network(algorithm.game, algorithm.network))
         self.average = device.adopt(copy.deepcopy(self.network).requires_grad_(False))
-        self._magnet = device.adopt(copy.deepcopy(self.average)) if settings.magnet else None
-        self._settings, self._device = settings, device
-        self._sharding = Sharding(self.network, spec, network.memory, device, settings.threads or 1)
-        self.loss = Loss(settings, spec.return_bound)
-        self._optimiser = Optimiser(self.network, settings)
-        self._threads = thread_pool(settings.threads or 1, device.place)
+        self._magnet = device.adopt(copy.deepcopy(self.average)) if self._settings.magnet else None
+        self._threads = self._settings.threads or 1
+        self._sharding = Sharding(self.network, algorithm.game, device, self._threads)
+        self._optimiser = Optimiser(self.network, self._settings)
+        self._statistics = {name: torch.from_numpy(array) for name, array in algorithm.state.items()}  # not copies
 
-    def update(
-        self, trajectories: Trajectories, rate_scale: float, entropy_scale: float = 1.0, average: Average = list
-    ) -> dict[str, float]:
-        """Train on one batch, and return its metrics."""
-        batch = Batch.of(trajectories)
-        gradients, metrics = self._gradients(batch, entropy_scale)
-        statistics = list(self.loss.state.values())
-        averaged = average([*self.network.tied(gradients), *statistics])
-        gradients = averaged[: len(gradients)]
-        for own, common in zip(statistics, averaged[len(gradients) :], strict=True):
-            own.copy_(common)
-        norm = torch.nn.utils.get_total_norm(gradients).item()
-        if not math.isfinite(norm + metrics["loss/total"]):
-            raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
-        if norm > self._settings.gradient_clip:
-            gradients = [gradient * (self._settings.gradient_clip / norm) for gradient in gradients]
-        metrics |= {"policy/lag": self.version - batch.versions.double().mean().item(), "optimiser/gradient_norm": norm}
+    @property
+    def return_scale(self) -> float:
+        return self._algorithm.reward_scale.value
 
-        self.step, self.version = self.step + 1, self.version + 1
-        rate_scale = min(rate_scale, self.step / max(1, self._settings.warmup_steps))  # a reset warms up too
-        self._optimiser.apply(gradients, self.step, rate_scale)
-        if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
-            raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
-        self._trail(self.average, self._settings.average_rate)
-        if self._magnet:
-            self._trail(self._magnet, self._settings.magnet_rate)
-        return metrics | {"optimiser/learning_rate": self._settings.learning_rate * rate_scale}
+    def update(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+        """Return the means of the metrics over the update's gradient steps."""
+        batch = Batch(sample, point.budget_used)
+        batch = batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
+        minibatches = self._algorithm.minibatches(batch, self._predict, np.random.default_rng([self._seed, self.step]))
+        steps = [self._descend(each, rate_scale(point, self._settings), all_reduce) for each in minibatches]
+        keys = dict.fromkeys(key for metrics in steps for key in metrics)
+        return {key: fmean(metrics[key] for metrics in steps if key in metrics) for key in keys}
 
-    def _trail(self, follower: Network, rate: float) -> None:
-        """Early on it follows faster, so that it never lags by more than about a tenth of the updates so far."""
-        rate = max(rate, 10 / (self.step + 10))
-        for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
-            own.lerp_(live.detach(), rate)
+    def weights(self) -> Arrays:
+        return self.network.weights()
 
-    def _gradients(self, batch: Batch, entropy_scale: float) -> tuple[list[Tensor], dict[str, float]]:
-        """Threads take shards of the batch forwards and then backwards; the loss between sees all of it.
+    def playing_weights(self) -> Arrays:
+        return self.average.weights()
 
-        Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
-        Shards whose activations would pass the memory limit go forwards again when their turn comes to go backwards.
-        """
-        parameters, shards = list(self.network.trained().values()), self._sharding.split(batch)
-
-        def forward(network: Network, shard: Shard, keep: bool) -> Outputs:
-            with torch.set_grad_enabled(keep):
-                return self._device.unroll(network, shard.observations, shard.memories, shard.lengths)[0]
-
-        def forwards(network: Network) -> list[Outputs]:
-            return list(self._threads.map(lambda shard: forward(network, shard, shard.is_kept), shards))
-
-        parts = forwards(self.network)
-        outputs = Outputs(*(torch.cat(part).detach().requires_grad_() for part in zip(*parts, strict=True)))
-        magnet_logits = torch.cat([each.logits for each in forwards(self._magnet)]) if self._magnet else None
-        total, metrics = self.loss(outputs, batch, magnet_logits, entropy_scale)
-        slopes = torch.autograd.grad(total, outputs, materialize_grads=True)
-
-        def backward(shard: Shard, kept: Outputs, *slope: Tensor) -> Sequence[Tensor]:
-            again = kept if shard.is_kept else forward(self.network, shard, keep=True)
-            # A scalar with the same gradient, since handing torch the slopes makes it import sympy.
-            proxy = torch.stack([(output * weights).sum() for output, weights in zip(again, slope, strict=True)])
-            return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
-
-        rows = [len(shard.observations) for shard in shards]
-        backwards = self._threads.map(backward, shards, parts, *(slope.split(rows) for slope in slopes))
-        gradients = list(next(backwards))
-        for more in backwards:
-            gradients = [one + other for one, other in zip(gradients, more, strict=True)]
-        return gradients, metrics
-
-    def state(self) -> dict[str, NDArray[Any]]:
-        """A copy of all that `restore` needs."""
+    def state(self) -> Arrays:
         tensors = self._tensors() | {"step": torch.tensor([self.step])}
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
 
     @torch.no_grad()
-    def reset(self, weights: Mapping[str, NDArray[Any]]) -> None:
-        """Start again from these weights, with nothing else remembered."""
-        self.step, self.version = 0, self.version + 1
+    def reset(self, weights: Arrays) -> None:
+        self.step = 0
         for tensor in self._tensors().values():
             tensor.zero_()
         for network in filter(None, [self.network, self.average, self._magnet]):
             network.load_weights(weights)
 
     @torch.no_grad()
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        """The settings may have changed. A new magnet starts at the live weights, and a new statistic at zero."""
-        self.step = self.version = int(state["step"][0])
+    def restore(self, state: Arrays) -> None:
+        """The settings may have changed. A new magnet starts at the live weights, and a new statistic as it is."""
+        self.step = int(state["step"][0])
         state = migrated(state)
         for name, tensor in self._tensors().items():
-            if name in state or not (name in self.loss.state or name.startswith(WHITENING)):
+            if name in state or not (name in self._statistics or name.startswith(WHITENING)):
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
                 tensor.copy_(torch.from_numpy(stored).view_as(tensor))
+
+    def _descend(self, batch: Batch, rate_scale: float, all_reduce: AllReduce) -> dict[str, float]:
+        """Take one gradient step, and return its metrics."""
+        settings = self._settings
+        gradients, metrics = self._gradients(batch)
+        averaged = all_reduce([*self.network.tied(gradients), *self._statistics.values()])
+        gradients = averaged[: len(gradients)]
+        for own, common in zip(self._statistics.values(), averaged[len(gradients) :], strict=True):
+            own.copy_(common)
+        norm = torch.nn.utils.get_total_norm(gradients).item()
+        if not math.isfinite(norm + metrics["loss/total"]):
+            raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
+        if norm > settings.gradient_clip:
+            gradients = [gradient * (settings.gradient_clip / norm) for gradient in gradients]
+
+        self.step += 1
+        rate_scale = min(rate_scale, self.step / max(1, settings.warmup_steps))  # A member that was reset warms up too.
+        self._optimiser.apply(gradients, self.step, rate_scale)
+        if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
+            raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
+        self._trail(self.average, settings.average_rate)
+        if self._magnet:
+            self._trail(self._magnet, settings.magnet_rate)
+        rate = settings.learning_rate * rate_scale
+        return metrics | {"optimiser/gradient_norm": norm, "optimiser/learning_rate": rate}
+
+    def _trail(self, follower: Network, rate: float) -> None:
+        """Move an EMA. Early on it moves faster, so that it never lags by more than about a tenth of the steps."""
+        rate = max(rate, 10 / (self.step + 10))
+        for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
+            own.lerp_(live.detach(), rate)
+
+    def _predict(self, batch: Batch) -> Outputs:
+        shards = self._sharding.split(batch.experience)
+        return Outputs(joined(list(self._map(lambda shard: self._forward(self.network, shard), shards))), batch)
+
+    def _gradients(self, batch: Batch) -> tuple[list[Tensor], dict[str, float]]:
+        """Threads take shards of the batch forwards and then backwards. The loss between sees the whole batch.
+
+        Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
+        A shard whose activations would pass the memory limit goes forwards again just before it goes backwards.
+        """
+        parameters, shards = list(self.network.trained().values()), self._sharding.split(batch.experience)
+        parts = list(self._map(lambda shard: self._forward(self.network, shard, shard.is_kept), shards))
+        heads = {name: head.detach().requires_grad_() for name, head in joined(parts).items()}
+        magnet_logits = None
+        if magnet := self._magnet:
+            magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], shards)))
+
+        loss = self._algorithm.loss(batch, Outputs(heads, batch, magnet_logits))
+        if not (isinstance(loss, Loss) and loss.terms):
+            raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
+        total = torch.stack(list(loss.terms.values())).sum()
+        slopes = torch.autograd.grad(total, list(heads.values()), materialize_grads=True)
+
+        def backward(shard: Shard, kept: Heads, *own_slopes: Tensor) -> Sequence[Tensor]:
+            again = kept if shard.is_kept else self._forward(self.network, shard, with_gradient=True)
+            # A scalar with the same gradient, since handing torch the slopes makes it import sympy.
+            proxy = torch.stack([(head * slope).sum() for head, slope in zip(again.values(), own_slopes, strict=True)])
+            return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
+
+        rows = [len(shard.observations) for shard in shards]
+        backwards = self._map(backward, shards, parts, *(slope.split(rows) for slope in slopes))
+        gradients = list(next(backwards))
+        for more in backwards:
+            gradients = [one + other for one, other in zip(gradients, more, strict=True)]
+        return gradients, {"loss/total": total.item(), **loss.metrics}
+
+    def _forward(self, network: Network, shard: Shard, with_gradient: bool = False) -> Heads:
+        with torch.set_grad_enabled(with_gradient):
+            return self._device.unroll(network, shard.observations, shard.memories, shard.lengths)[0]
+
+    def _map(self, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+        """With one thread, work on the caller's, where a debugger can stop."""
+        if self._threads == 1:
+            return map(work, *arguments)
+        return thread_pool(self._threads, self._device.place).map(work, *arguments)
 
     def _tensors(self) -> dict[str, Tensor]:
         networks = {"live": self.network, "average": self.average, "magnet": self._magnet}
@@ -141,4 +172,4 @@ class Learner:
             if network
             for name, each in network.tensors().items()
         }
-        return weights | self._optimiser.state | self.loss.state
+        return weights | self._optimiser.state | self._statistics

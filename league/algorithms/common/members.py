@@ -1,76 +1,97 @@
-"""The live members, which take turns at one learner's process."""
+"""The league's live members, which take turns at learning. Each has its own algorithm, learner and replay."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from league.algorithms.common.learner import Average, Learner
-from league.config.settings import LearnerSettings, NetworkSettings
-from league.core.experience import Trajectories
-from league.games.protocol import GameSpec
-from league.networks.devices import CPU, Device
-from league.replay.queue import Replay
+from league.core.algorithm import Algorithm, AllReduce
+from league.core.experience import Experience
+from league.core.policy import VERSIONS
+from league.core.progress import SchedulePoint
+from league.games.protocol import Arrays
 
 _REPLAY = "replay/"
 
 
-class Learners:
-    """Each has its own weights, optimiser and replay window. All start from the same weights."""
+class Member:
+    """A version numbers each set of weights. Moves chosen before the member's last reset are not trained on."""
 
-    def __init__(
-        self,
-        spec: GameSpec,
-        network: NetworkSettings,
-        settings: Mapping[str, LearnerSettings],
-        seed: int,
-        device: Device = CPU,
-    ) -> None:
-        self.by_name = {name: Learner(spec, network, own, seed, device) for name, own in settings.items()}
-        self._replays = {name: Replay(own.batch_size, own.reuse, own.min_fill) for name, own in settings.items()}
-        self._born = dict.fromkeys(settings, 0)  # the first version of this incarnation
+    def __init__(self, algorithm: Algorithm, seed: int, device: str) -> None:
+        self.learner = algorithm.make_learner(seed, device)
+        self.replay = algorithm.make_replay()
+        self.version = 0
+        self.first_version = 0  # of its present incarnation
 
-    def ready(self, only: str | None = None) -> str | None:
-        """A member that has a batch to train on."""
-        return next((name for name, replay in self._replays.items() if replay.ready and only in (None, name)), None)
+    def update(self, point: SchedulePoint, all_reduce: AllReduce = list) -> tuple[int, dict[str, float]]:
+        """Train on one sample. Return the number of its decisions, and the metrics."""
+        sample = self.replay.sample()
+        metrics = self.learner.update(sample, point, all_reduce)
+        lag = float((self.version - sample.per_decision[VERSIONS]).mean())
+        self.version += 1
+        return len(sample), metrics | {"policy/lag": lag}
 
-    def add(self, trajectories: Trajectories) -> None:
-        """Each goes to the member that played it, unless an earlier incarnation chose any of its moves."""
-        oldest = np.minimum.reduceat(trajectories.versions, trajectories.lengths.cumsum() - trajectories.lengths)
-        for number, (name, replay) in enumerate(self._replays.items()):
-            if (own := (trajectories.members == number) & (oldest >= self._born[name])).any():
-                replay.add(trajectories.only(own))
+    def reset(self, weights: Arrays) -> None:
+        self.learner.reset(weights)
+        self.renew(self.version + 1)
 
-    def update(
-        self, name: str, rate_scale: float, entropy_scale: float, average: Average = list
-    ) -> tuple[int, dict[str, float]]:
-        """The rows trained on, and the metrics."""
-        batch = self._replays[name].take_batch()
-        return len(batch), self.by_name[name].update(batch, rate_scale, entropy_scale, average)
+    def renew(self, version: int) -> None:
+        """Note that the weights no longer follow from earlier ones, so nothing that those played is trained on."""
+        self.first_version = self.version = version
+        self.replay.clear()
 
-    def reset(self, name: str, weights: Mapping[str, NDArray[Any]]) -> None:
-        self.by_name[name].reset(weights)
-        self.renew(name, self.by_name[name].version)
+    def state(self, with_replay: bool) -> Arrays:
+        state = self.learner.state() | {"versions": np.array([self.first_version, self.version])}
+        return state | (prefixed(_REPLAY, self.replay.state()) if with_replay else {})
 
-    def renew(self, name: str, version: int) -> None:
-        """Its weights do not follow from those before, so nothing that those played is trained on."""
-        self._born[name] = self.by_name[name].version = version
-        self._replays[name].clear()
+    def restore(self, state: Arrays) -> None:
+        """Formats 1 and 2 stored no versions, and counted those in the replay from the weights' own."""
+        self.learner.restore(state)
+        self.first_version, self.version = map(int, state.get("versions", (0, 0)))
+        self.replay.restore(under(_REPLAY, state))
 
-    def state(self, with_replay: bool = False) -> dict[str, NDArray[Any]]:
-        state: dict[str, NDArray[Any]] = {}
-        for name, learner in self.by_name.items():
-            window = self._replays[name].state(learner.version) if with_replay else {}
-            own = learner.state() | {_REPLAY + key: array for key, array in window.items()}
-            state |= {f"{name}/{key}": array for key, array in own.items()}
+
+class Members(Mapping[str, Member]):
+    """The live members by name. All start from the same weights."""
+
+    def __init__(self, algorithms: Mapping[str, Algorithm], seed: int, device: str = "cpu") -> None:
+        self._by_name = {name: Member(algorithm, seed, device) for name, algorithm in algorithms.items()}
+
+    def __getitem__(self, name: str) -> Member:
+        return self._by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self._by_name)
+
+    def ready(self) -> str | None:
+        """Return the name of a member that has a sample to train on."""
+        return next((name for name, member in self._by_name.items() if member.replay.ready), None)
+
+    def add(self, experience: Experience) -> None:
+        """Give each trajectory to the member that played it, unless an earlier incarnation chose any of its moves."""
+        starts = experience.lengths.cumsum() - experience.lengths
+        oldest = np.minimum.reduceat(experience.per_decision[VERSIONS], starts)
+        for number, member in enumerate(self._by_name.values()):
+            if (own := (experience.per_trajectory["members"] == number) & (oldest >= member.first_version)).any():
+                member.replay.add(experience.only(own))
+
+    def state(self, with_replay: bool = False) -> Arrays:
+        state: Arrays = {}
+        for name, member in self._by_name.items():
+            state |= prefixed(f"{name}/", member.state(with_replay))
         return state
 
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        for name, learner in self.by_name.items():
-            learner.restore(_under(f"{name}/", state))
-            self._replays[name].restore(_under(f"{name}/{_REPLAY}", state), learner.version)
+    def restore(self, state: Arrays) -> None:
+        for name, member in self._by_name.items():
+            member.restore(under(f"{name}/", state))
 
 
-def _under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)}
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {prefix + key: array for key, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays whose keys have this prefix, without it."""
+    return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}

@@ -65,7 +65,7 @@ class Optimiser:
             parameter.sub_(change)
 
     def _whitener(self, name: str, gradient: Tensor, step: int) -> Tensor | None:
-        """A negative power of the covariance of a layer's inputs, as its gradients show it. None until it is made."""
+        """Return a negative power of the covariance of a layer's inputs, as its gradients show it. None at first."""
         covariance, whitener = (self.state[kind + name] for kind in WHITENING)
         covariance.addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
         if (step % _WHITEN_EVERY == 0 or step in _WHITEN_EARLY) and (mean := covariance.diagonal().mean()) > 0:
@@ -80,14 +80,14 @@ def _fits(parameter: Tensor) -> bool:
 
 
 def _orthogonalised_after(whitener: Tensor, matrix: Tensor) -> Tensor:
-    """Muon's step for whitened inputs, carried back to the real ones, and as long as it was before."""
+    """Take Muon's step for whitened inputs, map it back to the real inputs, and keep its norm."""
     direction = _orthogonalised(matrix @ whitener)
     back = direction @ whitener
     return back.mul(direction.norm() / (back.norm() + 1e-9))
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values all moved near 1."""
+    """Move all of a matrix's singular values near 1, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return _orthogonalised(matrix.T).T.contiguous()
     a, b, c = _NEWTON_SCHULZ

@@ -1,42 +1,57 @@
-"""V-trace (Espeholt et al. 2018, "IMPALA", section 4.1 with the λ of remark 2) over trajectories laid end to end."""
+"""Estimates of returns and advantages, over trajectories that are laid end to end."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True, slots=True)
-class VTrace:
-    targets: Tensor  # [T, K], the paper's v_t
-    advantages: Tensor  # [T, K], r_t + γ_t (V_t+1 + λ (v_t+1 − V_t+1)) − V_t, not yet weighted by ρ_t
+class Transitions:
+    """T decisions, with K quantities that are each predicted like a value. No tensor has a gradient."""
+
+    values_t: "Tensor"  # [T, K]
+    values_tp1: "Tensor"  # [T, K], at the same seat's next observation
+    rewards_t: "Tensor"  # [T, K]
+    discounts_t: "Tensor"  # [T], zero where the game terminated
+    last_t: "Tensor"  # [T], true at the end of each trajectory
+
+    def __post_init__(self) -> None:
+        assert self.values_t.ndim == 2 and self.values_t.shape == self.values_tp1.shape == self.rewards_t.shape
+        assert self.discounts_t.shape == self.last_t.shape == self.values_t.shape[:1]
+
+    def errors(self) -> "Tensor":
+        """Return the temporal-difference errors, [T, K]."""
+        return self.rewards_t + self.discounts_t[:, None] * self.values_tp1 - self.values_t
+
+    def carries(self, lambda_: float) -> "Tensor":
+        """Return the weight with which each decision's successor counts towards it, [T, 1]."""
+        return (lambda_ * self.discounts_t * ~self.last_t)[:, None]
 
 
-def vtrace(
-    *,
-    values_t: Tensor,  # [T, K]: K quantities are traced at once
-    values_tp1: Tensor,  # [T, K], at the same seat's next observation
-    rewards_t: Tensor,  # [T, K]
-    discounts_t: Tensor,  # [T], zero where the game terminated
-    ratios_t: Tensor,  # [T], target policy over behaviour policy
-    last_t: Tensor,  # [T], true at the end of each trajectory
-    lambda_: float,
-    rho_clip: float,
-    c_clip: float,
-) -> VTrace:
-    assert values_t.ndim == 2 and values_t.shape == values_tp1.shape == rewards_t.shape
-    assert discounts_t.shape == ratios_t.shape == last_t.shape == values_t.shape[:1]
-    errors_t = rewards_t + discounts_t[:, None] * values_tp1 - values_t
-    carries_t = (lambda_ * discounts_t * ~last_t)[:, None]
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    targets: "Tensor"  # [T, K], for the values
+    advantages: "Tensor"  # [T, K]
+
+
+def vtrace(steps: Transitions, ratios_t: "Tensor", lambda_: float, rho_clip: float, c_clip: float) -> Estimates:
+    """Return V-trace's targets and advantages (IMPALA, Espeholt et al. 2018, section 4.1, with the λ of remark 2).
+
+    An advantage is r_t + γ_t (V_t+1 + λ (v_t+1 − V_t+1)) − V_t. It is not yet weighted by ρ_t.
+    """
+    assert ratios_t.shape == steps.last_t.shape
+    errors_t, carries_t = steps.errors(), steps.carries(lambda_)
     corrections_t = sum_backwards(
         ratios_t.clamp(max=rho_clip)[:, None] * errors_t, ratios_t.clamp(max=c_clip)[:, None] * carries_t
     )
-    corrections_tp1 = torch.cat([corrections_t[1:], torch.zeros_like(corrections_t[:1])])
-    return VTrace(targets=values_t + corrections_t, advantages=errors_t + carries_t * corrections_tp1)
+    corrections_tp1 = corrections_t.roll(-1, 0)  # The row that wraps around has a carry of zero.
+    return Estimates(targets=steps.values_t + corrections_t, advantages=errors_t + carries_t * corrections_tp1)
 
 
-def sum_backwards(terms_t: Tensor, factors_t: Tensor) -> Tensor:
-    """Solve x_t = terms_t + factors_t x_t+1 by doubling the reach of each row, in log T passes and not T."""
+def sum_backwards(terms_t: "Tensor", factors_t: "Tensor") -> "Tensor":
+    """Solve x_t = terms_t + factors_t x_t+1. Each pass doubles a row's reach, so there are log T passes and not T."""
     sums, factors = terms_t.clone(), factors_t.clone()
     reach = 1
     while reach < len(sums):

@@ -1,4 +1,4 @@
-"""A batch in shards, for the learner's threads, and so that memory does not grow with the batch."""
+"""Cutting a batch into shards, for the learner's threads, and so that memory does not grow with the batch."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from league.algorithms.common.batch import Batch
+from league.core.experience import Experience
 from league.games.protocol import GameSpec
 from league.networks.base import Network
 from league.networks.devices import Device
@@ -25,23 +25,25 @@ class Shard:
 
 
 class Sharding:
-    def __init__(self, network: Network, spec: GameSpec, memory: int, device: Device, threads: int) -> None:
-        self._device, self._threads = device, threads
+    def __init__(self, network: Network, spec: GameSpec, device: Device, threads: int) -> None:
+        self._device, self._threads, memory = device, threads, network.memory
         self._kept_rows = device.activation_bytes / max(1, _bytes_a_row(network, spec, memory, device))
         cached_rows = math.inf if spec.layout == "flat" or device.place.type != "cpu" or memory else _CACHED_ROWS
         self._shard_rows = max(1.0, min(cached_rows, _WORKING_SHARE * self._kept_rows / threads))
 
-    def split(self, batch: Batch) -> list[Shard]:
-        rows = len(batch.observations)
-        if batch.memories.numel():  # a trajectory's rows depend on each other, so it stays whole
-            ends = batch.observed.cumsum(0).numpy()
+    def split(self, experience: Experience) -> list[Shard]:
+        seen = torch.from_numpy(experience.per_observation["observations"])
+        first_memories = torch.from_numpy(experience.per_trajectory["memories"])
+        observed, rows = torch.from_numpy(experience.observed), len(seen)
+        if first_memories.numel():  # A trajectory's rows depend on each other, so it stays whole.
+            ends = experience.observed.cumsum()
             counts = np.unique((ends - 1) // math.ceil(self._shard_rows), return_counts=True)[1].tolist()
-            lengths, memories = batch.observed.split(counts), batch.memories.split(counts)
-            observations = batch.observations.split([int(each.sum()) for each in lengths])
+            lengths, memories = observed.split(counts), first_memories.split(counts)
+            observations = seen.split([int(each.sum()) for each in lengths])
         else:
             rounds = max(1, math.ceil(rows / self._shard_rows / self._threads))
-            observations = self._device.padded(batch.observations).chunk(self._threads * rounds)
-            lengths, memories = (batch.observed,) * len(observations), (batch.memories,) * len(observations)
+            observations = self._device.padded(seen).chunk(self._threads * rounds)
+            lengths, memories = (observed,) * len(observations), (first_memories,) * len(observations)
         are_kept = np.cumsum([len(each) for each in observations]) <= self._kept_rows
         return list(map(Shard, observations, memories, lengths, are_kept.tolist()))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import TypeAdapter
 
-from league.games.protocol import GameSpec
+from league.core.experience import ExperienceSpec
 from league.runtime.assignment import SERVERS, Assignment, Session, release
 from league.runtime.cluster.screening import Screen
 from league.runtime.messages import Delivery, Dropped, Fetch, Join, Observed, Welcome
@@ -35,8 +35,8 @@ class Gateway:
         endpoint = session.assignment.endpoint
         assert endpoint
         self._addresses, self._most = session.assignment.addresses, connections
-        self._screen, self._links = Screen(session.settings, session.spec), dict[bytes, _Link]()
-        spec = TypeAdapter(GameSpec).dump_json(session.spec).decode()
+        self._screen, self._links = Screen(session.settings, session.assignment.experience), dict[bytes, _Link]()
+        spec = TypeAdapter(ExperienceSpec).dump_json(session.assignment.experience).decode()
         self._welcome = Welcome(endpoint.start, session.settings.model_dump_json(), spec)
         self._coordinator, self._next_second = session.connect("coordinator"), 0.0
         self._outer = session.enter_context(Server(endpoint.address, endpoint.key, self._drop, self._screen.max_bytes))
@@ -101,7 +101,7 @@ class Gateway:
             self._close(peer, Goodbye(f"at the run's {link.server}, {why}"))
 
     def _drop(self, peer: bytes, why: str) -> None:
-        """Its sender would wait for an answer, so it is told."""
+        """Drop a message, and tell its sender, which would otherwise wait for an answer."""
         self._dropped.append(why := ascii(why[:200])[1:-1])
         self._close(peer, Goodbye(f"the run dropped a message: {why}", final=True))
 
@@ -118,7 +118,7 @@ class Gateway:
 
 
 def _weight(value: object) -> int:
-    """Roughly its bytes."""
+    """Return roughly the bytes that a value holds."""
     if isinstance(value, dict):
         return sum(map(_weight, value.values()))
     return value.nbytes if isinstance(value, np.ndarray) else 100

@@ -37,7 +37,7 @@ def read_place(text: str, flag: str) -> Place:
 
 
 def place_to_listen(listen: str | None, job: Job | None) -> Place | None:
-    """A free one, as numbers. torchrun's other ranks need one whether or not the user asks."""
+    """Return a free address and port, as numbers. torchrun's later ranks need one even if the user asks for none."""
     if listen:
         place = read_place(listen, "--listen")
     elif job and job.size > 1:
@@ -53,7 +53,7 @@ def place_to_listen(listen: str | None, job: Job | None) -> Place | None:
 
 
 def make_endpoints(run: RunDirectory | None, place: Place, job: Job | None) -> tuple[Endpoint, Endpoint]:
-    """As the gateway knows it, and as workers do. With no run, the keys are for this start alone."""
+    """Return the gateway's own view of its endpoint, and the workers'. With no run, the keys last for this start."""
     start, (server, worker) = uuid.uuid4().hex, keys_of(run) if run else Key.pair()
     host = place.host if place.host not in _EVERYWHERE else job.host if job else socket.gethostname()
     outside = Endpoint(address=str(Place(host, place.port)), key=worker, start=start)
@@ -62,6 +62,8 @@ def make_endpoints(run: RunDirectory | None, place: Place, job: Job | None) -> t
 
 def announce(endpoint: Endpoint, run: RunDirectory, settings: Settings) -> None:
     words = ["league", "actor", "--connect", endpoint.address, "--key", str(KeyFolder.of(run).file("worker"))]
-    words += ["--game", settings.game] * is_users_own(settings.game)
-    words += ["--network", settings.network.factory] * bool(settings.network.factory and settings.actors.runs_network)
+    code = {"--game": settings.game}
+    if settings.actors.runs_network:
+        code |= {"--network": settings.network.factory, "--algorithm": settings.algorithm}
+    words += [word for flag, name in code.items() if is_users_own(name) for word in (flag, name)]
     _logger.info(f"To join from another machine, copy the key there and run: {shlex.join(words)}")

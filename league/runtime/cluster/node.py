@@ -13,12 +13,12 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from league.config import loading
+from league.config import loading, sizing, stored
 from league.config.settings import Settings
+from league.core.experience import ExperienceSpec
 from league.errors import InputError, LeagueError
-from league.games.protocol import GameSpec
 from league.games.registry import make_game
-from league.runtime.assignment import SERVERS, Assignment, Endpoint, Pauses
+from league.runtime.assignment import SERVERS, Assignment, Backoff, Endpoint
 from league.runtime.cluster.listening import read_place
 from league.runtime.cluster.torchrun import Invitation
 from league.runtime.hardware import why_no_gpu
@@ -44,8 +44,8 @@ class Node:
     should_stop: Callable[[], bool]
 
     def serve(self, endpoint: Endpoint, patience: float) -> None:
-        """Until the run has spent its budget. `patience` is the seconds for which it may be out of reach."""
-        pauses, heard, said, refusals = Pauses(), time.monotonic(), ("", 0.0), 0
+        """Work until the run has spent its budget. `patience` is the seconds for which it may be out of reach."""
+        backoff, heard, said, refusals = Backoff(), time.monotonic(), ("", 0.0), 0
         while not self.should_stop():
             try:
                 link, welcome = _join(endpoint)
@@ -65,10 +65,10 @@ class Node:
                 if not refusals and (str(why) != said[0] or time.monotonic() > said[1] + _REMINDER_SECONDS):
                     said = str(why), time.monotonic()
                     _logger.warning(f"Cannot reach the run at {endpoint.address}: {why}. Still trying.")
-            self._wait(pauses.next())
+            self._wait(backoff.next())
 
     def follow(self, invitation: Invitation, patience: float) -> None:
-        """The invitation may be one from before a restart, until the first rank has written another."""
+        """Work as a later rank. The invitation may be from before a restart, until rank 0 has written a new one."""
         deadline = time.monotonic() + patience
         while not self.should_stop() and (endpoint := invitation.read(self.should_stop)):
             try:
@@ -93,13 +93,16 @@ class Node:
             Supervisor(Path(logs)) as supervisor,
             Client(addresses + "learner") if is_rank else contextlib.nullcontext() as learner,
         ):
-            link.send(Hello("host"))
-            settings, spec = self._settings(welcome, endpoint.address)
-            counts = {"learner": is_rank, "inference": is_rank, "actor": settings.actors.count or 0}
-            counts = {"evaluator": settings.evaluation.count} if self.role == "evaluator" else counts
+            link.send(Hello("node"))
+            settings, experience = self._settings(welcome, endpoint.address)
+            counts = {"evaluator": settings.evaluation.count}
+            if self.role != "evaluator":
+                counts = {"actor": settings.actors.count or 0}
+            if is_rank:
+                counts = {"learner": 1, "inference": 1} | counts
             common = Assignment(
                 settings=settings,
-                spec=spec,
+                experience=experience,
                 seed=0,
                 cpus=self.cpus,
                 addresses=addresses,
@@ -111,7 +114,7 @@ class Node:
                 own = {"seed": secrets.randbits(63), "index": index}
                 supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
             names = ", ".join(worker.name for worker in supervisor.workers)
-            _logger.info(f"Working for the run of {spec.name} at {endpoint.address}, with {names}.")
+            _logger.info(f"Working for the run of {experience.game.name} at {endpoint.address}, with {names}.")
             health = Health(supervisor, irreplaceable=["learner"])
             may_leave = Departure(learner, self.should_stop).is_due if learner else self.should_stop
             while not may_leave():
@@ -126,35 +129,38 @@ class Node:
                     break  # the first rank has told its learner to stop
         return None
 
-    def _settings(self, welcome: Welcome, address: str) -> tuple[Settings, GameSpec]:
-        """The run's, except that whatever names code comes from this machine's own command."""
+    def _settings(self, welcome: Welcome, address: str) -> tuple[Settings, ExperienceSpec]:
+        """Return the run's settings, except that whatever names code comes from this machine's own command."""
         try:
             theirs = Settings.model_validate_json(welcome.settings)
-            spec = TypeAdapter(GameSpec).validate_json(welcome.spec)
+            experience = TypeAdapter(ExperienceSpec).validate_json(welcome.experience)
         except ValidationError:
             raise InputError(f"Cannot read the settings of {address}. Install the same release on both.") from None
-        used = {"game", *(["evaluation.game", "evaluation.opponents"] if self.role == "evaluator" else [])}
-        if self.role == "rank" or (self.role == "actor" and theirs.actors.runs_network):
-            used.add("network.factory")
-        loading.check_code_is_named(theirs, self.given, f"The run at {address}", used)
+        spec, used = experience.game, {"game"}
+        if self.role == "evaluator":
+            used |= {"evaluation.game", "evaluation.opponents"}
+        elif self.role == "rank" or theirs.actors.runs_network:
+            used |= {"network.factory", "algorithm"}
+        stored.check_code_is_named(theirs, self.given, f"The run at {address}", used)
         own: dict[str, Any] = {key: each for key, each in self.given.items() if key in used}
         game = make_game(own.get("game", theirs.game), spec)
         own["game"] = game.spec.name
-        loading.check_same_code(theirs, own, f"The run at {address}")
+        stored.check_same_code(theirs, own, f"The run at {address}")
         for field in dataclasses.fields(spec):
-            if field.name != "name" and (there := getattr(spec, field.name)) != (
-                here := getattr(game.spec, field.name)
-            ):
+            there, here = getattr(spec, field.name), getattr(game.spec, field.name)
+            if field.name != "name" and there != here:
                 raise InputError(f"{game.spec.name} differs from the run's: its {field.name} is {here}, not {there}.")
         if self.role != "rank":
-            own |= {"actors.count": self.given.get("actors.count") or self.cpus * (self.role == "actor")}
+            own |= {"actors.count": self.given.get("actors.count") or (self.cpus if self.role == "actor" else 0)}
             own |= {"actors.games": self.given.get("actors.games"), "evaluation.cpu_share": 1.0}
             own |= {"evaluation.count": self.given.get("evaluation.count") or 1}
         elif theirs.run.device == "cuda" and (
             reason := "its command asks for that" if self.given.get("run.device") == "cpu" else why_no_gpu()
         ):
             own |= self._without_a_gpu(theirs, reason)
-        return loading.validated(loading.merged(theirs.model_dump(), own)), game.spec
+        return loading.validated(loading.merged(theirs.model_dump(), own)), dataclasses.replace(
+            experience, game=game.spec
+        )
 
     def _without_a_gpu(self, theirs: Settings, reason: str) -> dict[str, Any]:
         """The settings that change for a rank that has only CPUs, where rank 0 has a GPU."""
@@ -162,7 +168,7 @@ class Node:
             raise InputError(f"There is no CUDA GPU on {socket.gethostname()}: {reason}. Give --device auto or cpu.")
         _logger.warning(f"This rank uses the CPUs of {socket.gethostname()}, since {reason}. Rank 0's GPU will wait.")
         unset = theirs.model_copy(update={"learner": theirs.learner.changed({"threads": 0})})
-        threads = unset.for_machine(self.cpus, theirs.evaluation.opponents).learner.threads
+        threads = sizing.for_machine(unset, self.cpus, theirs.evaluation.opponents).learner.threads
         return {"run.device": "cpu", "learner.threads": self.given.get("learner.threads") or threads}
 
     def _wait(self, seconds: float) -> None:
@@ -190,7 +196,7 @@ class Departure:
         self._told_at = self._told_at or time.monotonic()
         with contextlib.suppress(Lost):  # the learner has ended, which its supervisor will see
             if not self._is_subscribed and time.monotonic() >= self._told_at + _SIGNAL_SKEW_SECONDS:
-                self._is_subscribed = self._learner.offer(Hello("host"))
+                self._is_subscribed = self._learner.offer(Hello("node"))
             while isinstance(weights := self._learner.poll(), Weights):
                 self._versions.add((weights.slot, weights.version))
         return len(self._versions) - len({slot for slot, _ in self._versions}) > _UPDATES_AFTER_A_STOP

@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
 from datetime import timedelta
 from typing import Self
 
@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, distributed
 
-from league.algorithms.common.members import Learners
+from league.algorithms.common.members import Members
 from league.config.settings import RunSettings
+from league.core.progress import SchedulePoint
 from league.networks.devices import CPU, Device
 
 
@@ -19,6 +20,15 @@ class Task(enum.IntEnum):
     UPDATE = 0
     SHARE = 1
     STOP = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What rank 0 tells the other ranks to do next."""
+
+    task: Task = Task.STOP
+    member: int = 0  # the number of the live member to update
+    point: SchedulePoint = field(default_factory=SchedulePoint)
 
 
 def agreed_backend(store: distributed.Store, rank: int, size: int, gpu: str) -> str:
@@ -46,12 +56,11 @@ class Ranks:
         distributed.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timeout)
         return cls(rank, size, device.place if backend == "nccl" else CPU.place)
 
-    def order(
-        self, task: Task = Task.STOP, member: int = 0, rate_scale: float = 0, entropy_scale: float = 0
-    ) -> tuple[Task, int, float, float]:
-        """Broadcast rank 0's order. Other ranks' arguments are ignored."""
-        told = self._broadcast(np.array([task, member, rate_scale, entropy_scale], np.float64)).tolist()
-        return Task(int(told[0])), int(told[1]), told[2], told[3]
+    def broadcast(self, order: Order | None = None) -> Order:
+        """Return rank 0's order, on every rank. The other ranks give none."""
+        order = order or Order()
+        task, member, *point = self._broadcast(np.array([order.task, order.member, *astuple(order.point)])).tolist()
+        return Order(Task(int(task)), int(member), SchedulePoint(*point))
 
     def average(self, tensors: Sequence[Tensor]) -> list[Tensor]:
         if self.size == 1:
@@ -61,27 +70,22 @@ class Ranks:
         parts = flat.split([each.numel() for each in tensors])
         return [part.view(each.shape).to(each.device) for part, each in zip(parts, tensors, strict=True)]
 
-    def share(self, learners: Learners) -> dict[str, float]:
-        """Give all the first rank's state. That makes its resets, and undoes any drift between unlike processors.
+    def share(self, members: Members) -> dict[str, float]:
+        """Give every rank the state of rank 0. That applies its resets, and undoes any drift between unlike processors.
 
-        Returns that drift as a metric.
+        Return the drift as a metric.
         """
         if self.size == 1:
             return {}
         gap = 0.0
-        for name, learner in learners.by_name.items():
-            own, before = learner.state(), learner.version
-            version, state = (
-                int(self._broadcast(np.array([before]))[0]),
-                {key: self._broadcast(own[key]) for key in own},
-            )
-            learner.restore(state)
-            learner.version = version
-            if version != before:
-                learners.renew(name, version)
-            else:
-                trained = (f"live.{key}" for key in learner.network.trained())
-                gap = max(gap, *(float(np.abs(state[key] - own[key]).max()) for key in trained))
+        for member in members.values():
+            own_weights, version = member.learner.weights(), int(self._broadcast(np.array([member.version]))[0])
+            member.learner.restore({key: self._broadcast(array) for key, array in member.learner.state().items()})
+            if version != member.version:
+                member.renew(version)
+                continue
+            for key, array in member.learner.weights().items():
+                gap = max(gap, float(np.abs(np.subtract(array, own_weights[key], dtype=np.float64)).max(initial=0)))
         distributed.all_reduce(largest := torch.tensor([gap], device=self.place), distributed.ReduceOp.MAX)
         return {"ranks/weight_gap": largest.item()}
 

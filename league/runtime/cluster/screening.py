@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from league.config.settings import Settings
+from league.core.experience import ArraySpec, ExperienceSpec
+from league.core.policy import PROBABILITIES
 from league.eval.results import label
-from league.games.protocol import GameSpec
+from league.games.protocol import Arrays
 from league.population.members import is_member, live_members
 from league.runtime.messages import Delivery, Evaluated, Fetch, Hello, Observed, Played, Results, Wanted
 from league.transport.codec import MalformedMessage
@@ -16,21 +18,22 @@ from league.transport.message import Message
 from league.transport.schema import check_types
 
 MAX_ROWS, MAX_BYTES = 1 << 18, 256 << 20  # unless an honest worker of this run could send more
-MAX_VALUE = 1e12
-_MAX_FLOAT32 = float(np.finfo(np.float32).max)
 _MAX_GAMES = 4096  # in one actor, whose own command may give it more than the run's
 _ROW_BYTES = 100  # at most, beside a row's arrays
 _MAX_ENTRIES = 1000
+_MAX_NAME = 200
 
 
 class Screen:
-    def __init__(self, settings: Settings, spec: GameSpec) -> None:
-        self._settings, self._spec, self._members = settings, spec, len(live_members(settings))
-        self._max_rows = max(MAX_ROWS, _MAX_GAMES * len(spec.seats) * (settings.learner.unroll_length + 1))
+    """Checks shapes and bounds against the run's ExperienceSpec, and meaning, such as that each action is legal."""
+
+    def __init__(self, settings: Settings, spec: ExperienceSpec) -> None:
+        self._settings, self._spec = settings, spec
+        self._members, seats = len(live_members(settings)), spec.game.seats
+        self._arrays = {name: each for group in spec.groups for name, each in group.items()}
+        self._max_rows = max(MAX_ROWS, _MAX_GAMES * len(seats) * (spec.unroll_length + 1))
         self.max_bytes = max(MAX_BYTES, _most_bytes_in_flight(settings, spec))  # in a message, or awaiting answers
-        # The learner divides rewards by the game's bound, or else by their own size.
-        self._max_reward = min(MAX_VALUE * max(1, spec.return_bound or math.inf), _MAX_FLOAT32)
-        endings = ["", *(f"/{name}" for seat in spec.seats for name in (seat, label(seat)))]
+        endings = ["", *(f"/{name}" for seat in seats for name in (seat, label(seat)))]
         self._info_keys = {key + ending for key in settings.run.log_info for ending in endings}
 
     def objection(self, server: str, message: Message) -> str | None:
@@ -46,7 +49,7 @@ class Screen:
 
     def _check(self, server: str, message: Message) -> None:
         match server, message:
-            case "coordinator", Hello("evaluator" | "host"):
+            case "coordinator", Hello("evaluator" | "node"):
                 pass
             case "coordinator", Wanted("", games):
                 _whole("games", games, 1, MAX_ROWS)
@@ -58,21 +61,25 @@ class Screen:
             case "coordinator", Evaluated():
                 self._evaluated(message)
             case "coordinator" | "inference", Fetch(slot, newer_than):
-                _require(is_member(slot) and len(slot) < 200, "slot is no member's name")
+                _require(_is_name(slot), "slot is no member's name")
                 _whole("newer_than", newer_than, -1, 1 << 62)
             case "inference", Observed():
                 self._observed(message)
             case "learner", Delivery(arrays):
-                self._trajectories(**arrays)
+                self._experience(arrays)
             case _:
                 raise ValueError(f"a remote worker may not send this to the {server}")
 
     def _results(self, results: Results) -> None:
         _whole("series", results.series, 0, 1 << 62)
+        games, reward = len(results.lengths), self._arrays["rewards"]
         _array(
-            "returns", results.returns, "float32", len(results.lengths), len(self._spec.seats), limit=self._max_reward
+            "returns",
+            results.returns,
+            ArraySpec((len(self._spec.game.seats),), low=reward.low, high=reward.high),
+            games,
         )
-        _array("lengths", results.lengths, "int64", len(results.returns))
+        _array("lengths", results.lengths, ArraySpec((), "int64", 0), games)
         _require(results.info.keys() <= self._info_keys, "info has other keys than run.log_info")
 
     def _evaluated(self, result: Evaluated) -> None:
@@ -87,54 +94,49 @@ class Screen:
 
     def _observed(self, request: Observed) -> None:
         _whole("request", request.request, 0, 1 << 62)
-        _whole("the number of rows", rows := len(request.slots), 1, MAX_ROWS)
-        _require(all(is_member(each) and len(each) < 200 for each in set(request.slots)), "a slot is no member's name")
-        self._seen(request.observations, rows, request.masks, rows)
-        _array("memories", request.memories, "float32", rows, self._settings.network.memory)
+        _whole("the number of rows", rows := len(request.members), 1, MAX_ROWS)
+        _require(all(map(_is_name, set(request.members))), "a slot is no member's name")
+        for name in ("observations", "masks", "memories"):
+            _array(name, getattr(request, name), self._arrays[name], rows)
+        _require(request.masks.any(1).all(), "a mask allows nothing")
         _require(request.temperature is None or 0 <= request.temperature <= 100, "temperature is out of range")
+        extras = {*self._spec.extras, PROBABILITIES}
+        _require(len(request.extras) <= len(extras) and extras.issuperset(request.extras), "it wants unknown extras")
         _require(request.features.keys() == request.versions.keys(), "features and versions differ in their slots")
-        for slot, features in request.features.items():
+        for member, features in request.features.items():
             _require(self._settings.actors.stages > 0, "this run does not split its network")
-            _array("features", features, "float32", request.slots.count(slot), *features.shape[1:])
-            _whole("a version", request.versions[slot], 0, 1 << 62)
+            _array("features", features, ArraySpec(features.shape[1:]), request.members.count(member))
+            _whole("a version", request.versions[member], 0, 1 << 62)
 
-    def _trajectories(self, *, lengths: Any, terminated: Any, observations: Any, masks: Any, **rest: Any) -> None:
-        _array("lengths", lengths, "int64", count := len(lengths))
-        _require(count and 1 <= lengths.min() <= lengths.max() <= self._settings.learner.unroll_length, "bad lengths")
-        _whole("the number of rows", rows := int(lengths.sum()), 1, self._max_rows)
-        _array("terminated", terminated, "bool", count)
-        self._seen(observations, rows + int((~terminated).sum()), masks, rows)
-        shapes: dict[str, tuple[Any, ...]] = {
-            "members": ("int64", count),
-            "memories": ("float32", count, self._settings.network.memory),
-            "ownership": ("float32", count, math.prod(self._spec.observation_shape[1:]) * self._spec.ownership),
-            **dict.fromkeys(["actions", "versions"], ("int64", rows)),
-            **dict.fromkeys(["behaviour_log_probs", "rewards"], ("float32", rows)),
-        }
-        _require(rest.keys() == shapes.keys(), "it has other arrays than trajectories do")
-        for name, (dtype, *shape) in shapes.items():
-            _array(name, rest[name], dtype, *shape, limit=self._max_reward if name == "rewards" else MAX_VALUE)
-        members, actions, log_probs = rest["members"], rest["actions"], rest["behaviour_log_probs"]
-        _require(0 <= members.min() <= members.max() < self._members, "a member is not live")
-        _require(0 <= actions.min() <= actions.max() < self._spec.actions, "an action is out of range")
-        _require(masks[np.arange(rows), actions].all(), "an action is illegal")
-        _require(-80 <= log_probs.min() <= log_probs.max() <= 1e-3, "a log-probability is out of range")
-
-    def _seen(self, observations: Any, observed: int, masks: Any, rows: int) -> None:
-        _array("observations", observations, self._spec.observation_dtype, observed, *self._spec.observation_shape)
-        _array("masks", masks, "bool", rows, self._spec.actions)
-        _require(masks.any(1).all(), "a mask allows nothing")
+    def _experience(self, arrays: Arrays) -> None:
+        _require(arrays.keys() == self._arrays.keys(), "it has other arrays than this run's experience does")
+        experience = self._spec.unpack(arrays)
+        _whole("the number of trajectories", count := len(experience.lengths), 1, self._max_rows)
+        for name, spec in self._spec.per_trajectory.items():
+            _array(name, arrays[name], spec, count)
+        _whole("the number of rows", rows := int(experience.lengths.sum()), 1, self._max_rows)
+        for name, spec in self._spec.per_observation.items():
+            _array(name, arrays[name], spec, int(experience.observed.sum()))
+        for name, spec in self._spec.per_decision.items():
+            _array(name, arrays[name], spec, rows)
+        _require(arrays["members"].max() < self._members, "a member is not live")
+        _require(arrays["masks"][np.arange(rows), arrays["actions"]].all(), "an action is illegal")
 
 
-def _most_bytes_in_flight(settings: Settings, spec: GameSpec) -> int:
-    """The most that an actor sends without waiting: its window of rows, and then every seat's record at once."""
-    observation = math.prod(spec.observation_shape) * np.dtype(spec.observation_dtype).itemsize
-    points = math.prod(spec.observation_shape[1:])
-    row = observation + spec.actions + 4 * (settings.network.memory + points * spec.ownership) + _ROW_BYTES
-    window = 2 * settings.actors.batches_ahead * settings.learner.batch_size  # each row may bring one to bootstrap from
-    records = _MAX_GAMES * len(spec.seats) * (settings.learner.unroll_length + 3)
+def _most_bytes_in_flight(settings: Settings, spec: ExperienceSpec) -> int:
+    """Return the most that an actor sends without waiting: all its credit, and then every seat's trajectory at once."""
+    row = sum(each.bytes for group in spec.groups for each in group.values()) + _ROW_BYTES
+    credit = (
+        2 * settings.actors.batches_ahead * settings.learner.batch_size
+    )  # Each row may bring one to bootstrap from.
+    trajectories = _MAX_GAMES * len(spec.game.seats) * (spec.unroll_length + 3)
+    points = math.prod(spec.game.observation_shape[1:])
     features = _MAX_GAMES * 4 * settings.network.width * points if settings.actors.stages else 0
-    return row * max(window + records, settings.evaluation.games) + features
+    return row * max(credit + trajectories, settings.evaluation.games) + features
+
+
+def _is_name(name: str) -> bool:
+    return len(name) < _MAX_NAME and is_member(name)
 
 
 def _require(holds: object, otherwise: str) -> None:
@@ -146,9 +148,10 @@ def _whole(name: str, value: int, low: int, high: int) -> None:
     _require(low <= value <= high, f"{name} is not a whole number from {low} to {high:,}")
 
 
-def _array(name: str, array: Any, dtype: str, *shape: int, limit: float = MAX_VALUE) -> None:
-    _require((array.dtype, array.shape) == (dtype, shape), f"{name} has a bad shape")
-    if dtype == "float32":
-        _require(np.abs(array).max(initial=0) <= limit, f"{name} is not finite, or is over {limit:g}")
-    elif dtype == "bool":
+def _array(name: str, array: Any, spec: ArraySpec, rows: int) -> None:
+    _require((array.dtype, array.shape) == (spec.dtype, (rows, *spec.shape)), f"{name} has a bad shape")
+    if spec.dtype == "bool":
         _require(array.view(np.uint8).max(initial=0) <= 1, f"{name} is neither true nor false")
+    elif array.size:
+        is_within = spec.low <= array.min().item() and array.max().item() <= spec.high
+        _require(is_within, f"{name} is not finite, or is out of the range from {spec.low:g} to {spec.high:g}")

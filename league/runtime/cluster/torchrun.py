@@ -50,7 +50,7 @@ class Job:
 
 
 class Invitation:
-    """The endpoint that the other ranks come in by, or None if the run has nothing left to do."""
+    """Tells the later ranks where to connect, or that the run has nothing left to do."""
 
     def __init__(self, job: Job) -> None:
         self._store = job.store("", serve=job.rank == 0)

@@ -1,15 +1,17 @@
-"""The coordinator's memory: the progress, league and learner state that outlast a start of the run."""
+"""What the coordinator keeps on disk: the checkpoints, and the state that outlasts a start of the run."""
 
 import contextlib
+import itertools
 import logging
-import shutil
 from collections.abc import Collection
+from pathlib import Path
+from typing import TypeAlias
 
 from league.config.settings import Settings
 from league.core.progress import Progress
 from league.errors import Damaged, InputError
-from league.games.protocol import GameSpec
-from league.population.league import State
+from league.eval.teams import teams_of
+from league.games.protocol import Arrays, GameSpec
 from league.population.members import (
     Frozen,
     guest_name,
@@ -21,14 +23,17 @@ from league.population.members import (
 )
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
-from league.population.series import teams_of
 from league.runtime.coordinator.outsiders import Outsiders
-from league.store import checkpoints, lookup
-from league.store.checkpoints import Arrays, Checkpoint
+from league.runtime.messages import Begin
+from league.store import checkpoints
+from league.store.checkpoints import Checkpoint
 from league.store.directory import RunDirectory
+from league.store.files import write_atomically
+from league.store.state import State, load_state, save_learner_file
 
 _logger = logging.getLogger("league")
-_FIRST_SAVE_SECONDS = 10.0  # for a new learner: evaluation waits for a checkpoint, and it may not last a minute
+_FIRST_SAVE_SECONDS = 10.0  # A new learner is saved early: evaluation waits for that, and it may crash within a minute.
+InFlight: TypeAlias = tuple[str, Arrays]  # what a deterministic run has in flight, as JSON and as arrays
 
 
 class Archive:
@@ -37,12 +42,16 @@ class Archive:
     def __init__(self, run: RunDirectory, settings: Settings, spec: GameSpec, outsiders: Outsiders) -> None:
         """Read what the run has stored, if anything."""
         self._run, self._settings, self.spec = run, settings, spec
-        self.first_weights, self.learner_state = outsiders.first_weights, Arrays()
+        self._first_weights = outsiders.first_weights
+        self._unfiled: Arrays = {}  # the learner's state, if an earlier format kept it in the state's own file
+        self.in_flight_arrays: Arrays = {}
         self._damaged = set(filter(self._is_damaged, filter(is_snapshot, run.checkpoint_names())))
         stored = set(run.checkpoint_names()) - self._damaged
         self._source = run.state
         if run.state.exists() or run.previous_state.exists():
-            self.state, self.learner_state, self._source = lookup.state(run)
+            loaded = load_state(run)
+            self.state, self._source, self.in_flight_arrays = loaded.state, loaded.path, loaded.in_flight
+            self._unfiled = loaded.learner if loaded.state.learner_file is None else {}
             self.state.progress.set_budget(settings.budget)
         elif any(snapshot_steps(stored)):
             raise InputError(f"{run.state} is missing, so this run cannot be resumed. Its checkpoints still play.")
@@ -61,21 +70,36 @@ class Archive:
                 checkpoints.load(Checkpoint, run.checkpoint(name))[0].check_plays(spec, name)
         for name in guests:
             roster.frozen.setdefault(name, Frozen(name=name, role="guest", scripted=name in outsiders.scripted))
-        self._visitors = outsiders.checkpoints
+        self._new_guests = outsiders.checkpoints
         self._saved, self._is_unproven = self.state.progress.model_copy(), True
         self.steps: list[int] = []  # of the main agent's checkpoints
 
     def open(self) -> None:
-        """Copy the new guests in. A kill in the middle of a save may have left checkpoints that the state lacks."""
+        """Set damaged files aside, copy new guests in, and sweep. A kill in mid-save leaves stray checkpoints."""
         if self._source != self._run.state:
             with contextlib.suppress(FileNotFoundError):
                 self._run.state.replace(self._run.state.with_suffix(".damaged"))
             self._source.replace(self._run.state)
         for path in map(self._run.checkpoint, self._damaged):
             path.replace(path.with_suffix(".damaged"))
-        for name, found in self._visitors.items():
+        for name, found in self._new_guests.items():
             checkpoints.save(self._run.checkpoint(name), found.checkpoint, found.weights)
+        self._file_numbers = itertools.count(1 + max(self._run.learner_file_numbers(), default=0))
+        if self._unfiled:
+            self.state.learner_file, path = self.new_learner_file()
+            save_learner_file(path, self._unfiled)
+            self._unfiled = {}
         self._sweep(in_play=())
+
+    def new_learner_file(self) -> tuple[int, Path]:
+        number = next(self._file_numbers)
+        return number, self._run.learner_file(number).absolute()
+
+    def first_order(self) -> Begin:
+        """Return what a learner starts from: the last save, or else the run's first weights."""
+        if self.state.learner_file is None:
+            return Begin(self.state.progress.step, None, self._first_weights)
+        return Begin(self.state.progress.step, str(self._run.learner_file(self.state.learner_file).absolute()), {})
 
     @property
     def step(self) -> int:
@@ -102,15 +126,23 @@ class Archive:
         )
         checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
 
-    def store_state(self, in_play: Collection[str]) -> None:
-        """After the checkpoints, so that whenever this is killed, every member that the state names is on disk."""
-        if self._run.state.exists():
-            self._run.previous_state.unlink(missing_ok=True)
-            try:
-                self._run.previous_state.hardlink_to(self._run.state)
-            except OSError:  # not every file system has links
-                shutil.copyfile(self._run.state, self._run.previous_state)
-        checkpoints.save(self._run.state, self.state, self.learner_state)
+    def store_state(
+        self, learner_file: int | None, in_play: Collection[str], in_flight: InFlight | None = None
+    ) -> None:
+        """Commit a save. It comes after the checkpoints, so that every member that the state names is on disk.
+
+        With a new `learner_file`, the state so far becomes the previous one, and older files of the learner's go.
+        """
+        older = self.state.learner_file
+        if learner_file is not None and self._run.state.exists():
+            write_atomically(self._run.previous_state, self._run.state.read_bytes())
+        state = self.state.model_copy(update={"learner_file": learner_file or older})
+        state.in_flight, arrays = in_flight or (None, {})
+        checkpoints.save(self._run.state, state, arrays)
+        self.state.learner_file, self.state.in_flight = state.learner_file, None
+        for number in self._run.learner_file_numbers() - {older}:
+            if number < (learner_file or 0):
+                self._run.delete_learner_file(number)
         self._is_unproven &= self.state.progress.step == self._saved.step
         self._saved = self.state.progress.model_copy()
         self._sweep(in_play)
@@ -128,6 +160,6 @@ class Archive:
 
     def _sweep(self, in_play: Collection[str]) -> None:
         stored = set(filter(is_snapshot, self._run.checkpoint_names()))
-        kept = {*self.state.roster.frozen, snapshot_name(self.step)} if self.learner_state else set()
+        kept = {*self.state.roster.frozen, snapshot_name(self.step)} if self.state.learner_file else set()
         self._run.delete_checkpoints(stored.difference(kept, in_play))
         self.steps = snapshot_steps(stored & kept)

@@ -13,45 +13,49 @@ _RATING_SECONDS = 0.2  # at least, between two fits of the ratings that guide th
 _RATING_LOAD = 0.02  # at most, the share of the time that goes into those fits
 
 
+def matchups_of(series: Series, spec: GameSpec) -> Matchups:
+    trained = None if series.incarnation is None else series.member
+    return Matchups(series.id, series.games, series.matchups(spec), trained)
+
+
 class Dealer:
-    def __init__(self, league: League, spec: GameSpec) -> None:
-        self._league, self._spec, self._next_rating = league, spec, 0.0
-        self._waiting: defaultdict[str, deque[tuple[bytes, int]]] = defaultdict(deque)  # by host: an actor, and games
-        self._open: dict[int, tuple[bytes, int]] = {}  # by series, likewise
+    def __init__(self, league: League) -> None:
+        self._league, self._next_rating = league, 0.0
+        self._waiting: defaultdict[str, deque[tuple[bytes, int]]] = defaultdict(deque)  # by venue: an actor, and games
+        self._open: dict[int, tuple[bytes, int]] = {}  # by series: its actor, and its games
 
     @property
     def peers(self) -> set[bytes]:
         return {actor for each in (*self._waiting.values(), self._open.values()) for actor, _ in each}
 
-    def finish(self, actor: bytes, results: Results) -> Series | None:
-        """None unless that actor has this series to play, so none counts twice."""
+    def accepts(self, actor: bytes, results: Results) -> bool:
+        """Close a series, if this actor had it to play. So no series counts twice."""
         if self._open.get(results.series) != (actor, len(results.returns)):
-            return None
+            return False
         del self._open[results.series]
-        return self._league.finish(results.series, results.returns)
+        return True
 
     def forget(self, actor: bytes) -> None:
-        """It has gone, and its games with it."""
-        for host, waiting in self._waiting.items():
-            self._waiting[host] = deque(each for each in waiting if each[0] != actor)
+        """Drop the requests and the series of an actor that has gone."""
+        for venue, waiting in self._waiting.items():
+            self._waiting[venue] = deque(each for each in waiting if each[0] != actor)
         for series in [series for series, (owner, _) in self._open.items() if owner == actor]:
             del self._open[series]
             self._league.abandon(series)
 
-    def start_again(self, league: League, spec: GameSpec) -> None:
-        """The series in play were dealt by other rules, so their results will not count."""
-        self._league, self._spec = league, spec
-        self._open.clear()
-
     def ask(self, actor: bytes, wanted: Wanted) -> None:
-        self._waiting[wanted.host].append((actor, wanted.games))
+        self._waiting[wanted.venue].append((actor, wanted.games))
 
-    def orders(self, training: bool) -> Iterator[tuple[bytes, Matchups]]:
+    def orders(self, spec: GameSpec, training: bool) -> Iterator[tuple[bytes, Matchups]]:
         if (now := time.monotonic()) >= self._next_rating:
             self._league.rate()
             self._next_rating = now + max(_RATING_SECONDS, (time.monotonic() - now) / _RATING_LOAD)
-        while dealt := self._league.deal({host: each[0][1] for host, each in self._waiting.items() if each}, training):
-            host, series = dealt
-            learner = None if series.incarnation is None else series.member
-            self._open[series.id] = (actor := self._waiting[host].popleft()[0]), series.games
-            yield actor, Matchups(series.id, series.games, series.matchups(self._spec), learner)
+        while dealt := self._league.deal(self._venues(), training):
+            venue, series = dealt
+            actor = self._waiting[venue].popleft()[0]
+            self._open[series.id] = actor, series.games
+            yield actor, matchups_of(series, spec)
+
+    def _venues(self) -> dict[str, int]:
+        """Return the number of games that the longest-waiting actor of each venue wants."""
+        return {venue: waiting[0][1] for venue, waiting in self._waiting.items() if waiting}

@@ -1,5 +1,6 @@
 """The loop of the `league train` process itself. It runs the league, orders updates and writes the run directory."""
 
+import dataclasses
 import logging
 import math
 import signal
@@ -8,18 +9,15 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from league.config.settings import Settings
+from league.core.experience import ExperienceSpec
 from league.errors import Damaged, LeagueError
-from league.games.protocol import GameSpec
-from league.games.revision import revised
-from league.population.league import Changes, League
-from league.population.members import MAIN, learner_settings
-from league.runtime.coordinator.archive import Archive
+from league.population.league import Changes
+from league.population.members import MAIN
 from league.runtime.coordinator.dealer import Dealer
+from league.runtime.coordinator.keeper import Keeper, PendingSave
 from league.runtime.coordinator.pace import Pace
-from league.runtime.coordinator.reporter import Reporter
 from league.runtime.coordinator.rounds import Rounds
 from league.runtime.messages import (
-    Begin,
     Dropped,
     Evaluated,
     Fetch,
@@ -27,8 +25,8 @@ from league.runtime.messages import (
     Hello,
     Played,
     Results,
-    Save,
     Saved,
+    SaveFailed,
     Update,
     Updated,
     Wanted,
@@ -53,28 +51,31 @@ class Coordinator:
     def __init__(
         self,
         settings: Settings,
-        archive: Archive,
+        experience: ExperienceSpec,
+        keeper: Keeper,
         server: Server,
         supervisor: Supervisor,
-        reporter: Reporter,
         pace: Pace,
-        seed: int,
         ranked: bool,
     ) -> None:
-        self._settings, self._archive, self._progress = settings, archive, archive.state.progress
-        self._server, self._supervisor, self._reporter = server, supervisor, reporter
-        self._pace, self._seed, self._setbacks = pace, seed, Counter[int]()
-        self._league = League(archive.state, archive.spec, settings.league, seed)
-        self._dealer = Dealer(self._league, archive.spec)
-        self._health = Health(supervisor, irreplaceable=["learner"] * ranked)  # torchrun starts all ranks again
-        self._hosts, server.on_dropped = set[bytes](), lambda _, why: reporter.dropped(1, why)
+        self._settings, self._experience = settings, experience
+        self._keeper, self._league, self._progress = keeper, keeper.league, keeper.progress
+        self._archive, self._reporter = keeper.archive, keeper.reporter
+        self._server, self._supervisor, self._pace = server, supervisor, pace
+        server.on_dropped = lambda _, why: self._reporter.dropped(1, why)
+        self._dealer = Dealer(self._league)
         self._rounds = Rounds(settings.evaluation.opponents, evaluated_step=self._progress.step)
-        self._schedules = learner_settings(settings)
+        # If one of torchrun's learners dies, torchrun starts all the ranks again.
+        self._health = Health(supervisor, irreplaceable=["learner"] if ranked else [])
+        self._setbacks = Counter[int]()  # how often the learner has gone back to the save of each step
+        self._nodes = set[bytes]()  # the other machines that have joined
         self._learner: bytes | None = None
         self._ordered_step = self._progress.step
-        self._saves: deque[Changes] = deque()  # ordered, and not yet answered
+        self._saves: deque[PendingSave] = deque()  # ordered, and not yet answered
         self._is_whole = True  # unless a save has failed halfway, so that the roster names what is not on disk
-        self._training, self._playing, self._has_actors = True, False, True
+        self._training = True  # until the last save is ordered
+        self._playing = False  # whether a move has been played since the learner started
+        self._has_actors = True
         self._clock = self._next_review = self._next_roll_call = time.monotonic()
 
     def run(self, should_stop: Callable[[], bool]) -> None:
@@ -96,7 +97,7 @@ class Coordinator:
                     f"The learner did not answer, so the run is saved only up to step {self._archive.step:,}."
                 )
             self._close(self._settings.league.rating_share * (self._progress.elapsed_s - began_at), should_stop)
-            self._dismiss_hosts()
+            self._dismiss_nodes()
         finally:
             self._reporter.finish(self._league.standings)
 
@@ -109,11 +110,11 @@ class Coordinator:
             _logger.warning(f"The learner goes back to its weights of step {step:,}, and so does the budget.")
         if self._clock >= self._next_roll_call:
             self._next_roll_call = self._clock + _ROLL_CALL_SECONDS
-            for peer in self._dealer.peers | self._rounds.peers | self._hosts:
+            for peer in self._dealer.peers | self._rounds.peers | self._nodes:
                 if not self._server.has(peer):
                     self._dealer.forget(peer)
                     self._rounds.forget(peer)
-                    self._count_hosts(self._hosts - {peer})
+                    self._count_nodes(self._nodes - {peer})
             if not self._has_actors and self._dealer.peers:
                 self._health.updated()  # the wait for them was no stall
             self._has_actors = bool(self._settings.actors.count or self._dealer.peers)
@@ -124,39 +125,41 @@ class Coordinator:
             self._health.check_progress(self._settings.run.stall_seconds, cause)
 
     def _go_back(self) -> None:
-        """The learner is lost, and with it every step since the last save."""
+        """Go back to the last save, since the learner is lost, and with it every later step."""
         self._archive.go_back()
         self._reporter.go_back()
         self._learner, self._ordered_step, self._playing = None, self._progress.step, False
         self._saves.clear()
 
-    def _count_hosts(self, hosts: set[bytes]) -> None:
-        if hosts != self._hosts:
-            _logger.info(f"A host has {'left' if hosts < self._hosts else 'joined'}, which makes {len(hosts)}.")
-        self._hosts = hosts
+    def _count_nodes(self, nodes: set[bytes]) -> None:
+        if nodes != self._nodes:
+            _logger.info(f"A machine has {'left' if nodes < self._nodes else 'joined'}, which makes {len(nodes)}.")
+        self._nodes = nodes
 
-    def _dismiss_hosts(self) -> None:
-        """Those of a run that is only stopped wait for it to resume."""
+    def _dismiss_nodes(self) -> None:
+        """Tell the other machines to exit, if the budget is spent. Otherwise they wait for the run to resume."""
         deadline = time.monotonic() + _FAREWELL_SECONDS
-        hosts = [peer for peer in self._hosts if self._progress.share_used >= 1 and self._server.send(peer, Finish())]
-        while any(map(self._server.has, hosts)) and time.monotonic() < deadline:
+        nodes = [peer for peer in self._nodes if self._progress.share_used >= 1 and self._server.send(peer, Finish())]
+        while any(map(self._server.has, nodes)) and time.monotonic() < deadline:
             self._server.poll(_TURN_SECONDS)
 
     def _listen(self) -> None:
         arrived = self._server.poll(_TURN_SECONDS)
         now = time.monotonic()
-        seconds, self._clock = min(now - self._clock, _LONGEST_TURN_SECONDS), now
+        seconds = min(now - self._clock, _LONGEST_TURN_SECONDS)
+        self._clock = now
         self._health.waited(seconds)
-        self._progress.elapsed_s += seconds * (self._playing and self._training and self._has_actors)
+        if self._playing and self._training and self._has_actors:
+            self._progress.elapsed_s += seconds
         if not arrived:
             return
         peer, message = arrived
         match message:
             case Hello("learner"):
-                self._learner, state = peer, self._archive.learner_state
-                self._server.send(peer, Begin(self._progress.step, state, {} if state else self._archive.first_weights))
-            case Hello("host"):
-                self._count_hosts(self._hosts | {peer})
+                self._learner = peer
+                self._server.send(peer, self._archive.first_order())
+            case Hello("node"):
+                self._count_nodes(self._nodes | {peer})
             case Dropped(count, reason):
                 self._reporter.dropped(count, reason)
             case Hello("evaluator"):
@@ -168,31 +171,23 @@ class Coordinator:
                 self._pace.played(moves)
                 self._progress.moves += moves
                 self._progress.games += games
-            case Results() if series := self._dealer.finish(peer, message):
-                if revision := revised(self._archive.spec, message.returns[message.lengths > 0]):
-                    self._read_the_game_anew(*revision)
-                else:
-                    self._reporter.games_played(series, message)
+            case Results() if self._dealer.accepts(peer, message):
+                if self._keeper.series_ended(message):
+                    experience = dataclasses.replace(self._experience, game=self._archive.spec)
+                    self._supervisor.reassign("evaluator", experience=experience)
             case Fetch(slot):
                 self._server.send(peer, self._frozen_weights(slot))
-            case Updated(step, member) if peer == self._learner:
-                self._progress.step, self._league.roster.live[member].trained = step, True
+            case Updated() if peer == self._learner:
                 self._health.updated()
                 self._pace.updated()
-                self._reporter.updated(message)
+                self._keeper.updated(message)
             case Saved() if peer == self._learner:
                 self._store(message)
+            case SaveFailed(errno, reason, file) if peer == self._learner:
+                self._is_whole = False  # The learner may have made resets that the roster does not know of.
+                raise OSError(errno, reason, file)
             case Evaluated() if fixture := self._rounds.finish(peer):
                 self._reporter.evaluated(fixture, message)
-
-    def _read_the_game_anew(self, spec: GameSpec, notice: str) -> None:
-        """Play has contradicted a guess, so whatever scores games starts again. The learner goes on."""
-        _logger.warning(notice)
-        self._archive.spec, self._seed = spec, self._seed + 1
-        self._league = League(self._archive.state, spec, self._settings.league, self._seed, self._league.dealt)
-        self._dealer.start_again(self._league, spec)
-        self._reporter.forget_games()
-        self._supervisor.reassign("evaluator", spec=spec)
 
     def _frozen_weights(self, slot: str) -> Weights:
         try:
@@ -215,38 +210,33 @@ class Coordinator:
         last_step = min(self._progress.step + _UPDATES_AHEAD, self._progress.budget.steps or 2**63)
         while self._ordered_step < last_step:
             self._ordered_step += 1
-            scales = {
-                name: [self._progress.rate_scale(self._ordered_step, own), self._progress.entropy_scale(own)]
-                for name, own in self._schedules.items()
-            }
-            self._server.send(self._learner, Update(scales))
+            self._server.send(
+                self._learner, Update(list(dataclasses.astuple(self._progress.point(self._ordered_step))))
+            )
         self._deal(training=True)
         for evaluator, order in self._rounds.orders(self._archive.steps):
             self._server.send(evaluator, order)
 
     def _deal(self, training: bool) -> None:
-        for actor, matchups in self._dealer.orders(training):
+        for actor, matchups in self._dealer.orders(self._archive.spec, training):
             self._server.send(actor, matchups)
 
     def _order_save(self, learner: bytes, changes: Changes) -> None:
-        self._saves.append(changes)
-        resets = {name: self._archive.frozen(snapshot)[1] for name, snapshot in changes.resets.items()}
-        self._server.send(learner, Save([MAIN, *changes.snapshots], resets))
+        self._saves.append(self._keeper.plan_save(changes))
+        self._server.send(learner, self._saves[-1].order)
 
     def _store(self, saved: Saved) -> None:
-        changes, self._is_whole = self._saves.popleft(), False
-        taken = self._league.apply(changes, saved.step)
-        for name in {MAIN, *taken}:
-            self._archive.store_checkpoint(name, saved.step, saved.playing_weights[name], saved.return_scales[name])
-        self._archive.learner_state = saved.state
-        self._archive.store_state(self._rounds.in_play())
+        save = self._saves.popleft()
+        self._is_whole = False
+        self._keeper.store_checkpoints(save, saved)
+        self._archive.store_state(save.learner_file, self._rounds.in_play())
         self._is_whole = True
         self._reporter.saved()
-        if changes.snapshots and self._training:
+        if save.changes.snapshots and self._training:
             self._reporter.rated(self._league.standings)
 
     def _save_at_last(self) -> bool:
-        """Wait for the learner to end its update and send its state. Return whether every step is on disk."""
+        """Wait for the learner to end its update and write its state. Return whether every step is on disk."""
         self._training = False
         if self._learner is None or not self._is_whole:
             return self._progress.step == self._archive.step
@@ -273,6 +263,6 @@ class Coordinator:
         while not should_stop() and not self._supervisor.dead() and time.monotonic() < deadline:
             self._deal(training=False)
             self._listen()
-        if self._archive.learner_state:
+        if self._archive.state.learner_file:
             self._league.close()
-            self._archive.store_state(in_play=())
+            self._archive.store_state(None, in_play=())

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from league.config.settings import Settings
 from league.errors import InputError
 from league.eval.opponents import EXAMPLES, builtin_opponent
-from league.games.protocol import Game
+from league.games.protocol import Arrays, Game
 from league.population.members import guest_name
 from league.store import lookup, playable
-from league.store.checkpoints import Arrays
 from league.store.directory import RunDirectory
 from league.store.lookup import LoadedCheckpoint
 
@@ -21,7 +20,7 @@ class Outsiders:
 
 
 def outsiders(settings: Settings, game: Game, run: RunDirectory | None) -> Outsiders:
-    """Raises InputError for any that cannot join. `run` is the one being resumed."""
+    """Find the guests and the first weights, or raise InputError. `run` is the one that is being resumed."""
     checkpoints, scripted = {}, set()
     if settings.league.guests and len(game.spec.seats) == 1:
         raise InputError(f"{game.spec.name} has one seat, so there is none for an opponent.")

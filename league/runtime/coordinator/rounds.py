@@ -32,6 +32,16 @@ class Fixture:
     opponent: str
     opponent_step: int | None  # where that is a snapshot
 
+    def order(self, opponents: Sequence[str]) -> Evaluate:
+        slot = None if self.opponent_step is None else snapshot_name(self.opponent_step)
+        return Evaluate(snapshot_name(self.step), opponents.index(self.opponent), slot)
+
+
+def fixtures(opponents: Sequence[str], step: int, steps: Sequence[int]) -> list[Fixture]:
+    """Return one round's matches for the checkpoint of `step`. `steps` are those of the main agent's checkpoints."""
+    snapshots = {"self": step, "first": steps[0], "earlier": earlier(steps, step)}
+    return [Fixture(step, name, snapshots.get(name)) for name in opponents]
+
 
 class Rounds:
     """In a round the newest checkpoint meets every opponent. One ends before the next begins, so steps only rise."""
@@ -46,24 +56,22 @@ class Rounds:
         """Work for the idle evaluators. `steps` are those of the main agent's checkpoints."""
         if self.idle and not self._waiting and not self._playing and steps[-1] > self._step:
             self._step = steps[-1]
-            snapshots = {"self": self._step, "first": steps[0], "earlier": earlier(steps, self._step)}
-            self._waiting.extend(Fixture(self._step, name, snapshots.get(name)) for name in self._opponents)
+            self._waiting.extend(fixtures(self._opponents, self._step, steps))
         while self.idle and self._waiting:
             evaluator = self.idle.popleft()
-            fixture = self._playing[evaluator] = self._waiting.popleft()
-            slot = None if fixture.opponent_step is None else snapshot_name(fixture.opponent_step)
-            yield evaluator, Evaluate(snapshot_name(fixture.step), self._opponents.index(fixture.opponent), slot)
+            self._playing[evaluator] = self._waiting.popleft()
+            yield evaluator, self._playing[evaluator].order(self._opponents)
 
     @property
     def peers(self) -> set[bytes]:
         return {*self.idle, *self._playing}
 
     def finish(self, evaluator: bytes) -> Fixture | None:
-        """None unless it has a match to play."""
+        """Return the match that this evaluator was playing, if any."""
         return self._playing.pop(evaluator, None)
 
     def forget(self, evaluator: bytes) -> None:
-        """It has gone, so another plays its match."""
+        """Give the match of an evaluator that has gone to another."""
         self.idle = deque(each for each in self.idle if each != evaluator)
         self._waiting.extendleft(filter(None, [self.finish(evaluator)]))
 

@@ -22,13 +22,14 @@ import league.eval
 import league.games
 import league.transport
 from league.errors import GameError
+from league.factories import is_debugging
 
 _logger = logging.getLogger("league")
 _SAMPLE_SECONDS = 0.25
 _NOTICE_SECONDS = 10.0
 _CALL_SHARE, _START_SHARE = 0.1, 0.5  # of run.stall_seconds: for a move, and for an import or a constructor
 _OURS = tuple(f"{each.__path__[0]}/" for each in (league, league.eval, league.games, league.transport))
-_CALLERS = re.compile(r"league\.(games\.(?!go\.).*|eval\.bots|factories)")  # Go may be compiling
+_CALLERS = re.compile(r"league\.(games\.(?!go\.).*|eval\.bots|factories)")  # Our own rules may be compiling.
 _FRAME = re.compile(r'^  File "(.*)", line \d+,? in .*', re.MULTILINE)
 
 
@@ -45,6 +46,8 @@ class _Calls:
         now, before, self._began = time.monotonic(), self._began, {}
         for innermost in sys._current_frames().values():
             stack = [frame for frame, _ in traceback.walk_stack(innermost)]
+            if is_debugging(innermost):
+                continue
             depth = next((depth for depth, frame in enumerate(stack) if _is_ours(frame.f_code.co_filename)), None)
             if depth is not None and _CALLERS.fullmatch(stack[depth].f_globals.get("__name__", "")):
                 call = stack[depth], stack[max(0, depth - 1)]

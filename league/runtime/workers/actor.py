@@ -1,64 +1,50 @@
-"""An actor plays a batch of games, asking each seat's slot for its moves, and streams trajectories to the learner."""
-
-import itertools
-from typing import TYPE_CHECKING
+"""An actor's process: it asks each seat's slot for its moves, and streams experience to the learner."""
 
 import numpy as np
 
-from league.core.recorder import Decisions
+from league.core.policy import Policy
 from league.games import checks
-from league.games.protocol import Flags, Integers, Observations
+from league.games.protocol import Integers
 from league.games.registry import make_game
 from league.population.league import ACTORS
 from league.runtime.assignment import Assignment, Session, keep_working
-from league.runtime.messages import Actions, Observed
+from league.runtime.roles.actor import Actor
 from league.runtime.supervision.watchdog import end_worker_if_hung
-from league.runtime.workers.tables import Tables
-from league.transport.sockets import Client
-
-if TYPE_CHECKING:
-    from league.runtime.workers.answers import OwnSlots
+from league.runtime.workers.links import Links
+from league.runtime.workers.remote import RemoteSlots
 
 
 def act(session: Session) -> None:
-    size, inference = session.settings.actors.games, _inference(session)
-    tables = Tables(session, make_game(session.settings.game, session.spec), size, ACTORS)
-    asked: dict[int, tuple[Integers, Integers, Observations, Flags]] = {}  # by request
-    requests = itertools.count()
+    settings, size = session.settings, session.settings.actors.games
+    game, slots = make_game(settings.game, session.spec), _slots(session)
+    actor = Actor(game, session.assignment.experience, settings, slots, size, session.seeds)
+    session.callback(actor.close)
+    links = Links(session, ACTORS, size)
 
-    def ask(games: Integers) -> None:
-        seats, observations, masks = checks.next_turns(session.spec, tables.batch, games)
-        asked[request := next(requests)] = games, seats, observations, masks
-        slots, memories = tables.slots[games, seats].tolist(), tables.recorder.memories[games, seats]
-        inference.send(Observed(request, slots, observations, masks, memories, temperature=None))
+    def begin(games: Integers) -> None:
+        while actor.games_waiting < len(games):
+            actor.add(links.next_series())
+        actor.begin(games)
 
-    tables.batch.reset(first := np.arange(1), first)
-    checks.next_turns(session.spec, tables.batch, first)  # a game that compiles does so while the learner starts
-    tables.begin(np.arange(size))
-    for half in np.array_split(np.arange(size), min(2, size)):  # one is stepped while one is answered
-        ask(half)
+    actor.batch.reset(first := np.arange(1), first)
+    checks.next_turns(session.spec, actor.batch, first)  # A game that compiles does so while the learner starts.
+    begin(np.arange(size))
+    for half in np.array_split(np.arange(size), min(2, size)):  # One half is stepped while the other is answered.
+        actor.ask(half)
     while True:
-        answer = inference.expect(Actions)
-        decisions = Decisions(
-            *asked.pop(answer.request),
-            answer.actions,
-            answer.log_probs,
-            answer.versions,
-            answer.memories,
-            answer.settled,
-        )
-        over, trajectories = tables.play(decisions)
-        tables.begin(over)
-        ask(decisions.games)
-        tables.deliver(trajectories)
+        output = actor.step()
+        links.report(output)
+        begin(output.over)
+        actor.ask(np.concatenate([output.going, output.over]))
+        links.deliver(output)
 
 
-def _inference(session: Session) -> "Client | OwnSlots":
+def _slots(session: Session) -> Policy:
     if not session.settings.actors.runs_network:
-        return session.connect("inference")
-    from league.runtime.workers.answers import OwnSlots  # and with it torch
+        return RemoteSlots(session.connect("inference"), session.settings.network.memory)
+    from league.runtime.workers.pulled import PulledSlots  # It imports torch.
 
-    return OwnSlots(session)
+    return PulledSlots(session)
 
 
 def main(orders: bytes) -> None:

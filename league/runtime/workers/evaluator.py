@@ -1,28 +1,17 @@
-"""An evaluator plays a frozen checkpoint, in each seat, against one opponent after another."""
+"""An evaluator's process: it plays the matches that the coordinator orders, within its share of the CPUs."""
 
 import contextlib
 import os
 import time
-from typing import TYPE_CHECKING
 
 import psutil
 
-from league.errors import InputError
-from league.eval.match import Referee
-from league.eval.opponents import builtin_opponent
 from league.eval.results import label
-from league.games.protocol import Flags, Floats, Game, Observations
-from league.games.registry import make_game
-from league.policies.players import Choices, Entrant, PolicyPlayer, playing_temperature
 from league.runtime.assignment import Assignment, Session, keep_working
-from league.runtime.messages import Actions, Evaluate, Evaluated, Hello, Observed
+from league.runtime.messages import Evaluate, Hello
+from league.runtime.roles.evaluator import Evaluator
 from league.runtime.supervision.watchdog import end_worker_if_hung
-from league.transport.sockets import Client
-
-if TYPE_CHECKING:
-    from league.eval.exploitability import Tree
-
-_SMALL_GAME_HISTORIES = 30_000
+from league.runtime.workers.remote import RemoteSlots
 
 
 class Allowance:
@@ -44,69 +33,25 @@ class Allowance:
         time.sleep(max(0.0, self._began + self.spent() / self._cpus - time.monotonic()))
 
 
-class SlotPolicy:
-    """Whatever the inference server holds in a slot. The server draws the random numbers."""
-
-    def __init__(self, slot: str, memory: int, inference: Client, allowance: Allowance) -> None:
-        self._slot, self.memory, self._inference, self._allowance = slot, memory, inference, allowance
-
-    def choose(
-        self,
-        observations: Observations,
-        masks: Flags,
-        memories: Floats,
-        temperature: float,
-        seed: int,
-        whole: bool = False,
-    ) -> Choices:
-        self._inference.send(Observed(0, [self._slot] * len(masks), observations, masks, memories, temperature, whole))
-        answer = self._inference.expect(Actions)
-        self._allowance.spent_elsewhere += answer.cpu_seconds
-        return Choices(answer.actions, answer.log_probs, answer.memories, answer.probabilities, answer.settled)
-
-
 def evaluate(session: Session, allowance: Allowance) -> None:
-    settings, memory = session.settings.evaluation, session.settings.network.memory
-    game, seeds = make_game(settings.game or session.settings.game, session.spec), session.seeds
-    coordinator, inference = session.connect("coordinator"), session.connect("inference")
-    temperature, tree = playing_temperature(game.spec), _tree_if_small(game)
-    referee = session.enter_context(contextlib.closing(Referee(game)))
+    settings, coordinator = session.settings, session.connect("coordinator")
+    slots = RemoteSlots(session.connect("inference"), settings.network.memory)
+    evaluator = Evaluator(settings, session.spec, slots)
+    session.callback(evaluator.close)
 
-    def policy(slot: str) -> SlotPolicy:
-        return SlotPolicy(slot, memory, inference, allowance)
-
-    def snapshot(name: str, own: SlotPolicy) -> Entrant:
-        return Entrant(name, lambda: PolicyPlayer(own, game.spec, temperature), own)
+    def rest(games: int = 0) -> None:
+        allowance.spent_elsewhere += slots.cpu_seconds
+        slots.cpu_seconds = 0.0
+        allowance.rest()
 
     while True:
-        allowance.rest()
+        rest()
         coordinator.send(Hello("evaluator"))
         order, spent_before = coordinator.expect(Evaluate), allowance.spent()
-        name, newest = settings.opponents[order.opponent], policy(order.slot)
-        if order.opponent_slot:
-            opponent: Entrant | None = snapshot(name, newest if name == "self" else policy(order.opponent_slot))
-        else:
-            opponent = builtin_opponent(name, game)
-        assert opponent, "the opponents were checked before the run began"
-        player, seed = snapshot(order.slot, newest), int(seeds.integers(2**31))
-        match = referee.play(player, opponent, settings.games, seed, after_games=lambda _: allowance.rest())
-        metrics, records = match.metrics(), dict(match.records(per_seat=1))
-        if tree and order.opponent == 0:  # once a round
-            metrics |= {f"exact/{key}": value for key, value in tree.measure(newest, temperature).items()}
-        metrics[f"eval/{label(name)}/cpu_seconds"] = allowance.spent() - spent_before
-        notice = " ".join(filter(None, [*match.corrections, match.failure_notice()]))
-        coordinator.send(Evaluated(metrics, records, notice or None))
-
-
-def _tree_if_small(game: Game) -> "Tree | None":
-    if not game.spec.hidden_information:
-        return None
-    from league.eval.exploitability import Tree
-
-    try:
-        return Tree(game, limit=_SMALL_GAME_HISTORIES)
-    except InputError:
-        return None
+        result = evaluator.play(order, int(session.seeds.integers(2**31)), after_games=rest)
+        opponent = label(settings.evaluation.opponents[order.opponent])
+        result.metrics[f"eval/{opponent}/cpu_seconds"] = allowance.spent() + slots.cpu_seconds - spent_before
+        coordinator.send(result)
 
 
 def main(orders: bytes) -> None:

@@ -57,6 +57,9 @@ def test_each_way_to_write_a_game_reads_the_same(read, text):
         ("本因坊", "utf-16", "UTF-8"),
         ("ゾウの表", "shift_jis", "Shift_JIS"),  # its second bytes include ] and \
         ("黒番のゾウさんは、この対局の棋譜を発表", "shift_jis", ""),
+        ("朴廷桓 乚", "gbk", "GB2312"),
+        ("이세돌", "euc-kr", "EUC-KR"),
+        ("René", "cp1252", "ISO-8859-1"),
         ("黑棋先行，这是一盘很精彩的围棋比赛", "gbk", ""),
         ("흑이 먼저 두고, 이 바둑은 매우 재미있는 대국입니다", "euc-kr", "EUC-KR"),
         *((each, "utf-8", "") for each in ("é", "½ ×", "●○△", "😀", "charset=big5 é")),

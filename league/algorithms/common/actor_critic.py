@@ -1,0 +1,126 @@
+"""What V-trace and PPO share: a network with a policy and a value, trained by gradient steps on a loss."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from league.algorithms.common import ownership
+from league.algorithms.common.loss import Loss
+from league.algorithms.common.returns import Transitions
+from league.algorithms.common.scaling import RewardScale, normalised
+from league.algorithms.common.schedules import entropy_scale
+from league.config.settings import NetworkSettings
+from league.core.algorithm import Algorithm, Learner, Replay
+from league.core.experience import ArraySpec, ExperienceSpec
+from league.core.policy import LoadablePolicy
+from league.games.protocol import Arrays, GameSpec
+from league.replay.queue import Queue
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from league.algorithms.common.batch import Batch, Outputs
+    from league.policies.network import Choice
+
+
+@dataclass(frozen=True, slots=True)
+class FromPolicy:
+    """An array of floats that is computed when a move is chosen, and reaches the loss as `batch[name]`."""
+
+    compute: Callable[["Choice"], "Tensor"]  # [B, *shape], from the choice's `outputs`, `policy` and `actions`
+    shape: tuple[int, ...] = ()
+    low: float = ArraySpec().low
+    high: float = ArraySpec().high
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A head that the critic trains by squared error, such as the value."""
+
+    head: str
+    key: str  # of its term in the loss
+    weight: float
+    steps: Transitions
+
+
+class ActorCritic(Algorithm):
+    """A subclass defines `loss`, and `minibatches` if it takes more than one gradient step on a sample."""
+
+    def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:
+        super().__init__(game, settings, network)
+        self.reward_scale = RewardScale(game.return_bound, settings)
+        # Running statistics in float32, updated in place. They are saved with the run, averaged over torchrun's ranks,
+        # and zeroed when the member is reset.
+        self.state: Arrays = {"advantage_moments": np.zeros(2, np.float32), **self.reward_scale.state}
+
+    @abstractmethod
+    def loss(self, batch: "Batch", outputs: "Outputs") -> Loss:
+        """Return what one gradient step minimises."""
+
+    def minibatches(
+        self, batch: "Batch", predict: Callable[["Batch"], "Outputs"], random: np.random.Generator
+    ) -> Iterator["Batch"]:
+        """Yield a batch for each gradient step of one update. `predict` runs the network, with no gradient."""
+        yield batch
+
+    def recorded(self) -> dict[str, FromPolicy]:
+        """Return the arrays that travel from the policy to the loss, by name."""
+        log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), low=-80, high=1e-3)
+        return {"behaviour_log_probs": log_probs}
+
+    # The parts of a loss
+
+    def predictions(self, batch: "Batch", outputs: "Outputs") -> list[Prediction]:
+        """Return the value, and any auxiliary head. That is traced like a value whose one reward comes at the end."""
+        values = outputs.transitions("values", batch["rewards"], self.settings.discount)
+        predictions = [Prediction("values", "loss/value", self.settings.value_weight, values)]
+        for head, weight in ownership.auxiliary_heads(self.game, outputs, self.settings).items():
+            steps = outputs.transitions(head, batch.final(head), discount=1.0)
+            predictions.append(Prediction(head, f"loss/{head}", weight, steps))
+        return predictions
+
+    def objective(self, batch: "Batch", outputs: "Outputs") -> Transitions:
+        """Return the transitions, [T, 1], whose advantages the policy follows."""
+        steps = outputs.transitions("values", batch["rewards"], self.settings.discount)
+        return ownership.with_lead(steps, self.game, batch, outputs)
+
+    def normalised(self, advantages: "Tensor") -> "Tensor":
+        """Centre and scale advantages. Without this and a trust region, runs collapse midway."""
+        return normalised(advantages, self.state["advantage_moments"])
+
+    def add_regularisers(self, loss: Loss, batch: "Batch", outputs: "Outputs") -> None:
+        """Add the entropy bonus, and the log barrier and the pull to the magnet where they are set."""
+        settings, policy = self.settings, outputs.policy
+        scale = entropy_scale(batch.budget_used, settings)
+        loss.add("policy/entropy", policy.entropy().mean(), -settings.entropy * scale)
+        if settings.barrier:
+            loss.add("loss/barrier", policy.barrier().mean(), settings.barrier * scale)
+        if magnet := outputs.magnet:
+            loss.add("loss/magnet", policy.divergence_from(magnet).mean(), settings.magnet)
+
+    # The Algorithm protocol. Only the policy and the learner import torch.
+
+    def experience_spec(self) -> ExperienceSpec:
+        arrays = {name: ArraySpec(each.shape, "float32", each.low, each.high) for name, each in self.recorded().items()}
+        early_stop = ownership.early_stop(self.game, self.settings)
+        return ExperienceSpec(self.game, self.settings.unroll_length, self.network.memory, arrays, early_stop)
+
+    def make_policy(self, network: NetworkSettings, device: str = "cpu", threads: int = 1) -> LoadablePolicy:
+        from league.networks.devices import Device
+        from league.policies.network import NetworkPolicy
+
+        extras = {name: each.compute for name, each in self.recorded().items()}
+        extras[ownership.SETTLED] = ownership.settled
+        return NetworkPolicy(self.game, network, Device.named(device, threads), extras)
+
+    def make_replay(self) -> Replay:
+        return Queue(self.experience_spec(), self.settings.batch_size)
+
+    def make_learner(self, seed: int, device: str = "cpu") -> Learner:
+        from league.algorithms.common.learner import GradientLearner
+        from league.networks.devices import Device
+
+        return GradientLearner(self, seed, Device.named(device))

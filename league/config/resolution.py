@@ -1,0 +1,55 @@
+"""From layers of settings to those of a run, with the source of each value."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+from league.config import sizing
+from league.config.loading import flattened, learner_settings, merged, validated
+from league.config.presets import Preset, presets_for
+from league.config.settings import LearnerSettings, Settings
+from league.games.protocol import Game
+
+Layers: TypeAlias = Mapping[str, Mapping[str, Any]]  # values by their source, such as a flag. Later sources win.
+
+
+@dataclass(frozen=True, slots=True)
+class Resolved:
+    settings: Settings
+    sources: Mapping[str, str]  # by dotted key
+
+    def changed(self, settings: Settings, source: str) -> Self:
+        """Return these settings in place of the present ones, with `source` for each value that differs."""
+        before, after = flattened(self.settings.model_dump()), flattened(settings.model_dump())
+        return type(self)(settings, {key: self.sources[key] if before[key] == after[key] else source for key in after})
+
+
+def resolve(
+    layers: Layers,
+    game: Game,
+    own_settings: type[LearnerSettings],
+    own_presets: Callable[[Mapping[str, Any]], Mapping[str, Preset]],
+    cpus: int,
+    on_gpu: bool = False,
+) -> Resolved:
+    """Lay a user's layers over the game's presets. `own_settings` and `own_presets` are the algorithm's."""
+    asked = validated(merged(*layers.values()))
+    presets = presets_for(game, on_gpu, sizing.work(asked, game.spec, cpus))
+    presets |= own_presets(merged(*presets.values()))
+    under: dict[str, Mapping[str, Any]] = {f"preset: {name}": preset for name, preset in presets.items()}
+    under["this machine's memory"] = sizing.memory_limits(merged(*presets.values()), game.spec)
+    under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
+    layers = under | dict(layers)
+
+    values = merged(*layers.values())
+    section = validated(values).learner.model_dump(exclude_unset=True)
+    learner = learner_settings(own_settings, section).model_dump()
+    for changes in asked.league.mains:
+        learner_settings(own_settings, learner | changes, prefix="league.mains: ")
+    settings = validated(values | flattened(learner, "learner."))
+
+    sources = dict.fromkeys(flattened(settings.model_dump()), "default") | {"seed": "drawn at random"}
+    for source, layer in layers.items():
+        sources |= dict.fromkeys(merged(layer).keys() & values.keys(), source)
+    sized = Resolved(settings, sources).changed(sizing.for_budget(settings, game.spec, cpus), "the budget and the CPUs")
+    return Resolved(sized.settings, {**sized.sources, **{key: sources[key] for key in ("game", "budget.minutes")}})

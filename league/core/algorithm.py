@@ -1,0 +1,91 @@
+"""The protocols of an algorithm, its replay and its learner. The runtime knows an algorithm through these alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+from league.config.presets import Preset
+from league.config.settings import LearnerSettings, NetworkSettings
+from league.core.experience import Experience, ExperienceSpec
+from league.core.policy import LoadablePolicy
+from league.core.progress import SchedulePoint
+from league.games.protocol import Arrays, GameSpec
+
+AllReduce: TypeAlias = Callable[[Sequence[Any]], list[Any]]  # averages torch tensors over torchrun's ranks
+
+
+class Replay(Protocol):
+    """Where one live member's experience waits. The actors pause while a replay is ready, which bounds policy lag."""
+
+    @property
+    def ready(self) -> bool:
+        """Whether `sample` may be called."""
+
+    def add(self, experience: Experience) -> None: ...
+
+    def sample(self) -> Experience: ...
+
+    def clear(self) -> None: ...
+
+    def state(self) -> Arrays: ...
+
+    def restore(self, state: Arrays) -> None: ...
+
+
+class Learner(Protocol):
+    """Trains one live member's weights, and owns its schedules."""
+
+    @property
+    def return_scale(self) -> float:
+        """The return, in the game's own units, that a value of 1 stands for."""
+
+    def update(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+        """Learn from one sample, and return its metrics. Every rank must call `all_reduce` equally often."""
+
+    def weights(self) -> Arrays:
+        """Return a copy of the weights that actors play."""
+
+    def playing_weights(self) -> Arrays:
+        """Return a copy of the weights that a checkpoint stores, such as a moving average."""
+
+    def reset(self, weights: Arrays) -> None:
+        """Start again from these weights, with nothing else remembered."""
+
+    def state(self) -> Arrays:
+        """Return a copy of all that `restore` needs."""
+
+    def restore(self, state: Arrays) -> None: ...
+
+
+class Algorithm(ABC):
+    """How one live member of the league learns. Each process that needs the algorithm makes its own instance.
+
+    A built-in algorithm can be imported without torch, which spares the coordinator seconds and memory.
+    """
+
+    Settings: ClassVar[type[LearnerSettings]] = LearnerSettings  # the run's `learner` section
+
+    def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:
+        """`settings` is an instance of `Settings`."""
+        self.game = game
+        self.settings = settings
+        self.network = network
+
+    @classmethod
+    def presets(cls, values: Mapping[str, Any]) -> dict[str, Preset]:
+        """Return presets of the algorithm's own, by name, given the values that the game's presets have set."""
+        return {}
+
+    @abstractmethod
+    def experience_spec(self) -> ExperienceSpec:
+        """Declare what the actors record."""
+
+    @abstractmethod
+    def make_policy(self, network: NetworkSettings, device: str = "cpu", threads: int = 1) -> LoadablePolicy:
+        """Make a policy for one slot, which gives the spec's extras. A guest's network may have a size of its own."""
+
+    @abstractmethod
+    def make_replay(self) -> Replay: ...
+
+    @abstractmethod
+    def make_learner(self, seed: int, device: str = "cpu") -> Learner: ...

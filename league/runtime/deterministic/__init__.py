@@ -1,0 +1,1 @@
+"""`--deterministic`: the same league in one process, on a logical clock."""

@@ -1,0 +1,1 @@
+"""The work of an actor, a learner and an evaluator, with no socket in it. Workers and deterministic runs share it."""
