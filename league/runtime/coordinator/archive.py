@@ -126,26 +126,30 @@ class Archive:
         )
         checkpoints.save(self._run.checkpoint(snapshot_name(step, member)), checkpoint, weights)
 
-    def store_state(
-        self, learner_file: int | None, in_play: Collection[str], in_flight: InFlight | None = None
-    ) -> None:
+    def store_state(self, learner_file: int, in_play: Collection[str], in_flight: InFlight | None = None) -> None:
         """Commit a save. It comes after the checkpoints, so that every member that the state names is on disk.
 
-        With a new `learner_file`, the state so far becomes the previous one, and older files of the learner's go.
+        The state so far becomes the previous one, and the learner's files from before that are deleted.
         """
-        older = self.state.learner_file
-        if learner_file is not None and self._run.state.exists():
+        if self._run.state.exists():
             write_atomically(self._run.previous_state, self._run.state.read_bytes())
-        state = self.state.model_copy(update={"learner_file": learner_file or older})
-        state.in_flight, arrays = in_flight or (None, {})
-        checkpoints.save(self._run.state, state, arrays)
-        self.state.learner_file, self.state.in_flight = state.learner_file, None
-        for number in self._run.learner_file_numbers() - {older}:
-            if number < (learner_file or 0):
+        text, arrays = in_flight or (None, {})
+        changes = {"learner_file": learner_file, "in_flight": text}
+        checkpoints.save(self._run.state, self.state.model_copy(update=changes), arrays)
+        for number in self._run.learner_file_numbers() - {self.state.learner_file}:
+            if number < learner_file:
                 self._run.delete_learner_file(number)
+        self.state.learner_file = learner_file
         self._is_unproven &= self.state.progress.step == self._saved.step
         self._saved = self.state.progress.model_copy()
         self._sweep(in_play)
+
+    def store_last_state(self) -> None:
+        """Commit the closing ratings. The learner's file is copied, so that damage to one file loses no step."""
+        if self.state.learner_file is not None:
+            number, path = self.new_learner_file()
+            write_atomically(path, self._run.learner_file(self.state.learner_file).read_bytes())
+            self.store_state(number, in_play=())
 
     def frozen(self, name: str) -> tuple[Checkpoint, Arrays]:
         return checkpoints.load(Checkpoint, self._run.checkpoint(name))

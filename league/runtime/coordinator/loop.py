@@ -263,6 +263,5 @@ class Coordinator:
         while not should_stop() and not self._supervisor.dead() and time.monotonic() < deadline:
             self._deal(training=False)
             self._listen()
-        if self._archive.state.learner_file:
-            self._league.close()
-            self._archive.store_state(None, in_play=())
+        self._league.close()
+        self._archive.store_last_state()

@@ -92,8 +92,8 @@ class _Loop:
             self._restore(_InFlight.model_validate_json(stored))
 
     def run(self) -> None:
-        if (changes := self._league.changes_due() if not self._archive.steps else _NO_CHANGES).snapshots:
-            self._save(changes)
+        if not self._league.roster.snapshots(MAIN):  # Play starts once the first weights are a snapshot.
+            self._save(self._league.changes_due())
         clock = time.monotonic()
         with contextlib.suppress(_Stopped):
             while self._progress.share_used < 1 and not self._should_stop():
@@ -170,7 +170,7 @@ class _Loop:
             self._start_afresh()
             self._play.rate(games, self._should_stop)
         self._league.close()
-        self._archive.store_state(None, in_play=())
+        self._archive.store_last_state()
 
     def _save(self, changes: Changes = _NO_CHANGES) -> None:
         if changes.snapshots:
