@@ -8,6 +8,7 @@ from league.errors import InputError, LeagueError
 if TYPE_CHECKING:
     from league.algorithms.common.actor_critic import ActorCritic, FromPolicy
     from league.algorithms.common.loss import Loss
+    from league.algorithms.ppo import PPO
     from league.algorithms.vtrace import VTrace
     from league.api.analyze import analyze
     from league.api.compare import compare
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from league.population.matchmaking import Matchmaker, Pool
 
 __all__ = [
+    "PPO",
     "ActorCritic",
     "Agent",
     "Algorithm",
@@ -54,6 +56,7 @@ _MODULES = {  # A function is in the file of its own name, in league.api.
     "Algorithm": "core.algorithm",
     "FromPolicy": "algorithms.common.actor_critic",
     "Loss": "algorithms.common.loss",
+    "PPO": "algorithms.ppo",
     "VTrace": "algorithms.vtrace",
     **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "games.protocol"),
     **dict.fromkeys(["Matchmaker", "Pool"], "population.matchmaking"),

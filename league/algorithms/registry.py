@@ -2,13 +2,14 @@
 
 import inspect
 
+from league.algorithms.ppo import PPO
 from league.algorithms.vtrace import VTrace
 from league.config.settings import LearnerSettings
 from league.core.algorithm import Algorithm
 from league.errors import InputError, suggestion
 from league.factories import blaming, load_factory, split_parameters
 
-BUILT_IN: dict[str, type[Algorithm]] = {"vtrace": VTrace}
+BUILT_IN: dict[str, type[Algorithm]] = {"vtrace": VTrace, "ppo": PPO}
 
 
 def algorithm_class(text: str) -> type[Algorithm]:

@@ -4,6 +4,7 @@ A user's own settings are laid over the presets. `league settings` shows which p
 """
 
 import math
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from league.games.protocol import Game, GameSpec
@@ -128,6 +129,15 @@ def presets_for(game: Game, on_gpu: bool = False, work: float = 0) -> dict[str, 
     candidates = _for_per_point_board(work) if spec.per_point_actions else _for_other_game(spec, game.stepped_in_python)
     candidates.append(("convolutions on a GPU", CONVOLUTIONS_ON_A_GPU, on_gpu and spec.layout != "flat"))
     return {name: preset for name, preset, applies in candidates if applies}
+
+
+def for_minibatches(values: Mapping[str, Any], minibatches: int) -> Preset:
+    """For an algorithm that cuts its batch up. Each minibatch gets the size that the game's presets give a batch."""
+    return {
+        "learner.batch_size": values["learner.batch_size"] * minibatches,
+        "learner.warmup_steps": 3,
+        "actors.batches_ahead": 1,
+    }
 
 
 def _for_per_point_board(work: float) -> list[tuple[str, Preset, bool]]:

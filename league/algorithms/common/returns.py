@@ -50,6 +50,12 @@ def vtrace(steps: Transitions, ratios_t: "Tensor", lambda_: float, rho_clip: flo
     return Estimates(targets=steps.values_t + corrections_t, advantages=errors_t + carries_t * corrections_tp1)
 
 
+def gae(steps: Transitions, lambda_: float) -> Estimates:
+    """Return generalised advantage estimates (Schulman et al. 2016), and the λ-returns that go with them."""
+    advantages_t = sum_backwards(steps.errors(), steps.carries(lambda_))
+    return Estimates(targets=steps.values_t + advantages_t, advantages=advantages_t)
+
+
 def sum_backwards(terms_t: "Tensor", factors_t: "Tensor") -> "Tensor":
     """Solve x_t = terms_t + factors_t x_t+1. Each pass doubles a row's reach, so there are log T passes and not T."""
     sums, factors = terms_t.clone(), factors_t.clone()
