@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from league.algorithms.vtrace import VTrace
+from league.config.resolution import resolve
 from league.config.settings import NetworkSettings
 from league.core.policy import Decision
 from league.core.progress import SchedulePoint
@@ -131,3 +132,15 @@ def save_untrained(path, name, return_scale=1.0, **network):
     weights = {key: 2 * each for key, each in make_network(spec, settings).weights().items()}
     checkpoints.save(path, Checkpoint(game=spec, network=settings, step=0, return_scale=return_scale), weights)
     return path
+
+
+def resolved(name, cpus=2, kind=VTrace, on_gpu=False, **layers):
+    """Resolve a game's settings as a run would. Each keyword is a source, with its values."""
+    return resolve({"--game": {"game": name}, **layers}, make_game(name), kind.Settings, kind.presets, cpus, on_gpu)
+
+
+def with_arrays(experience, **arrays):
+    """Return the experience with these arrays in place of its own."""
+    groups = experience.per_trajectory, experience.per_observation, experience.per_decision
+    assert arrays.keys() <= experience.packed().keys()
+    return type(experience)(*({name: arrays.get(name, each) for name, each in group.items()} for group in groups))

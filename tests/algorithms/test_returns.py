@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import torch
 
-from league.algorithms.common.batch import Batch
-from league.algorithms.vtrace import targets
-from league.config.settings import LearnerSettings
-from league.core.experience import Trajectories
+from league.algorithms.common.batch import Batch, Outputs
+from league.algorithms.vtrace import VTrace
+from league.config.settings import NetworkSettings
+from league.core.experience import Experience
 from league.games.registry import make_game
-from league.networks.base import Outputs
-from tests.fakes import ScriptedBatch, record_game, uniformly
+from tests.fakes import ScriptedBatch, Uniform, record_game
 
 
 def paper(values, rewards, ratios, discount, lambda_, rho_clip, c_clip):
@@ -29,10 +28,24 @@ def paper(values, rewards, ratios, discount, lambda_, rho_clip, c_clip):
     ]
 
 
+def targets(spec, heads, batch, ratios, settings):
+    """Return each head's targets and the advantages, as V-trace's own loss computes them at these ratios."""
+    algorithm, found = VTrace(spec, settings, NetworkSettings()), {}
+    algorithm.normalised = lambda advantages: found.setdefault("advantages", advantages)
+    heads = {name: head.clone().requires_grad_() for name, head in heads.items()}
+    outputs = Outputs(heads | {"logits": torch.zeros(len(heads["values"]), spec.actions, requires_grad=True)}, batch)
+    log_probs = outputs.policy.log_prob(batch["actions"])
+    loss = algorithm.loss(batch.having(behaviour_log_probs=log_probs - ratios.log()), outputs)
+    for each in algorithm.predictions(batch, outputs):  # The slope of a squared error shows its target.
+        slopes = torch.autograd.grad(loss.terms[each.key], heads[each.head])[0][batch.rows]
+        found[each.head] = outputs[each.head].detach() - slopes * slopes.numel() / (2 * each.weight)
+    return found
+
+
 SETTINGS = [
-    LearnerSettings(),
-    LearnerSettings(discount=0.9, value_lambda=1.0, advantage_lambda=1.0),
-    LearnerSettings(discount=0.7, value_lambda=0.6, advantage_lambda=0.0, rho_clip=1.5, c_clip=0.8),
+    VTrace.Settings(),
+    VTrace.Settings(discount=0.9, value_lambda=1.0, advantage_lambda=1.0),
+    VTrace.Settings(discount=0.7, value_lambda=0.6, advantage_lambda=0.0, rho_clip=1.5, c_clip=0.8),
 ]
 
 
@@ -62,36 +75,36 @@ def test_targets_and_advantages_match_the_paper(order, truncated, unroll_length,
             expected |= dict(zip(moves, zip(v, advantages, strict=True), strict=True))
 
     game = ScriptedBatch(seats, rewards, truncated)
-    batch = Batch.of(Trajectories.joined(record_game(game.spec, game, uniformly(0), unroll_length)))
-    move, seat = batch.observations.long().T.numpy()
-    outputs = Outputs(None, torch.tensor(values[move, seat]).float(), torch.zeros(len(move), 0))
-    moves = move[batch.rows.numpy()]
-    found = targets(outputs, batch, torch.tensor(ratios[moves]).float(), settings)
+    batch = Batch(Experience.joined(record_game(game.spec, game, Uniform(0), unroll_length)))
+    move, seat = batch.experience.per_observation["observations"].astype(int).T
+    heads, moves = {"values": torch.tensor(values[move, seat]).float()}, move[batch.rows.numpy()]
+    found = targets(game.spec, heads, batch, torch.tensor(ratios[moves]).float(), settings)
     assert sorted(moves) == list(range(len(order)))
-    np.testing.assert_allclose(found.values, [expected[each][0] for each in moves], atol=2e-5)
-    np.testing.assert_allclose(found.advantages, [expected[each][1] for each in moves], atol=2e-5)
+    np.testing.assert_allclose(found["values"], [expected[each][0] for each in moves], atol=2e-5)
+    np.testing.assert_allclose(found["advantages"], [expected[each][1] for each in moves], atol=2e-5)
 
 
 @pytest.mark.parametrize("unroll_length", [5, 128])
 def test_ownership_and_the_margin_are_traced_like_rewards(unroll_length):
-    game, settings, generator = make_game("go5"), LearnerSettings(), torch.Generator().manual_seed(0)
-    trajectories = record_game(game.spec, game.batch(1), uniformly(0), unroll_length)
-    batch = Batch.of(Trajectories.joined(trajectories))
-    values, owners = (torch.randn(len(batch.observations), *shape, generator=generator).tanh() for shape in ([], [25]))
+    game, settings, generator = make_game("go5"), VTrace.Settings(), torch.Generator().manual_seed(0)
+    trajectories = record_game(game.spec, game.batch(1), Uniform(0), unroll_length)
+    batch = Batch(Experience.joined(trajectories))
+    rows = batch.experience.observed.sum()
+    values, owners = (torch.randn(rows, *shape, generator=generator).tanh() for shape in ([], [25]))
     ratios = torch.randn(len(batch.rows), generator=generator).exp()
-    found = targets(Outputs(None, values, owners), batch, ratios, settings)
+    found = targets(game.spec, {"values": values, "ownership": owners}, batch, ratios, settings)
 
     row = first = 0
     for each in trajectories:
-        seen, decided = slice(row, row + len(each.observations)), slice(first, first + len(each))
+        seen, decided = slice(row, row + each.observed[0]), slice(first, first + len(each))
         row, first = seen.stop, decided.stop
         guesses, finals = np.vstack([owners[seen], np.zeros(25)]), np.zeros((len(each), 25))
-        finals[-1] = each.ownership[0]
+        finals[-1] = each.per_trajectory["ownership"][0]
         worth = np.append(values[seen], 0) + guesses.sum(1) * 4 / 25
-        earned, own_ratios = each.rewards + finals.sum(1) * 4 / 25, ratios[decided].tolist()
+        earned, own_ratios = each.per_decision["rewards"] + finals.sum(1) * 4 / 25, ratios[decided].tolist()
         np.testing.assert_allclose(
-            found.ownership[decided], paper(guesses, finals, own_ratios, 1, 0.92, 1, 1)[0], atol=1e-5
+            found["ownership"][decided], paper(guesses, finals, own_ratios, 1, 0.92, 1, 1)[0], atol=1e-5
         )
         np.testing.assert_allclose(
-            found.advantages[decided], paper(worth, earned, own_ratios, 1, 0.5, 1, 1)[1], atol=1e-5
+            found["advantages"][decided], paper(worth, earned, own_ratios, 1, 0.5, 1, 1)[1], atol=1e-5
         )

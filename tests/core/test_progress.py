@@ -1,11 +1,12 @@
 import pytest
 
+from league.algorithms.common.schedules import rate_scale
 from league.config.settings import Budget, LearnerSettings
 from league.core.progress import Progress
 
 
 def rates(progress, steps, **settings):
-    return [progress.rate_scale(step, LearnerSettings(**settings)) for step in steps]
+    return [rate_scale(progress.point(step), LearnerSettings(**settings)) for step in steps]
 
 
 def test_the_rate_warms_up_holds_and_decays():

@@ -1,17 +1,16 @@
-from dataclasses import astuple
-
 import numpy as np
 import pytest
 import torch
 
-from league.algorithms.common.learner import Learner
-from league.config.settings import LearnerSettings, NetworkSettings, RunSettings
-from league.core.experience import Trajectories
+from league.algorithms.vtrace import VTrace
+from league.config.settings import NetworkSettings
+from league.core.experience import Experience
+from league.core.policy import PROBABILITIES, Request
 from league.games.registry import make_game
 from league.networks.devices import CPU, Device
 from league.policies.network import NetworkPolicy
 from league.store import lookup
-from tests.fakes import record_game, uniformly
+from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game
 
 NEEDS_A_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 CUDA = pytest.param("cuda", marks=NEEDS_A_GPU)
@@ -29,22 +28,21 @@ class Net(nn.Module):
 """
 
 
-def device_at(place):
-    return Device.of(RunSettings(device=place))
+def learners_on(places, spec, network, **settings):
+    return [algorithm_for(spec, network, **settings).make_learner(0, place) for place in places]
 
 
 @NEEDS_A_GPU
 @pytest.mark.parametrize(("name", "core"), [("go5", "none"), ("tic_tac_toe", "none"), ("kuhn_poker", "lstm")])
 def test_a_gpu_follows_the_cpu_and_the_state_moves_between_them(name, core):
     game, network = make_game(name), NetworkSettings(width=8, blocks=1, core=core)
-    device, settings = device_at("cuda"), LearnerSettings(magnet=0.1, threads=1)
-    plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, device))
+    plain, other = learners_on(["cpu", "cuda"], game.spec, network, magnet=0.1, threads=1)
     sharp = {key: 3 * array for key, array in plain.network.weights().items()}  # so that the policy is not uniform
-    (policy := NetworkPolicy(game.spec, network, device)).load(0, sharp)
+    (policy := algorithm_for(game.spec, network).make_policy(network, "cuda")).load(0, sharp)
     for learner in (plain, other):
         learner.reset(sharp)
-    batch = Trajectories.joined(record_game(game.spec, game.batch(1), policy, count=4))
-    expected, found = (each.update(batch, 1.0) for each in (plain, other))
+    batch = Experience.joined(record_game(game.spec, game.batch(1), policy, count=4))
+    expected, found = (each.update(batch, FULL_RATE) for each in (plain, other))
     assert min(expected["policy/truncated_ratio"], found["policy/truncated_ratio"]) > 0.995
     assert found["optimiser/gradient_norm"] == pytest.approx(expected["optimiser/gradient_norm"], rel=0.05)
     plain.restore(other.state())
@@ -60,19 +58,20 @@ def in_tf32(tensor):
 def test_tf32_keeps_a_trained_policys_log_ratios_far_inside_the_trust_region(place, monkeypatch):
     """A CPU imitates it."""
     found, game = lookup.checkpoint("pretrained:go9", None), make_game("go9")
-    exact, rounded = (NetworkPolicy(game.spec, found.checkpoint.network, each) for each in (CPU, device_at(place)))
+    exact, rounded = (NetworkPolicy(game.spec, found.checkpoint.network, each) for each in (CPU, Device.named(place)))
     for policy in (exact, rounded):
         policy.load(0, found.weights)
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), exact, settled=1.0))
-    asked = played.observations, played.masks, np.zeros((len(played), 0), np.float32)
-    one = exact.judge(*asked).probabilities
+    played = Experience.joined(record_game(game.spec, game.batch(1), exact, settled=1.0))
+    seen, masks = played.per_observation["observations"], played.per_decision["masks"]
+    request = Request(seen, masks, np.zeros((len(played), 0), np.float32), extras=(PROBABILITIES,))
+    one = exact.submit(request).extras[PROBABILITIES]
     if place == "cpu":
         monkeypatch.setattr("league.networks.kernels.convolution.applies", lambda *_: False)
         for layer in (each for each in rounded.network.modules() if isinstance(each, torch.nn.Conv2d)):
             layer.weight.copy_(in_tf32(layer.weight))
             layer.register_forward_pre_hook(lambda _, inputs: in_tf32(inputs[0]))
-    other = rounded.judge(*asked).probabilities
-    assert 0 < np.abs(np.log(one[one > 1e-3] / other[one > 1e-3])).max() < LearnerSettings().trust_region / 5
+    other = rounded.submit(request).extras[PROBABILITIES]
+    assert 0 < np.abs(np.log(one[one > 1e-3] / other[one > 1e-3])).max() < VTrace.Settings().trust_region / 5
 
 
 @pytest.mark.filterwarnings("error")  # torch warns of weights that are not in one block
@@ -80,10 +79,9 @@ def test_tf32_keeps_a_trained_policys_log_ratios_far_inside_the_trust_region(pla
 def test_a_users_recurrent_layer_trains_in_float32_with_no_dropout(place, tmp_path):
     (tmp_path / "net.py").write_text(RECURRENT)
     game, network = make_game("kuhn_poker"), NetworkSettings(factory=f"{tmp_path}/net.py:Net")
-    settings = LearnerSettings(magnet=0.1)
-    plain, other = (Learner(game.spec, network, settings, 0, each) for each in (CPU, device_at(place)))
-    batch = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=8))
-    assert other.update(batch, 1.0) == pytest.approx(plain.update(batch, 1.0), rel=1e-4, abs=1e-6)
+    plain, other = learners_on(["cpu", place], game.spec, network, magnet=0.1)
+    batch = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=8))
+    assert other.update(batch, FULL_RATE) == pytest.approx(plain.update(batch, FULL_RATE), rel=1e-4, abs=1e-6)
     assert (other.network.own.training, other.network.own.rnn.training) == (False, True)
 
 
@@ -95,6 +93,8 @@ def test_threads_that_share_a_forward_pass_give_the_same_answers(name):
     seen, passes = np.random.default_rng(0).integers(2, size=(101, *spec.observation_shape), dtype=np.uint8), []
     shared.network.head.register_forward_hook(lambda _, __, out: passes.append(len(out)))
     asked = seen, np.ones((101, spec.actions), bool), np.zeros((101, 0), np.float32)
-    for one, other in zip(*(astuple(each.judge(*asked)) for each in (alone, shared)), strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-6)
+    request = Request(*asked, extras=(PROBABILITIES, "values", *spec.final_targets))
+    one, other = (each.submit(request).extras for each in (alone, shared))
+    for name in request.extras:
+        np.testing.assert_allclose(one[name], other[name], atol=1e-6)
     assert passes == [34] * 3

@@ -1,21 +1,18 @@
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
 
-from league.algorithms.common.learner import Learner
-from league.config.settings import LearnerSettings, NetworkSettings
-from league.core.experience import Trajectories
+from league.config.settings import NetworkSettings
+from league.core.experience import Experience
 from league.games.registry import make_game
-from league.policies.network import NetworkPolicy
-from tests.fakes import record_game, uniformly
+from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game, with_arrays
 from tests.games.test_conformance import OWN
 
 
 def learner_for(game, core="none", **settings):
     network = NetworkSettings(width=8, blocks=1, core=core, core_size=5)
-    return Learner(game.spec, network, LearnerSettings(**settings), 0), NetworkPolicy(game.spec, network)
+    algorithm = algorithm_for(game.spec, network, **settings)
+    return algorithm.make_learner(0), algorithm.make_policy(network)
 
 
 @pytest.mark.parametrize("core", ["none", "gru", "lstm"])
@@ -29,13 +26,14 @@ def test_the_learner_replays_what_the_actor_did_across_unrolls_and_games(name, c
     sharp = {name: 3 * array for name, array in learner.network.weights().items()}
     learner.network.load_weights(sharp)
     policy.load(0, sharp)
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), policy, unroll_length=2, count=3))
-    metrics = learner.update(played, 1.0)
+    played = Experience.joined(record_game(game.spec, game.batch(1), policy, unroll_length=2, count=3))
+    metrics = learner.update(played, FULL_RATE)
     assert (metrics["policy/ratio"], metrics["policy/truncated_ratio"]) == pytest.approx((1, 1), abs=1e-4)
     if core != "none" and "Picture" not in name:
-        forgetful = dataclasses.replace(played, memories=np.zeros_like(played.memories))
-        assert learner.update(forgetful, 1.0)["policy/truncated_ratio"] < 1 - 1e-4
-        assert (~played.memories.any(1)).sum() == 3 * len(game.spec.seats)  # each seat's first unroll in each game
+        memories = played.per_trajectory["memories"]
+        forgetful = with_arrays(played, memories=np.zeros_like(memories))
+        assert learner.update(forgetful, FULL_RATE)["policy/truncated_ratio"] < 1 - 1e-4
+        assert (~memories.any(1)).sum() == 3 * len(game.spec.seats)  # each seat's first unroll in each game
 
 
 def test_a_side_trains_only_its_own_network():
@@ -43,7 +41,7 @@ def test_a_side_trains_only_its_own_network():
     learner, _ = learner_for(game, weight_decay=0.0)
     before = learner.network.weights()
     learner.update(
-        Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), learns=[False, True, True])), 1.0
+        Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), learns=[False, True, True])), FULL_RATE
     )
     changed = {name.split(".")[1] for name, array in learner.network.weights().items() if (array != before[name]).any()}
     assert changed == {"1"}
@@ -51,35 +49,35 @@ def test_a_side_trains_only_its_own_network():
 
 def test_the_magnet_holds_the_policy_back_and_survives_a_restore():
     game, drifts = make_game("kuhn_poker"), []
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=50))
+    played = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=50))
     for magnet in (1e-6, 30.0):
         learner, _ = learner_for(game, magnet=magnet, magnet_rate=0.0, trust_region=99.0)
-        learner.step = learner.version = 10**9  # so late that the magnet stands still
-        drifts.append([learner.update(played, 1.0)["loss/magnet"] for _ in range(60)])
+        learner.step = 10**9  # so late that the magnet stands still
+        drifts.append([learner.update(played, FULL_RATE)["loss/magnet"] for _ in range(60)])
     assert drifts[0][0] == pytest.approx(0, abs=1e-7)
     assert drifts[1][-1] < drifts[0][-1] / 10
     restored, _ = learner_for(game, magnet=30.0, magnet_rate=0.0, trust_region=99.0)
     restored.restore(learner.state())
-    assert restored.update(played, 1.0) == learner.update(played, 1.0)
+    assert restored.update(played, FULL_RATE) == learner.update(played, FULL_RATE)
 
 
 def test_a_magnet_added_on_resume_starts_at_the_live_weights():
     game = make_game("kuhn_poker")
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=20))
+    played = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=20))
     (plain, _), (pulled, _) = learner_for(game, learning_rate=0.1), learner_for(game, magnet=1.0)
-    plain.update(played, 1.0)
+    plain.update(played, FULL_RATE)
     pulled.restore(plain.state())
-    assert pulled.update(played, 1.0)["loss/magnet"] == pytest.approx(0, abs=1e-7)
+    assert pulled.update(played, FULL_RATE)["loss/magnet"] == pytest.approx(0, abs=1e-7)
 
 
 @pytest.mark.parametrize(("clip", "factor"), [(0.0, 1000.0), (1.0, 7.0)])
 def test_learning_does_not_depend_on_the_units_of_reward(clip, factor):
     game = make_game(f"{OWN}:Counter")
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=4))
-    larger = played.rewards * (torch.linspace(1, factor, len(played)).numpy() if clip else factor)
+    played = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=4))
+    larger = played.per_decision["rewards"] * (torch.linspace(1, factor, len(played)).numpy() if clip else factor)
     updates = [
-        learner_for(game, reward_clip=clip)[0].update(each, 1.0)
-        for each in (played, dataclasses.replace(played, rewards=larger))
+        learner_for(game, reward_clip=clip)[0].update(each, FULL_RATE)
+        for each in (played, with_arrays(played, rewards=larger))
     ]
     assert updates[0] == pytest.approx(updates[1], rel=1e-3, abs=1e-6)
 
@@ -87,17 +85,18 @@ def test_learning_does_not_depend_on_the_units_of_reward(clip, factor):
 @pytest.mark.parametrize(("width", "symmetric"), [(32, True), (7, True), (32, False)])
 def test_a_trained_network_answers_a_turned_board_with_turned_answers(width, symmetric):
     game, network = make_game("go5"), NetworkSettings(width=width, blocks=2, symmetric=symmetric)
-    learner = Learner(game.spec, network, LearnerSettings(learning_rate=0.01, warmup_steps=0, whitening=0.25), 0)
-    played = Trajectories.joined(record_game(game.spec, game.batch(1), uniformly(0), count=2))
-    losses = [learner.update(played, 1.0)["loss/ownership"] for _ in range(12)]
+    learner = algorithm_for(game.spec, network, learning_rate=0.01, warmup_steps=0, whitening=0.25).make_learner(0)
+    played = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=2))
+    losses = [learner.update(played, FULL_RATE)["loss/ownership"] for _ in range(12)]
     assert losses[-1] < losses[0]
 
     def maps(boards):
-        logits, values, ownership = (each.detach() for each in learner.network(boards))
+        heads = learner.network(boards)
+        logits, values, ownership = (heads[name].detach() for name in ("logits", "values", "ownership"))
         wholes = [each[:, None].expand(-1, 25) for each in (values, logits[:, 25])]
         return torch.stack([logits[:, :25], ownership, *wholes], 1).unflatten(2, (5, 5))
 
-    boards = torch.from_numpy(played.observations)
+    boards = torch.from_numpy(played.per_observation["observations"])
     for turn in (lambda each: each.rot90(1, (2, 3)), lambda each: each.flip(3)):
         assert torch.allclose(maps(turn(boards)), turn(maps(boards)), atol=1e-3) == symmetric
     kernels = learner.network.trunk[0].weight

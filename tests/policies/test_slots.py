@@ -4,12 +4,17 @@ import numpy as np
 import pytest
 
 from league.config.settings import NetworkSettings
+from league.core.policy import PROBABILITIES, VERSIONS, Request
 from league.games.registry import make_game
 from league.policies.network import NetworkPolicy
-from league.policies.slots import FROZEN_SLOTS, LENT_VERSIONS, NoSuchSlot, Slots
+from league.policies.slots import FROZEN_SLOTS, LENT_VERSIONS, NoSuchSlot, Slots, SlotWeights
+from league.policies.split import LastStages, run_first_stages
+from tests.fakes import algorithm_for
 
 SPEC, NETWORK = make_game("tic_tac_toe").spec, NetworkSettings(width=4, blocks=1)
 SIZE = {"width": 4, "blocks": 1}
+ALGORITHM = algorithm_for(SPEC, NETWORK)
+EXTRAS = PROBABILITIES, VERSIONS
 SEEDS = np.random.default_rng(0)
 
 
@@ -19,22 +24,23 @@ def always(action):
     return weights
 
 
-def ask(slots, names):
+def ask(slots, names, temperature=1):
     seen, masks = np.zeros((len(names), *SPEC.observation_shape), np.float32), np.ones((len(names), 9), bool)
-    return slots.choose(names, seen, masks, np.zeros((len(names), 0), np.float32), temperature=1, whole=False)
+    memories = np.zeros((len(names), 0), np.float32)
+    return slots.submit(Request(seen, masks, memories, temperature, extras=EXTRAS, members=names))
 
 
 def test_each_row_is_answered_by_its_own_slot_and_versions_never_go_back():
-    slots = Slots(SPEC, NETWORK, lambda slot: (int(slot), always(int(slot)), SIZE), SEEDS)
+    slots = Slots(ALGORITHM, lambda slot: SlotWeights(int(slot), always(int(slot)), SIZE), SEEDS)
     slots.publish("main", 50, always(8))
     slots.publish("main", 49, always(7))
-    choices, versions = ask(slots, ["main", "1", "2", "main", "1"])
-    assert (choices.actions.tolist(), versions.tolist()) == ([8, 1, 2, 8, 1], [50, 1, 2, 50, 1])
+    decision = ask(slots, ["main", "1", "2", "main", "1"])
+    assert (decision.actions.tolist(), decision.extras[VERSIONS].tolist()) == ([8, 1, 2, 8, 1], [50, 1, 2, 50, 1])
 
 
 def test_the_longest_unused_frozen_slot_is_dropped():
     fetched = []
-    slots = Slots(SPEC, NETWORK, lambda slot: (fetched.append(slot) or 0, always(0), SIZE), SEEDS)
+    slots = Slots(ALGORITHM, lambda slot: SlotWeights(fetched.append(slot) or 0, always(0), SIZE), SEEDS)
     for number in [*range(FROZEN_SLOTS), 0]:
         ask(slots, ["busy", str(number)])
     assert (fetched.count("busy"), fetched.count("0"), fetched.count("1")) == (1, 2, 1)
@@ -47,41 +53,44 @@ def test_in_training_a_frozen_slot_plays_as_its_checkpoint_would_and_may_have_it
         return weights
 
     slots = Slots(
-        SPEC, NETWORK, lambda _: (0, mildly_for_0(NetworkSettings(width=6, blocks=2)), {"width": 6, "blocks": 2}), SEEDS
+        ALGORITHM,
+        lambda _: SlotWeights(0, mildly_for_0(NetworkSettings(width=6, blocks=2)), {"width": 6, "blocks": 2}),
+        SEEDS,
     )
     slots.publish("main", 0, mildly_for_0(NETWORK))
-    seen, masks = np.zeros((2, *SPEC.observation_shape), np.float32), np.ones((2, 9), bool)
-    choices, _ = slots.choose(
-        ["main", "guest"], seen, masks, np.zeros((2, 0), np.float32), temperature=None, whole=True
-    )
-    np.testing.assert_allclose(choices.probabilities[:, 0], [np.e / (np.e + 8), np.e**5 / (np.e**5 + 8)], rtol=1e-5)
+    probabilities = ask(slots, ["main", "guest"], temperature=None).extras[PROBABILITIES]
+    np.testing.assert_allclose(probabilities[:, 0], [np.e / (np.e + 8), np.e**5 / (np.e**5 + 8)], rtol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "core"), [("go5", "none"), ("tic_tac_toe", "gru"), ("kuhn_poker", "none")])
 @pytest.mark.parametrize("stages", [1, 2, 3])
 def test_a_split_network_is_finished_with_the_weights_that_began_it(name, core, stages):
     spec, network = make_game(name).spec, NetworkSettings(width=4, blocks=2, core=core)
-    server, actor = (Slots(spec, network, None, SEEDS) for _ in range(2))
+    server, actor = (Slots(algorithm_for(spec, network), None, SEEDS) for _ in range(2))
     shapes = NetworkPolicy(spec, network).network.weights()
 
     def update(version):
         server.publish("main", version, {key: SEEDS.normal(0, 0.2, each.shape) for key, each in shapes.items()})
-        return server.lend("main", newer_than=version - 1)[:2]
+        return server.lend("main", newer_than=version - 1)
 
-    def policy(slots, begun=None):
-        masks, memories = np.ones((3, spec.actions), bool), np.ones((3, network.memory), np.float32)
-        choices, versions = slots.choose(["main"] * 3, seen, masks, memories, 1, True, begun)
-        return np.c_[choices.probabilities, choices.memories, versions]
+    def answer(decision):
+        return np.c_[decision.extras[PROBABILITIES], decision.memories, decision.extras[VERSIONS]]
+
+    def finished(features, versions):
+        return answer(LastStages(server, stages).decide(request, features, versions))
 
     seen = SEEDS.integers(2, size=(3, *spec.observation_shape)).astype(spec.observation_dtype)
-    actor.publish("main", *update(1))
-    begun = actor.begin(["main"] * 3, seen, stages)
+    masks, memories = np.ones((3, spec.actions), bool), np.ones((3, network.memory), np.float32)
+    request, lent = Request(seen, masks, memories, extras=EXTRAS, members=["main"] * 3), update(1)
+    actor.publish("main", lent.version, lent.arrays)
+    features, versions = run_first_stages(actor, request, stages)
     update(2)
-    np.testing.assert_allclose(policy(server, begun), policy(actor), atol=1e-6)
-    assert np.abs(policy(server, actor.begin(["main"] * 3, 1 - seen, stages)) - policy(actor)).max() > 1e-5
-    assert server.lend("main", newer_than=2)[:2] == (2, {})
-    begun = {"main": dataclasses.replace(begun["main"], version=2)}
+    whole = answer(actor.submit(request))
+    np.testing.assert_allclose(finished(features, versions), whole, atol=1e-6)
+    other = dataclasses.replace(request, observations=1 - seen)
+    assert np.abs(finished(*run_first_stages(actor, other, stages)) - whole).max() > 1e-5
+    assert server.lend("main", newer_than=2) == SlotWeights(2, {}, lent.size)
     for version in range(3, 3 + LENT_VERSIONS):
         update(version)
     with pytest.raises(NoSuchSlot, match="version 2 of main is too old"):
-        policy(server, begun)
+        finished(features, {"main": 2})

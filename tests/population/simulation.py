@@ -38,11 +38,11 @@ class Simulation:
         own = np.where(np.arange(games) < round(score * games), 1.0, -1.0)
         self.payoffs.record(member, opponent, [(own, -own)] * self.payoffs.teams, decay=1.0)
 
-    def play(self, returns_of, count=1, hosts=None, training=True):
+    def play(self, returns_of, count=1, venues=None, training=True):
         """`returns_of` takes a matchup."""
         played = []
         for _ in range(count):
-            _, series = self.league.deal(hosts or {ACTORS: 32}, training)
+            _, series = self.league.deal(venues or {ACTORS: 32}, training)
             matchups = series.matchups(self.spec)
             returns = [returns_of(matchups[game % len(matchups)]) for game in range(series.games)]
             played.append(self.league.finish(series.id, np.array(returns, np.float32)))

@@ -1,16 +1,22 @@
 from collections import Counter
+from random import Random
 
 import pytest
 
-from league.population.matchmaking import Matchmaker
+from league.population.matchmaking import Matchmaker, Pool
 from tests.population.simulation import Simulation
+
+
+def pool_of(simulation, member):
+    roster = simulation.roster
+    return Pool(roster.live[member], roster, simulation.payoffs, simulation.settings.league, 0.0, Random(0))
 
 
 def shares(simulation, member, **scores):
     for opponent, score in scores.items():
         simulation.set_score(member, opponent, score)
-    matchmaker = Matchmaker(simulation.roster, simulation.payoffs, simulation.settings.league, seed=0)
-    drawn = Counter(matchmaker.opponent(simulation.roster.live[member]) for _ in range(4000))
+    pool = pool_of(simulation, member)
+    drawn = Counter(Matchmaker().opponent(pool) for _ in range(4000))
     return pytest.approx({name: count / 4000 for name, count in drawn.items()}, abs=0.025)
 
 
@@ -71,6 +77,6 @@ def test_a_snapshot_is_due_on_beating_every_target_or_after_the_longest_period(s
 
 
 def test_who_resets(full):
-    matchmaker = Matchmaker(full.roster, full.payoffs, full.settings.league, seed=0)
-    counts = {name: sum(matchmaker.resets(live) for _ in range(1000)) for name, live in full.roster.live.items()}
+    pools = [pool_of(full, name) for name in full.roster.live]
+    counts = {pool.member: sum(Matchmaker().resets(pool) for _ in range(1000)) for pool in pools}
     assert counts == {"main": 0, "main_exploiter": 1000, "league_exploiter": pytest.approx(250, abs=40)}

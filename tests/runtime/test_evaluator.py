@@ -1,14 +1,13 @@
 """An evaluator's rounds, with the coordinator and the inference server played by the test."""
 
 import contextlib
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from league.config.loading import validated
 from league.games.registry import make_game
-from league.runtime.messages import Evaluate, Evaluated, Observed
+from league.runtime.messages import Actions, Evaluate, Evaluated, Observed
 from league.runtime.workers.evaluator import Allowance, evaluate
 from tests.eval import small_games
 
@@ -34,9 +33,7 @@ class Peers(contextlib.ExitStack):
     def expect(self, kind):
         if kind is Evaluate:
             return self.orders.pop()
-        zeros = np.zeros(len(self.asked.masks), np.int64)
-        columns = dict.fromkeys(["actions", "log_probs", "probabilities", "settled"], zeros)
-        return SimpleNamespace(**columns, memories=self.asked.memories, cpu_seconds=0)
+        return Actions(self.asked.request, np.zeros(len(self.asked.masks), np.int64), self.asked.memories, {}, 0.0)
 
     def evaluated(self):
         with self, pytest.raises(IndexError, match="pop from empty"):

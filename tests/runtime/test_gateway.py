@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 import zmq
 
+from league.algorithms.common.actor_critic import FromPolicy
+from league.algorithms.vtrace import VTrace
 from league.config.loading import validated
 from league.runtime.assignment import release
 from league.runtime.cluster import gateway, screening
@@ -14,8 +16,13 @@ from league.transport.codec import encode
 from league.transport.keys import Key
 from league.transport.sockets import Client, Lost, NotAdmitted, Refused
 from tests.commands import wait_until
+from tests.fakes import algorithm_for
 from tests.runtime.loopback import gateway_of
-from tests.runtime.samples import HONEST, OBSERVED, SCREEN, SETTINGS, SPEC, TRAJECTORIES, zeros
+from tests.runtime.samples import EXPERIENCE, HONEST, OBSERVED, SCREEN, SETTINGS, SPEC, TRAJECTORIES, zeros
+
+
+def screen_of(**changes):
+    return Screen(SETTINGS, algorithm_for(dataclasses.replace(SPEC, **changes)).experience_spec())
 
 
 @pytest.fixture
@@ -29,7 +36,7 @@ def test_it_relays_both_ways_and_each_end_learns_of_the_others_going(run):
     with endpoint.join("learner")[0] as leaver, endpoint.join("learner")[0] as stayer:
         leaver.send(Delivery(TRAJECTORIES))
         peer, delivery = servers["learner"].receive()
-        np.testing.assert_equal(delivery.trajectories, TRAJECTORIES)
+        np.testing.assert_equal(delivery.experience, TRAJECTORIES)
         servers["learner"].send(peer, Notice("thanks"))
         assert leaver.expect(Notice).text == "thanks"
         leaver.close()
@@ -110,18 +117,17 @@ def test_an_honest_delivery_passes_however_large():
     with gateway_of(SETTINGS, spec) as (endpoint, servers, _), endpoint.join("learner")[0] as actor:
         actor.send(Delivery(arrays))
         _, arrived = wait_until(lambda: actor.poll() or servers["learner"].poll())
-    assert np.array_equal(arrived.trajectories["observations"], arrays["observations"])
+    assert np.array_equal(arrived.experience["observations"], arrays["observations"])
 
 
 def test_the_limits_leave_room_for_every_record_of_the_largest_actor():
     games, unroll = 4096, SETTINGS.learner.unroll_length
     count, rows = games * 2, games * 2 * unroll
-    spec = dataclasses.replace(SPEC, observation_shape=(1,))
     arrays = {name: zeros(rows, dtype=each.dtype) for name, each in TRAJECTORIES.items() if len(each) == 3}
     arrays |= {name: each[1:].repeat(count, 0) for name, each in TRAJECTORIES.items() if len(each) == 2}
     arrays |= {"lengths": np.full(count, unroll), "masks": np.ones((rows, 2), bool), "observations": zeros(rows, 1)}
-    assert Screen(SETTINGS, spec).objection("learner", Delivery(arrays)) is None
-    assert Screen(SETTINGS, dataclasses.replace(SPEC, observation_shape=(1000,))).max_bytes > rows * 4000
+    assert screen_of(observation_shape=(1,)).objection("learner", Delivery(arrays)) is None
+    assert screen_of(observation_shape=(1000,)).max_bytes > rows * 4000
 
 
 def test_a_worker_that_does_not_wait_for_answers_is_dropped(monkeypatch):
@@ -136,7 +142,7 @@ def test_a_worker_that_does_not_wait_for_answers_is_dropped(monkeypatch):
 
 @pytest.mark.parametrize(("bound", "size"), [(None, 1e20), (None, -3e38), (None, 1e-30), (1e20, 1e20), (1e35, -1e35)])
 def test_rewards_of_any_finite_scale_pass(bound, size):
-    screen = Screen(SETTINGS, dataclasses.replace(SPEC, return_bound=bound))
+    screen = screen_of(return_bound=bound)
 
     def objections(reward):
         results = Results(1, np.full((1, 2), reward, np.float32), np.array([3]), {})
@@ -157,7 +163,7 @@ def test_rewards_of_any_finite_scale_pass(bound, size):
     ],
 )
 def test_info_may_have_any_of_the_logged_keys_for_the_game_or_for_a_seat(keys, passes):
-    screen = Screen(validated({"game": SPEC.name, "run.log_info": ["coins", "lives"]}), SPEC)
+    screen = Screen(validated({"game": SPEC.name, "run.log_info": ["coins", "lives"]}), EXPERIENCE)
     results = Results(1, zeros(1, 2), np.array([3]), {key: [1.0] for key in keys})
     assert (screen.objection("coordinator", results) is None) == passes
 
@@ -172,19 +178,25 @@ def delivery(**changes):
     ("sent", "cause"),
     [
         (delivery(rewards=[0, np.nan, 0]), "rewards is not finite"),
-        (delivery(rewards=[0, 1e30, 0]), "is over 2e+12"),  # in a game that is bounded by 2
+        (delivery(rewards=[0, 1e30, 0]), "range from -2e+12 to 2e+12"),  # in a game that is bounded by 2
         (delivery(lengths=[2, 2]), "observations has a bad shape"),
-        (delivery(lengths=[4, -1]), "bad lengths"),
+        (delivery(lengths=[4, -1]), "lengths is not finite, or is out of the range from 1 to 128"),
         (delivery(actions=[0, 1, 0]), "illegal"),
-        (delivery(actions=[0, -2, 0]), "out of range"),
+        (delivery(actions=[0, -2, 0]), "actions is not finite, or is out of the range from 0 to 1"),
         (delivery(members=[0, 1]), "not live"),
-        (delivery(behaviour_log_probs=[0, -1e9, 0]), "log-probability"),
-        (("learner", Delivery({})), "wrong type"),
+        (
+            delivery(behaviour_log_probs=[0, -1e9, 0]),
+            "behaviour_log_probs is not finite, or is out of the range from -80 to 0.001",
+        ),
+        (("learner", Delivery({})), "other arrays"),
         (("inference", dataclasses.replace(OBSERVED, masks=~OBSERVED.masks)), "allows nothing"),
         (("inference", dataclasses.replace(OBSERVED, temperature=float("nan"))), "temperature"),
         (("inference", dataclasses.replace(OBSERVED, temperature=zeros())), "temperature has the wrong type"),
+        (("inference", dataclasses.replace(OBSERVED, extras=["logits"])), "unknown extras"),
+        (("inference", dataclasses.replace(OBSERVED, extras=["versions"] * 100)), "unknown extras"),
+        (("learner", Delivery(TRAJECTORIES | {"more": zeros(3)})), "other arrays"),
         (("inference", Fetch("../state")), "no member's name"),
-        (("coordinator", Saved(1, {}, {}, {})), "may not send"),
+        (("coordinator", Saved(1, {}, {})), "may not send"),
         (("coordinator", Wanted("guest-gnugo:1", 8)), "may not send"),
         (("coordinator", Evaluated({"step": 1}, {}, None)), "not an evaluation's"),
         (("coordinator", Evaluated({}, {"../run.json": b""}, None)), "bad name"),
@@ -193,3 +205,24 @@ def delivery(**changes):
 def test_the_screen_names_what_is_wrong(sent, cause):
     assert cause in SCREEN.objection(*sent)
     assert [SCREEN.objection(*each) for each in HONEST] == [None] * len(HONEST)
+
+
+def test_an_array_that_an_algorithm_records_is_held_to_the_shape_and_bounds_that_it_declares():
+    class Recording(VTrace):
+        def recorded(self):
+            return super().recorded() | {"odds": FromPolicy(lambda choice: choice.policy.probabilities(), (2,), 0, 1)}
+
+    screen = Screen(SETTINGS, algorithm_for(SPEC, kind=Recording).experience_spec())
+
+    def objection(odds):
+        return screen.objection(
+            "learner", Delivery(TRAJECTORIES | {"odds": np.array([[0, 1], [1, 0], odds], np.float32)})
+        )
+
+    assert objection([0.5, 0.5]) is None
+    for bad in (1.01, -0.01, np.nan):
+        assert objection([0.5, bad]) == "Delivery: odds is not finite, or is out of the range from 0 to 1"
+    assert "odds has a bad shape" in screen.objection("learner", Delivery(TRAJECTORIES | {"odds": zeros(3)}))
+    assert "other arrays" in screen.objection("learner", Delivery(TRAJECTORIES))
+    asking = "inference", dataclasses.replace(OBSERVED, extras=["odds"])
+    assert (screen.objection(*asking), SCREEN.objection(*asking)) == (None, "Observed: it wants unknown extras")

@@ -5,16 +5,15 @@ import pytest
 import torch
 
 from league import InputError
-from league.config.loading import merged, validated
-from league.config.presets import recipe_for
+from league.config.sizing import for_machine
 from league.games.registry import make_game
 from league.runtime import hardware, probe
 from league.runtime.hardware import Measured, Speed, Trial
+from tests.fakes import resolved
 
 
 def settings_for(name, **given):
-    game = make_game(name)
-    return game.spec, validated(merged(recipe_for(game), {"game": name, **given})).for_game(game.spec, 16)
+    return make_game(name).spec, resolved(name, cpus=16, given=given).settings
 
 
 def choose(name, may_grow=True, game_speed=math.inf, **given):
@@ -72,7 +71,7 @@ def test_a_gpu_that_torch_calls_available_and_cannot_run_on_is_not_used(monkeypa
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device\nSearch for it.")
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(probe.Device, "of", lambda _: probe.Device(torch.device("cpu")))
+    monkeypatch.setattr(probe.Device, "named", lambda _: probe.Device(torch.device("cpu")))
     monkeypatch.setattr(torch.nn.functional, "conv2d", no_kernel)
     assert probe.probe(Trial()).fault.endswith("no kernel image is available for execution on the device")
 
@@ -86,7 +85,7 @@ def test_an_old_driver_is_named(monkeypatch):
 @pytest.mark.parametrize(("name", "core", "weights"), [("go5", "none", 9 * 8 * (30 + 2 * 8)), ("kuhn_poker", "gru", 0)])
 def test_the_probe_can_time_each_kind_of_network(name, core, weights):
     spec, settings = settings_for(name, network={"width": 8, "blocks": 1, "core": core}, learner={"batch_size": 40})
-    speed = probe.speed_of(spec, settings.for_machine(2, []))
+    speed = probe.speed_of(spec, for_machine(settings, 2, []))
     assert (speed.convolution_weights, 0 < speed.moves_per_s < math.inf) == (weights, True)
 
 

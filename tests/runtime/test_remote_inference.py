@@ -1,20 +1,21 @@
 import contextlib
-import dataclasses
 import threading
 
 import numpy as np
 import pytest
 
 from league.config.loading import merged, validated
+from league.core.policy import PROBABILITIES, VERSIONS, Request
 from league.policies.network import NetworkPolicy
 from league.runtime.assignment import SERVERS, Session
 from league.runtime.messages import Actions, Weights
-from league.runtime.workers.answers import OwnSlots
 from league.runtime.workers.inference import serve
-from league.transport.sockets import Lost
+from league.runtime.workers.pulled import PulledSlots
+from league.runtime.workers.remote import RemoteSlots
+from league.transport.sockets import Client, Lost, Server, private_addresses
 from tests.commands import wait_until
 from tests.runtime.loopback import gateway_of
-from tests.runtime.samples import OBSERVED, SETTINGS, SPEC
+from tests.runtime.samples import EXPERIENCE, OBSERVED, SETTINGS, SPEC
 
 
 def serve_until_lost(assignment):
@@ -26,21 +27,22 @@ def serve_until_lost(assignment):
 def test_a_remote_move_comes_wholly_from_the_version_that_it_names_though_the_learner_has_moved_on(place):
     settings = validated(merged(SETTINGS.model_dump(), {"actors.inference": place, "actors.pull_seconds": 60}))
     seeds, policy = np.random.default_rng(0), NetworkPolicy(SPEC, settings.network)
-    request = dataclasses.replace(OBSERVED, observations=OBSERVED.observations + 1, whole=True)
+    extras = (PROBABILITIES, *EXPERIENCE.extras)
+    request = Request(OBSERVED.observations + 1, OBSERVED.masks, OBSERVED.memories, extras=extras, members=["main"])
     weights, expected = {}, {}
     for version in (1, 2):
         shapes = policy.network.weights().items()
         weights[version] = {key: seeds.normal(0, 0.4, each.shape).astype(np.float32) for key, each in shapes}
         policy.load(version, weights[version])
-        expected[version] = policy.choose(request.observations, request.masks, request.memories, 1, 0, True)
-    assert np.abs(expected[1].probabilities - expected[2].probabilities).max() > 0.01
+        expected[version] = policy.submit(request).extras[PROBABILITIES]
+    assert np.abs(expected[1] - expected[2]).max() > 0.01
 
-    def version_that_answers(client):
-        client.send(request)
-        answer = client.expect(Actions)
-        probabilities = expected[version := int(answer.versions[0])].probabilities
-        np.testing.assert_allclose(answer.probabilities, probabilities, atol=1e-6)
-        np.testing.assert_allclose(np.exp(answer.log_probs), probabilities[0, answer.actions], atol=1e-6)
+    def version_that_answers(slots):
+        answer = slots.submit(request).result()
+        probabilities = expected[version := int(answer.extras[VERSIONS][0])]
+        np.testing.assert_allclose(answer.extras[PROBABILITIES], probabilities, atol=1e-6)
+        chances = np.exp(answer.extras["behaviour_log_probs"])
+        np.testing.assert_allclose(chances, probabilities[0, answer.actions], atol=1e-6)
         return version
 
     with gateway_of(settings, SPEC) as (endpoint, servers, assignment):
@@ -48,10 +50,34 @@ def test_a_remote_move_comes_wholly_from_the_version_that_it_names_though_the_le
         subscriber, _ = servers["learner"].receive()
         servers["learner"].send(subscriber, Weights("main", 1, weights[1]))
         with Session(assignment.model_copy(update={"endpoint": endpoint, "remote": SERVERS})) as session:
-            actor, evaluator = OwnSlots(session), session.connect("inference")
+            actor, evaluator = PulledSlots(session), RemoteSlots(session.connect("inference"), memory=0)
             assert version_that_answers(actor) == 1
             servers["learner"].send(subscriber, Weights("main", 2, weights[2]))
             wait_until(lambda: version_that_answers(evaluator) == 2)
-            assert (version_that_answers(actor), version_that_answers(OwnSlots(session))) == (1, 2)
+            assert (version_that_answers(actor), version_that_answers(PulledSlots(session))) == (1, 2)
         servers["learner"].close()
         server.join()
+
+
+@pytest.mark.parametrize(("answered", "awaited"), [([2, 0, 1], [0, 1, 2]), ([0, 1, 2], [2, 0, 1])])
+def test_each_request_gets_its_own_answer_in_whatever_order_they_come(answered, awaited):
+    request = Request(OBSERVED.observations, OBSERVED.masks, OBSERVED.memories, members=["main"])
+    with (
+        private_addresses() as addresses,
+        Server(addresses + "inference") as server,
+        Client(addresses + "inference") as client,
+    ):
+        slots = RemoteSlots(client, memory=0)
+        pending = [slots.submit(request) for _ in range(3)]
+        heard = [server.receive() for _ in pending]
+        for place in answered:
+            peer, asked = heard[place]
+            server.send(
+                peer,
+                Actions(asked.request, np.array([place]), asked.memories, {VERSIONS: np.array([10 + place])}, 0.25),
+            )
+        decisions = [pending[place].result() for place in awaited]
+    assert [(each.actions[0], each.extras[VERSIONS][0]) for each in decisions] == [
+        (each, 10 + each) for each in awaited
+    ]
+    assert slots.cpu_seconds == 0.75

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from league.config.sizing import for_machine
 from league.runtime.coordinator.pace import Pace
 from league.runtime.supervision.watchdog import stack_of_hang
 from tests.runtime.samples import SETTINGS
@@ -54,7 +55,7 @@ def test_slow_calls_that_together_pass_the_limit_are_no_hang(tmp_path):
 
 
 def test_a_slow_game_gets_its_speed_and_advice():
-    settings = SETTINGS.for_machine(2, [])
+    settings = for_machine(SETTINGS, 2, [])
     slow, quick = Pace(settings, 0.5), Pace(settings, 5000)
     assert "0.5 moves a second, so a batch of 384 takes 768 s" in slow.warning()
     assert "add --actors" in slow.why_no_update(20, is_playing=False)

@@ -24,7 +24,7 @@ EVALUATED = Evaluated({"exact/value": 0.5}, {"a.sgf": b"(;)"}, None)
         (RESULTS, "returns", np.zeros((1, 2), np.int64)),
         (RESULTS, "lengths", [0]),
         (RESULTS, "info", {"coins": ["1"]}),
-        (MATCHUPS, "slots", ["main"]),
+        (MATCHUPS, "members", ["main"]),
         (WEIGHTS, "arrays", {b"bias": np.zeros(2, np.float32)}),
         (WEIGHTS, "size", {"width": None}),
         (EVALUATED, "metrics", {"exact/value": np.array(0.5, np.float32)}),

@@ -100,8 +100,8 @@ def test_a_message_that_is_slow_to_arrive_is_not_silence_and_silence_is_noticed(
     large = Delivery({"observations": np.random.default_rng(0).integers(256, size=1 << 20, dtype=np.uint8)})
     client.send(large)
     server.send(peer, large)
-    np.testing.assert_equal(client.expect(Delivery).trajectories, large.trajectories)
-    np.testing.assert_equal(server.receive()[1].trajectories, large.trajectories)
+    np.testing.assert_equal(client.expect(Delivery).experience, large.experience)
+    np.testing.assert_equal(server.receive()[1].experience, large.experience)
 
     silence.set()
     with pytest.raises(Lost):
