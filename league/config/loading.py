@@ -47,7 +47,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is over 1 MB, too large for a settings file.")
     text = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
     if text is None:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.")
+        line = content.decode(errors="replace").partition("\N{REPLACEMENT CHARACTER}")[0].count("\n") + 1
+        raise InputError(f"{path} is not UTF-8 at line {line}. Save it as UTF-8.")
     try:
         return flattened(tomllib.loads("\n".join(re.split(r"\r\n?", str(text)))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

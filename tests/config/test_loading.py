@@ -23,7 +23,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, ending):
     [
         (None, "No such file"),
         (b"a = 1\nb = ", "not valid TOML"),
-        (b"\n# \xe9", "is not UTF-8"),
+        (b"\n# \xe9", "is not UTF-8 at line 2"),
         (b"#" * (2 << 20), "over 1 MB"),
     ],
     ids=["missing", "cut short", "latin-1", "huge"],
