@@ -15,7 +15,8 @@ from league.population.league import ACTORS
 from league.population.members import guest_name
 from league.runtime.coordinator.dealer import matchups_of
 from league.runtime.coordinator.keeper import Keeper
-from league.runtime.roles.actor import Actor, GuestActor, Output
+from league.runtime.roles.actor import Actor, Output
+from league.runtime.roles.guest import GuestActor
 
 _MOST_REFUSALS = 1000  # in a row, by a matchmaker
 

@@ -1,6 +1,6 @@
 """An actor's work: it plays the series that it is dealt, and records the seats of the member that trains."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,8 @@ from league.core.experience import Experience, ExperienceSpec
 from league.core.policy import Policy
 from league.core.recorder import NOBODY, Recorder
 from league.core.rollout import Rollout
-from league.eval.opponents import builtin_opponent
 from league.games.protocol import Arrays, Game, Integers
-from league.policies.players import Seating
-from league.population.members import guest_name, live_members
+from league.population.members import live_members
 from league.runtime.messages import Matchups, Results
 from league.runtime.roles.series import OpenSeries
 
@@ -105,39 +103,3 @@ class Actor:
         self._recorder.restore(under("recorder/", arrays))
         self._is_training[:], self._is_self_play[:] = arrays["is_training"], arrays["is_self_play"]
         return not len(going) or self._rollout.replay(under("rollout/", arrays), going, self._series.matchups(going))
-
-
-class GuestActor:
-    """A scripted guest, such as an engine or a bot, has an actor of its own, so that it holds up no other game."""
-
-    def __init__(
-        self,
-        source: str,
-        game: Game,
-        spec: ExperienceSpec,
-        settings: Settings,
-        slots: Policy,
-        seeds: np.random.Generator,
-    ) -> None:
-        entrant = builtin_opponent(source, game)
-        assert entrant, "the guests were checked before the run began"
-        self.name, self._player, self._seeds = guest_name(source), entrant.make_player(), seeds
-        self.size = self._player.capacity
-        policy = Seating({self.name: self._player}, slots)
-        self._actor = Actor(game, spec, settings, policy, self.size, seeds, keeps_histories=True)
-
-    def play(self, dealt: Matchups, on_step: Callable[[Output], None]) -> None:
-        """Play a whole series. A player's games all begin together, so they are played in rounds."""
-        self._actor.add(dealt)
-        while self._actor.games_waiting:
-            going = np.arange(min(self.size, self._actor.games_waiting))
-            self._actor.begin(going)
-            self._player.begin(int(self._seeds.integers(2**31)))
-            while len(going):
-                self._actor.ask(going)
-                on_step(output := self._actor.step())
-                going = output.going
-
-    def close(self) -> None:
-        self._player.close()
-        self._actor.close()

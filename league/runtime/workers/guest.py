@@ -2,7 +2,8 @@
 
 from league.games.registry import make_game
 from league.runtime.assignment import Assignment, Session, keep_working
-from league.runtime.roles.actor import GuestActor, Output
+from league.runtime.roles.actor import Output
+from league.runtime.roles.guest import GuestActor
 from league.runtime.supervision.watchdog import end_worker_if_hung
 from league.runtime.workers.links import Links
 from league.runtime.workers.remote import RemoteSlots
