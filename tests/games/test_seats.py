@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from league import Agent, InputError
+from league.core.policy import PROBABILITIES, Decision
 from league.games.registry import make_game
-from league.policies.players import Choices
 from tests.games.test_conformance import OWN
 
 
@@ -15,9 +15,9 @@ class BySeat:
     def __init__(self, actions):
         self.actions = np.array(actions)
 
-    def choose(self, observations, masks, memories, temperature, seed, whole=False):
-        actions = self.actions[observations[:, -2:].argmax(1)]
-        return Choices(actions, np.zeros(len(masks)), memories, np.eye(3)[actions], np.zeros(len(masks)))
+    def submit(self, request):
+        actions = self.actions[request.observations[:, -2:].argmax(1)]
+        return Decision(actions, request.memories, {PROBABILITIES: np.eye(3)[actions]})
 
 
 def test_an_agent_needs_the_seat_only_if_it_plays_differently_by_seat():

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from league.core.policy import PROBABILITIES, Request
 from league.games.registry import make_game
 from league.store import lookup, playable
 from tests.fakes import ONLY, started
@@ -30,9 +31,11 @@ def policy_along_a_game(name):
     game = playable.game_of(found, GAMES[name])
     policy, batch, chances = playable.policy_of(found, game.spec, None), started(game), []
     for _ in range(4):
-        choices = policy.choose(*batch.observe(ONLY, batch.to_move(ONLY)), np.zeros((1, 0), np.float32), 1, 0, True)
-        chances.append(choices.probabilities[0].tolist())
-        if batch.step(ONLY, choices.probabilities.argmax(1)).terminated[0]:
+        seen, masks = batch.observe(ONLY, batch.to_move(ONLY))
+        request = Request(seen, masks, np.zeros((1, 0), np.float32), extras=(PROBABILITIES,))
+        probabilities = policy.submit(request).result().extras[PROBABILITIES]
+        chances.append(probabilities[0].tolist())
+        if batch.step(ONLY, probabilities.argmax(1)).terminated[0]:
             break
     return game, chances
 

@@ -26,14 +26,15 @@ def test_the_learner_replays_what_the_actor_did_across_unrolls_and_games(name, c
     sharp = {name: 3 * array for name, array in learner.network.weights().items()}
     learner.network.load_weights(sharp)
     policy.load(0, sharp)
-    played = Experience.joined(record_game(game.spec, game.batch(1), policy, unroll_length=2, count=3))
+    count = 6 if "Hunt" in name else 3  # In a hunt, only two decisions come after an unroll's end.
+    played = Experience.joined(record_game(game.spec, game.batch(1), policy, unroll_length=2, count=count))
     metrics = learner.update(played, FULL_RATE)
     assert (metrics["policy/ratio"], metrics["policy/truncated_ratio"]) == pytest.approx((1, 1), abs=1e-4)
     if core != "none" and "Picture" not in name:
         memories = played.per_trajectory["memories"]
         forgetful = with_arrays(played, memories=np.zeros_like(memories))
         assert learner.update(forgetful, FULL_RATE)["policy/truncated_ratio"] < 1 - 1e-4
-        assert (~memories.any(1)).sum() == 3 * len(game.spec.seats)  # each seat's first unroll in each game
+        assert (~memories.any(1)).sum() == count * len(game.spec.seats)  # each seat's first unroll in each game
 
 
 def test_a_side_trains_only_its_own_network():

@@ -99,7 +99,7 @@ def test_a_rank_that_is_told_to_stop_helps_rank_0_to_save_and_leaves_only_if_tra
             rank.ending.result(0.3)
         for version in range(10, 30):
             learner.send(subscriber, Weights("main_0", version, {}))
-        assert (hello, rank.ending.result(60)) == (Hello("host"), None)
+        assert (hello, rank.ending.result(60)) == (Hello("node"), None)
 
 
 def test_a_rank_that_is_told_to_stop_does_not_wait_to_be_invited():

@@ -3,7 +3,7 @@ import pytest
 
 from league.errors import GameError
 from league.games.registry import make_game
-from tests.fakes import ONLY, play, record_game, started, uniformly
+from tests.fakes import ONLY, Uniform, play, record_game, started
 
 
 def test_chance_follows_the_seed_and_the_games_own_odds():
@@ -39,8 +39,9 @@ def test_a_simultaneous_move_is_not_seen_until_all_are_made():
 def test_each_seats_rewards_add_up_to_its_return(name):
     game = make_game(name)
     batch = game.batch(1)
-    trajectories = record_game(game.spec, batch, uniformly(1), unroll_length=2000)
-    assert [each.rewards.sum() for each in trajectories] == pytest.approx(batch.openspiel_state(0).returns())
+    trajectories = record_game(game.spec, batch, Uniform(1), unroll_length=2000)
+    returns = [each.per_decision["rewards"].sum() for each in trajectories]
+    assert returns == pytest.approx(batch.openspiel_state(0).returns())
 
 
 def test_a_game_declares_its_kind():

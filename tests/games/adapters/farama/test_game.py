@@ -5,19 +5,23 @@ import numpy as np
 import pettingzoo
 import pytest
 
+from league.core.policy import Decision
 from league.games import checks
 from league.games.conformance import check_game
 from league.games.protocol import Episode
 from league.games.records import record
 from league.games.registry import make_game
-from tests.fakes import ONLY, play, record_game, started, uniformly
+from tests.fakes import ONLY, Uniform, play, record_game, started
 from tests.games import own_games
 
 OWN = Path(__file__).parents[2] / "own_games.py"
 
 
-def last_action(observations, masks):
-    return np.array([np.flatnonzero(masks[0])[-1]]), np.zeros(1, np.float32)
+class LastAction:
+    memory = 0
+
+    def submit(self, request):
+        return Decision(np.array([np.flatnonzero(mask)[-1] for mask in request.masks]), request.memories)
 
 
 @pytest.mark.parametrize("factory", ["Hunt", "hunt_in_turns"])
@@ -25,10 +29,10 @@ def test_seats_that_differ_and_leave_early_each_get_their_own_ending(factory):
     game = make_game(f"{OWN}:{factory}")
     assert (game.spec.sides, game.spec.actions, game.spec.observation_shape) == ((0, 1, 1), 6, (8 + 3,))
     assert (game.spec.zero_sum, game.spec.hidden_information) == (False, True)
-    hare, hound, _ = record_game(game.spec, game.batch(1), last_action)
-    assert (hare.rewards.tolist(), hare.terminated[0], hare.masks.sum()) == ([1], True, 2)
-    assert (hound.rewards.tolist(), hound.terminated[0], len(hound.observations)) == ([3, 3, 3], False, 4)
-    assert hound.observations[:, -3:].tolist() == [[0, 1, 0]] * 4
+    hare, hound, _ = (each.packed() for each in record_game(game.spec, game.batch(1), LastAction()))
+    assert (hare["rewards"].tolist(), hare["terminated"][0], hare["masks"].sum()) == ([1], True, 2)
+    assert (hound["rewards"].tolist(), hound["terminated"][0], len(hound["observations"])) == ([3, 3, 3], False, 4)
+    assert hound["observations"][:, -3:].tolist() == [[0, 1, 0]] * 4
 
 
 def test_a_simultaneous_move_is_not_seen_until_all_are_made():
@@ -46,17 +50,17 @@ def test_a_simultaneous_move_is_not_seen_until_all_are_made():
 )
 def test_termination_is_kept_apart_from_truncation(parameters, terminated):
     game = make_game(f"{OWN}:Counter({parameters})")
-    (only,) = record_game(game.spec, game.batch(1), uniformly(0))
-    assert (only.terminated[0], only.observations[:, 0].tolist()) == (terminated, list(range(7 - terminated)))
+    (only,) = (each.packed() for each in record_game(game.spec, game.batch(1), Uniform(0)))
+    assert (only["terminated"][0], only["observations"][:, 0].tolist()) == (terminated, list(range(7 - terminated)))
 
 
 def test_frames_are_stacked_and_actions_repeated():
     game = make_game(f"{OWN}:Counter(ends=7,truncates=True,frame_stack=3,action_repeat=2)")
     batch = game.batch(1)
     for _ in range(2):
-        (only,) = record_game(game.spec, batch, uniformly(0))
-        assert only.observations.tolist() == [[0, 0, 0], [0, 0, 2], [0, 2, 4], [2, 4, 6], [4, 6, 7]]
-        assert only.rewards.tolist() == [10, 10, 10, 5]
+        (only,) = (each.packed() for each in record_game(game.spec, batch, Uniform(0)))
+        assert only["observations"].tolist() == [[0, 0, 0], [0, 0, 2], [0, 2, 4], [2, 4, 6], [4, 6, 7]]
+        assert only["rewards"].tolist() == [10, 10, 10, 5]
     assert batch.info(0)["moves"] == 7
 
 
@@ -125,8 +129,8 @@ def test_what_kind_of_game_it_is(name, zero_sum, hidden, sides):
 def test_turns_in_the_guise_of_a_parallel_game_are_taken_as_turns(name):
     game = make_game(f"{OWN}:{name}_as_parallel")
     plain = make_game("pettingzoo:tictactoe" if name == "tic_tac_toe" else "pettingzoo:leduc_holdem")
-    ours, theirs = (record_game(each.spec, each.batch(1), uniformly(0), count=3) for each in (game, plain))
-    np.testing.assert_equal([vars(each) for each in ours], [vars(each) for each in theirs])
+    ours, theirs = (record_game(each.spec, each.batch(1), Uniform(0), count=3) for each in (game, plain))
+    np.testing.assert_equal([each.packed() for each in ours], [each.packed() for each in theirs])
 
 
 def test_a_key_of_several_seats_is_given_for_each():
