@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +71,19 @@ class Uniform:
     def submit(self, request):
         actions = np.array([self.random.choice(np.flatnonzero(mask)) for mask in request.masks])
         return Decision(actions, request.memories, {"behaviour_log_probs": -np.log(request.masks.sum(1, np.float32))})
+
+
+class Remembering:
+    """Its memory counts a seat's decisions. Its action follows from that and the observation, with no chance."""
+
+    memory = 1
+
+    def submit(self, request):
+        actions = []
+        for seen, mask, memory in zip(request.observations, request.masks, request.memories, strict=True):
+            legal = np.flatnonzero(mask)
+            actions.append(legal[zlib.crc32(seen.tobytes() + memory.tobytes()) % len(legal)])
+        return Decision(np.array(actions), request.memories + 1, {"behaviour_log_probs": -request.memories[:, 0]})
 
 
 def algorithm_for(spec, network=None, kind=VTrace, **settings):
