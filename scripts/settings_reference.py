@@ -6,14 +6,15 @@ import json
 
 from pydantic.fields import FieldInfo
 
+from league.algorithms.registry import BUILT_IN
 from league.config.loading import fields
 from league.config.presets import PER_POINT
-from league.config.settings import Settings
+from league.config.settings import LearnerSettings, Settings
 
 PREFACE = """\
 # Settings
 
-<!-- Made by scripts/settings_reference.py from league/run/settings.py. -->
+<!-- Made by scripts/settings_reference.py from league/config/settings.py and the algorithms. -->
 
 The defaults below are those for Go, on a short budget. [Longer ones, and other games](games.md#defaults), get their
 own. To change one, use `--set`, or a TOML file with `--config`:
@@ -37,6 +38,7 @@ Flags win over `--set`, which wins over the file, which wins over what a resumed
 or UTF-16, with any line endings, up to 1 MB. `game`, `seed`, `network`, `learner.optimiser` and the league's live
 members cannot change on `--resume`.
 """
+HEADER = ["| Setting | Default | Range | Meaning |", "|---|---|---|---|"]
 BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
 
 
@@ -52,13 +54,27 @@ def row(key: str, field: FieldInfo) -> str:
     return f"| `{key}` | {default} | {' '.join(bounds)} | {field.description} |"
 
 
+def own_rows(algorithm: str) -> list[str]:
+    """Return a row for each setting that an algorithm adds."""
+    entries = fields(BUILT_IN[algorithm].Settings)
+    return [row(f"learner.{name}", field) for name, field in entries if name not in LearnerSettings.model_fields]
+
+
+def model_of(section: str) -> type:
+    """Return the class that describes a section. The docstring of `learner`'s stored class is not for users."""
+    return LearnerSettings if section == "learner" else type(Settings.model_fields[section].default)
+
+
 def reference() -> str:
     lines = [PREFACE]
     for section, entries in itertools.groupby(fields(), key=lambda entry: entry[0].rpartition(".")[0]):
         lines.append(f"## {section or 'Top level'}\n")
-        if section and (about := type(Settings.model_fields[section].default).__doc__):
+        if section and (about := model_of(section).__doc__):
             lines.append(inspect.cleandoc(about) + "\n")
-        lines += ["| Setting | Default | Range | Meaning |", "|---|---|---|---|", *itertools.starmap(row, entries), ""]
+        lines += [*HEADER, *itertools.starmap(row, entries), ""]
+        if section == "learner":
+            for name in BUILT_IN:
+                lines += [f"### With `--algorithm {name}`\n", *HEADER, *own_rows(name), ""]
     return "\n".join(lines)
 
 
