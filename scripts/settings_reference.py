@@ -16,8 +16,9 @@ PREFACE = """\
 
 <!-- Made by scripts/settings_reference.py from league/config/settings.py and the algorithms. -->
 
-The defaults below are those for Go, on a short budget. [Longer ones, and other games](games.md#defaults), get their
-own. To change one, use `--set`, or a TOML file with `--config`:
+The defaults below are those for Go with V-trace, on a short budget. [Longer budgets and other games](games.md#defaults)
+get their own, which [`league settings`](runs.md#seeing-the-settings) shows. To change a setting, use `--set`, or a TOML
+file with `--config`:
 
 ```sh
 league train --game go9 --set learner.entropy=0.05 --set evaluation.opponents=random,gnugo:3
@@ -35,8 +36,8 @@ entropy = 0.05
 ```
 
 Flags win over `--set`, which wins over the file, which wins over what a resumed run has stored. The file may be UTF-8
-or UTF-16, with any line endings, up to 1 MB. `game`, `seed`, `network`, `learner.optimiser` and the league's live
-members cannot change on `--resume`.
+or UTF-16, with any line endings, up to 1 MB. `game`, `algorithm`, `seed`, `network`, `learner.optimiser` and the
+league's live members cannot change on `--resume`.
 """
 HEADER = ["| Setting | Default | Range | Meaning |", "|---|---|---|---|"]
 BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
