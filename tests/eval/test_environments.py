@@ -22,7 +22,7 @@ from league.policies.search import Advisors, SearchPlayer
 from league.store.directory import RunDirectory
 from tests.eval import small_games
 from tests.eval.small_games import OneRound, Rounds
-from tests.fakes import FlatJudge, flat_advisor, save_untrained
+from tests.fakes import FlatPolicy, flat_advisor, save_untrained
 
 RANDOM = Entrant("random", RandomPlayer)
 
@@ -109,18 +109,18 @@ def test_ctrl_c_leaves_behind_a_hung_thread_that_python_will_not_wait_for(ctrl_c
 
 
 def test_closing_a_searcher_ends_its_search():
-    class Closing(FlatJudge):
+    class Closing(FlatPolicy):
         rows = 0
 
-        def judge(self, observations, masks, memories):
-            self.rows += len(masks)
+        def submit(self, request):
+            self.rows += len(request)
             player.close()
-            return super().judge(observations, masks, memories)
+            return super().submit(request)
 
-    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 300), judge=Closing())
+    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 300), policy=Closing())
     player = SearchPlayer(Advisors([(1.0, advisor)]), 0)
     play_match(advisor.game, Entrant("searcher", lambda: player), RANDOM, 1, seed=0)
-    assert advisor.judge.rows < 60
+    assert advisor.policy.rows < 60
 
 
 def test_the_dashboard_plays_every_request_in_one_environment_from_the_main_thread(simulator, tmp_path):

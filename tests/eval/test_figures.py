@@ -15,8 +15,9 @@ from league.games.protocol import Game
 from league.games.registry import make_game
 from league.policies.players import Entrant, RandomPlayer
 from tests.eval import small_games
+from tests.eval.policies import Always
 from tests.eval.small_games import OneRound, false_partners, lottery
-from tests.eval.test_teams import HIGHEST, LOWEST, Always
+from tests.eval.test_teams import HIGHEST, LOWEST
 from tests.fakes import ScriptedBatch, save_untrained
 
 RANDOM = Entrant("random", RandomPlayer)

@@ -12,11 +12,12 @@ from league.eval.human import Table
 from league.eval.match import play_match
 from league.games.registry import make_game
 from league.policies.mixture import Mixture
-from league.policies.players import Choices, Entrant, RandomPlayer
+from league.policies.players import Entrant, RandomPlayer
 from league.policies.search import Advisor
 from league.search.puct import RETURN
+from tests.eval.policies import Always, Predicting
 from tests.eval.small_games import OneRound, Relabelled
-from tests.fakes import ONLY, FlatJudge, play, save_untrained, started
+from tests.fakes import ONLY, FlatPolicy, play, save_untrained, started
 
 
 class Lowest(RandomPlayer):
@@ -27,19 +28,6 @@ class Lowest(RandomPlayer):
 class Highest(RandomPlayer):
     def act(self, turns):
         return turns.masks.shape[1] - 1 - turns.masks[:, ::-1].argmax(1)
-
-
-class Always:
-    """A policy with one action."""
-
-    memory = 0
-
-    def __init__(self, action):
-        self.action = action
-
-    def choose(self, observations, masks, memories, temperature, seed, whole=False):
-        zeros = np.zeros(len(masks))
-        return Choices(np.full(len(masks), self.action), zeros, memories, np.zeros((len(masks), 2 * whole)), zeros)
 
 
 LOWEST, HIGHEST = Entrant("lowest", Lowest), Entrant("highest", Highest)
@@ -82,7 +70,7 @@ def test_partners_who_are_paid_differently_win_together():
     game = OneRound(lambda picks, random: [5, -2, -1, -2], 4, teams=(0, 1, 0, 1))
     seats = play_match(game, LOWEST, HIGHEST, 4, seed=0).summary()["seats"]
     assert [(seat["score"], seat["mean_return"]) for seat in seats] == [(1, 5), (0, -2), (1, -1), (0, -2)]
-    table = Table(Advisor(game, FlatJudge(), game.spec, 1.0, 0), 2, 0, [0, 0, 0, 0])
+    table = Table(Advisor(game, FlatPolicy(), game.spec, 1.0, 0), 2, 0, [0, 0, 0, 0])
     assert (table.own_seats, table.result()) == ([0, 2], "You win. Returns: a 5, b -2, c -1, d -2.")
 
 
@@ -110,10 +98,6 @@ def test_a_teams_mixture_is_not_measured_as_if_each_seat_drew_its_own():
 
 
 def test_a_partner_shares_the_movers_outlook():
-    class Hopeful(FlatJudge):
-        def judge(self, *seen):
-            return dataclasses.replace(super().judge(*seen), values=np.array([0.25]))
-
     game = make_game("euchre")
-    advice = Advisor(game, Hopeful(), game.spec, 4.0, 0).advise(started(game))
+    advice = Advisor(game, Predicting(values=0.25), game.spec, 4.0, 0).advise(started(game))
     assert np.roll(advice.outcome[RETURN], -advice.seat).tolist() == [1, -1, 1, -1]

@@ -6,10 +6,11 @@ import pytest
 
 from league import Game, GameBatch, GameSpec, InputError, Step, evaluate
 from league.games.registry import make_game
-from league.policies.search import Advisor, Judgement
+from league.policies.search import Advisor
 from league.search.puct import LEAD, RETURN
 from league.store import lookup
-from tests.fakes import FlatJudge, flat_advisor, play, save_untrained, started
+from tests.eval.policies import Predicting
+from tests.fakes import FlatPolicy, flat_advisor, play, save_untrained, started
 
 
 def solver(game):
@@ -61,33 +62,25 @@ def test_rewards_along_the_way_count():
 def test_leaves_go_to_the_network_in_batches_and_a_deadline_stops_the_search():
     sizes = []
 
-    class Counting(FlatJudge):
-        def judge(self, observations, masks, memories):
-            sizes.append(len(masks))
-            return super().judge(observations, masks, memories)
+    class Counting(FlatPolicy):
+        def submit(self, request):
+            sizes.append(len(request))
+            return super().submit(request)
 
-    advisor = dataclasses.replace(flat_advisor("go9", 200), judge=Counting())
+    advisor = dataclasses.replace(flat_advisor("go9", 200), policy=Counting())
     advisor.advise(started(advisor.game))
     assert (sum(sizes), len(sizes) < 40) == (202, True)
     assert sum(each.visits for each in advisor.advise(started(advisor.game), deadline=0).candidates) <= 8
 
 
 def test_the_other_seat_gets_the_rest_of_a_constant_sum():
-    class Hopeful(FlatJudge):
-        def judge(self, *seen):
-            return dataclasses.replace(super().judge(*seen), values=np.full(len(seen[0]), 0.25))
-
-    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 0), judge=Hopeful(), return_scale=2.0)
+    advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 0), policy=Predicting(values=0.25), return_scale=2.0)
     advisor.game.spec = dataclasses.replace(advisor.game.spec, return_sum=2.0)
     assert advisor.advise(started(advisor.game)).outcome[RETURN].tolist() == [0.5, 1.5]
 
 
 def test_komi_moves_the_lead_by_as_much_and_the_value_the_same_way():
-    class Even(FlatJudge):
-        def judge(self, observations, masks, memories):
-            return Judgement(masks / masks.sum(), np.zeros(1), np.full((1, 25), 0.3), memories)
-
-    trained = dataclasses.replace(flat_advisor("go5", 0), judge=Even())
+    trained = dataclasses.replace(flat_advisor("go5", 0), policy=Predicting(values=0.0, ownership=np.full(25, 0.3)))
     games = [make_game(f"go5(komi={komi})") for komi in (0.5, 7.5, 14.5)]
     outcomes = np.array([dataclasses.replace(trained, game=each).advise(started(each)).outcome for each in games])
     assert outcomes[:, LEAD, 0] == pytest.approx([7, 0, -7])
@@ -117,15 +110,11 @@ def test_search_is_refused_with_the_reason(tmp_path, name, core, simulations, ca
 
 
 def test_another_komi_moves_a_close_game_and_leaves_a_decided_one():
-    class Sure(FlatJudge):
-        def judge(self, observations, masks, memories):
-            return dataclasses.replace(super().judge(observations, masks, memories), **self.says)
-
     def value(black_area, trained_value, komi):
-        judge, game = Sure(), make_game(f"go9(komi={komi})")
+        game = make_game(f"go9(komi={komi})")
         owners = np.where(np.arange(81) < black_area, 1.0, -1.0)
-        judge.says = {"values": np.array([trained_value]), "ownership": owners[None]}
-        advisor = Advisor(game, judge, make_game("go9").spec, 1.0, 0)
+        policy = Predicting(values=float(trained_value), ownership=owners)
+        advisor = Advisor(game, policy, make_game("go9").spec, 1.0, 0)
         return advisor.advise(game.batch(1)).outcome[RETURN, 0]
 
     assert [value(10, -0.98, 0.5), value(70, 0.98, 14.5)] == pytest.approx([-0.98, 0.98])
@@ -171,19 +160,20 @@ class Walks(GameBatch):
         return Walks(self.game, np.full(count, self.steps[game]))
 
 
-class Values(FlatJudge):
+class Values(FlatPolicy):
     """Knows the value after each number of steps."""
 
     def __init__(self, *values):
         self.values = np.array(values)
 
-    def judge(self, observations, masks, memories):
-        values = self.values[observations[:, 0].astype(int)]
-        return dataclasses.replace(super().judge(observations, masks, memories), values=values)
+    def submit(self, request):
+        decision = super().submit(request)
+        decision.extras["values"] = self.values[request.observations[:, 0].astype(int)]
+        return decision
 
 
-def searched(game, judge, discount):
-    advisor = Advisor(game, judge, game.spec, 1.0, 200, discount)
+def searched(game, policy, discount):
+    advisor = Advisor(game, policy, game.spec, 1.0, 200, discount)
     return {each.action: each.outcome[RETURN, 0] for each in advisor.advise(started(game)).candidates}
 
 
