@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from league.core.model import RETURN
 from league.core.policy import RESIGN, playing_temperature
 from league.errors import InputError, suggestion
 from league.eval.amounts import amount, without_rounding
@@ -14,8 +15,7 @@ from league.eval.teams import team_returns
 from league.games import checks
 from league.games.protocol import GameBatch, GameSpec
 from league.games.revision import revised
-from league.policies.search import Advice, Advisor
-from league.search.puct import LEAD, RETURN
+from league.policies.search import LEAD, Advice, Advisor
 
 _ONLY = np.array([0])
 _HINTS = 3

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from league.core.model import RETURN
 from league.core.policy import RESIGN
 from league.games.go.position import Position
 from league.games.go.rules import BLACK, EMPTY, WHITE
 from league.games.protocol import Flags, Numbers
-from league.policies.search import Advice, Advisor
-from league.search.puct import LEAD, RETURN
+from league.policies.search import LEAD, Advice, Advisor
 
 _PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
 _TEMPERATURE = 0.2

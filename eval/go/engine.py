@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from league.core.model import RETURN
 from league.core.policy import RESIGN
 from league.errors import InputError
 from league.eval.go.analysis_request import RestrictedBatch, Restriction, is_wanted, read_request
@@ -28,7 +29,7 @@ from league.games.go.sgf.history import write_history
 from league.games.go.sgf.reading import read_record
 from league.games.protocol import Flags
 from league.policies.search import Advisors
-from league.search.puct import MAX_SIMULATIONS, RETURN, Candidate
+from league.search.puct import MAX_SIMULATIONS, Candidate
 
 _logger = logging.getLogger("league")
 _LEELA_ZERO = "0.17.0"  # whose analysis commands these are. Lizzie takes any engine's version for Leela Zero's

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from league.core.model import RETURN
 from league.eval.go.endgame import GoPlayer
 from league.games.go.notation import read_vertex, result_of, vertex
 from league.games.go.position import Position
@@ -10,8 +11,7 @@ from league.games.go.rules import BLACK
 from league.games.go.sgf.reading import GameRecord
 from league.games.go.sgf.tree import escaped
 from league.games.go.sgf.writing import coordinates, encode
-from league.policies.search import Advice, Advisor
-from league.search.puct import LEAD, RETURN
+from league.policies.search import LEAD, Advice, Advisor
 
 _MISTAKES, _PREFERRED = 5, 3
 _LEAST_MISTAKE = 0.1  # in win rate, with a lead of the whole board counted as one win

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from league.core.model import RETURN, Outcomes
 from league.core.policy import PROBABILITIES, Policy, Request
 from league.games.protocol import Floats, Game, GameBatch, GameSpec, Integers, Numbers
 from league.networks.ownership import OWNERSHIP
 from league.policies.players import Turns
-from league.search.puct import LEAD, RETURN, Candidate, Evaluation, Outcomes, Search
+from league.search.puct import Candidate, Search
+from league.search.rules import RulesModel
 
+LEAD = 1
 USUAL_SIMULATIONS = 400
 _BOARD_WORTH = 2.0  # of a lead of the whole board, beside a win's 1, so that a decided game is still played well
 # The final lead is taken to be logistic, with this scale in points: in a settled game, and more for each open point.
@@ -81,15 +84,15 @@ class Advisor:
         return Advice(seat, shares / shares.sum(), outcome, judged.ownership[0], candidates, self.discount)
 
     def search(self, batch: GameBatch, game: int = 0) -> Search:
-        def guess(batch: GameBatch, games: Integers) -> tuple[Floats, Outcomes]:
-            judged, outcomes = self._judged(batch, games)
-            return judged.probabilities, outcomes
-
-        def bootstrap(batch: GameBatch, games: Integers) -> Numbers:
-            return self._each_seats_outcomes(batch, games)[:, RETURN]
-
         worth = np.array([1 / self.return_scale, _BOARD_WORTH / math.prod(self.game.spec.observation_shape[1:])])
-        return Search(batch, game, Evaluation(guess, self._final, bootstrap, worth, self.discount))
+        return Search(RulesModel(batch, game, self, worth, self.discount))
+
+    def evaluate(self, batch: GameBatch, games: Integers) -> tuple[Floats, Outcomes]:
+        judged, outcomes = self._judged(batch, games)
+        return judged.probabilities, outcomes
+
+    def bootstrap_values(self, batch: GameBatch, games: Integers) -> Numbers:
+        return self._each_seats_outcomes(batch, games)[:, RETURN]
 
     def look(self, batch: GameBatch, games: Integers, seats: Integers, memories: Floats | None = None) -> Judgement:
         memories = np.zeros((len(games), self.policy.memory), np.float32) if memories is None else memories
@@ -136,7 +139,7 @@ class Advisor:
         outcomes[:, RETURN] *= self.return_scale
         return outcomes
 
-    def _final(self, batch: GameBatch, games: Integers) -> Outcomes:
+    def final_outcomes(self, batch: GameBatch, games: Integers) -> Outcomes:
         spec = self.game.spec
         outcomes = np.zeros((len(games), 2, len(spec.seats)))
         if spec.ownership:

@@ -1,186 +1,201 @@
-"""PUCT tree search on a policy and a value. Each seat chooses by its own outcome, so move parity plays no part."""
+"""PUCT tree search over a model. Each seat chooses by its own outcome, so the parity of a move plays no part."""
 
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from league.games.protocol import Floats, GameBatch, Integers, Numbers
+from league.core.model import RETURN, Model, Outcomes
+from league.games.protocol import Floats, Numbers
 
 MAX_SIMULATIONS = 100_000
 _EXPLORATION = 1.5
-_FIRST_PLAY_PENALTY = 0.25  # an untried move is guessed to be this much worse, once the policy's choices are tried
-_LEAVES = 8, 64  # in one batch: a few while the tree is small, since they cannot learn from each other
-
-RETURN, LEAD = 0, 1
-Outcomes: TypeAlias = Numbers  # [..., 2, seats]: the discounted return still to come, and the final lead in points
-
-
-@dataclass(frozen=True, slots=True)
-class Evaluation:
-    """What search asks of a network and a game. Each function takes a batch and the indices of G games in it."""
-
-    guess: Callable[[GameBatch, Integers], tuple[Floats, Outcomes]]  # the policy, [G, actions], and the outcomes
-    final: Callable[[GameBatch, Integers], Outcomes]  # for games that are over
-    bootstrap: Callable[[GameBatch, Integers], Numbers]  # for games that were truncated: each seat's value, [G, seats]
-    worth: Numbers  # [2], of a unit of return and of a point
-    discount: float  # that the values were trained with, at each of a seat's own decisions
+_FIRST_PLAY_PENALTY = 0.25  # first-play urgency: an untried action is taken to be up to this much worse than its parent
+# The leaves of one batch cannot learn from each other, so batches start small and grow with the tree.
+_SMALLEST_BATCH = 8
+_LARGEST_BATCH = 64
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
+    """An action that the search has tried at the root."""
+
     action: int
     visits: int
     prior: float
-    outcome: Outcomes  # [2, seats], the mean over its visits
-    line: list[int]  # the likeliest play, from this action on
+    outcome: Outcomes  # [kinds, seats], the mean over its visits
+    line: list[int]  # the principal variation, starting with this action
 
 
 class _Node:
-    """A position, which is `open` once its policy is known. One that ends the game never opens.
+    """A position in the tree. It is expanded once its policy is known, which never happens if it ends the game.
 
-    Moves are first tried in the order of their priors, so the lists of those that have been are short.
+    Actions are first tried in the order of their priors, so `children`, `visits` and `totals` cover only a prefix of
+    `actions`, and stay short.
     """
 
-    __slots__ = ("actions", "children", "final", "guess", "open", "priors", "seat", "totals", "visits")
+    __slots__ = (
+        "actions",
+        "children",
+        "discounting",
+        "final",
+        "is_expanded",
+        "priors",
+        "seat",
+        "state",
+        "totals",
+        "utility",
+        "visits",
+    )
 
     def __init__(self) -> None:
-        self.open = False
-        self.final: Outcomes | None = None  # counted from the root, once it is known to end the game
+        self.is_expanded = False
+        self.final: Outcomes | None = None  # counted from the root, once the node is known to end the game
 
-    def expand(self, seat: int, policy: Floats, worths: Numbers) -> None:
-        self.open, self.seat, self.guess = True, seat, float(worths[seat])
-        order = np.argsort(-policy, kind="stable")[: np.count_nonzero(policy)]
+    def expand(self, state: Any, seat: int, priors: Floats, utilities: Numbers, discounting: Numbers) -> None:
+        self.is_expanded = True
+        self.state = state
+        self.seat = seat
+        self.utility = float(utilities[seat])  # the model's own estimate, for the seat to move
+        # [3, seats]: the discounted rewards since the root, the weight of a new reward, and the weight of a value
+        self.discounting = discounting
+        order = np.argsort(-priors, kind="stable")[: np.count_nonzero(priors)]
         self.actions: list[int] = order.tolist()
-        self.priors: list[float] = policy[order].tolist()
+        self.priors: list[float] = priors[order].tolist()
         self.children: list[_Node] = []
         self.visits: list[int] = []
-        self.totals: list[float] = []  # of the worth to `seat`
+        self.totals: list[float] = []  # the summed utility of each child's visits, for the seat to move here
 
-    def choose(self) -> int:
-        """A place among the actions, which then has a child."""
-        count, tried = sum(self.visits) + 1, len(self.children)
-        reach = _EXPLORATION * math.sqrt(count)
+    def select(self) -> int:
+        """Return the index of the action with the highest PUCT score, and give it a child if it has none."""
+        count = sum(self.visits) + 1
+        tried = len(self.children)
+        exploration = _EXPLORATION * math.sqrt(count)
         scores = [
-            total / visits + reach * prior / (visits + 1)
+            total / visits + exploration * prior / (visits + 1)
             for total, visits, prior in zip(self.totals, self.visits, self.priors, strict=False)
         ]
         if tried < len(self.actions):
-            usual = (sum(self.totals) + self.guess) / count
-            scores.append(
-                usual - _FIRST_PLAY_PENALTY * math.sqrt(sum(self.priors[:tried])) + reach * self.priors[tried]
-            )
-        if (place := scores.index(max(scores))) == tried:
+            mean = (sum(self.totals) + self.utility) / count
+            penalty = _FIRST_PLAY_PENALTY * math.sqrt(sum(self.priors[:tried]))
+            scores.append(mean - penalty + exploration * self.priors[tried])
+        index = scores.index(max(scores))
+        if index == tried:
             self.children.append(_Node())
             self.visits.append(0)
             self.totals.append(0.0)
-        return place
+        return index
 
-    def favourite(self) -> int:
+    def most_visited(self) -> int:
         return self.visits.index(max(self.visits))
 
 
-_Path: TypeAlias = list[tuple[_Node, int]]
+_Path: TypeAlias = list[tuple[_Node, int]]  # each node from the root down, with the index of the action taken there
 
 
 class Search:
-    """It stores no positions: each batch of leaves is reached by playing on from copies of the root."""
+    """A tree that grows from a model's root. Leaves go to the model in batches."""
 
-    def __init__(self, batch: GameBatch, game: int, evaluation: Evaluation) -> None:
-        self._start, self._evaluation, only = batch.copies(game, 1), evaluation, np.array([0])
-        (policy,), (outcome,) = evaluation.guess(self._start, only)
-        self._root, self.simulations = _Node(), 0
-        self._root.expand(int(self._start.to_move(only)[0]), policy, evaluation.worth @ outcome)
-        self._outcomes = np.zeros((len(self._root.actions), *outcome.shape))  # summed, for each first move
+    def __init__(self, model: Model[Any]) -> None:
+        self.simulations = 0
+        self._model = model
+        root = model.root()
+        outcome = root.values[0]
+        discounting = np.ones((3, outcome.shape[1]))
+        discounting[0] = 0
+        self._root = _Node()
+        self._root.expand(root.states[0], int(root.seats[0]), root.priors[0], model.utility @ outcome, discounting)
+        self._outcomes = np.zeros((len(self._root.actions), *outcome.shape))  # summed, for each action at the root
 
     def run(self, simulations: int, deadline: float = math.inf, stopped: Callable[[], bool] = lambda: False) -> None:
-        """Until there are that many in all, or `time.monotonic()` passes the deadline, or `stopped`. At least one."""
+        """Search until the tree has that many simulations in all, `time.monotonic()` passes the deadline, or `stopped`.
+
+        The deadline and `stopped` are checked only after a batch, so there is always a move to play.
+        """
         while self.simulations < min(simulations, MAX_SIMULATIONS):
-            wanted = min(max(_LEAVES[0], self.simulations // 32), _LEAVES[1], simulations - self.simulations)
-            if leaves := self._descend(wanted):
-                self._simulate(leaves)
+            size = min(max(_SMALLEST_BATCH, self.simulations // 32), _LARGEST_BATCH, simulations - self.simulations)
+            if leaves := self._select_leaves(size):
+                self._expand(leaves)
             if time.monotonic() >= deadline or stopped():
                 break
 
     def candidates(self) -> list[Candidate]:
-        """The moves that were tried, best first."""
-        root, found = self._root, []
-        for place, (node, visits) in enumerate(zip(root.children, root.visits, strict=True)):
-            line = [root.actions[place]]
-            while node.open and node.children:
-                line.append(node.actions[best := node.favourite()])
+        """Return the actions that were tried, best first: by visits, and then by utility."""
+        root = self._root
+        found = []
+        for index, (node, visits) in enumerate(zip(root.children, root.visits, strict=True)):
+            line = [root.actions[index]]
+            while node.is_expanded and node.children:
+                best = node.most_visited()
+                line.append(node.actions[best])
                 node = node.children[best]
-            found.append(Candidate(line[0], visits, root.priors[place], self._outcomes[place] / visits, line))
-        return sorted(found, key=lambda each: (-each.visits, -(self._evaluation.worth @ each.outcome)[root.seat]))
+            found.append(Candidate(line[0], visits, root.priors[index], self._outcomes[index] / visits, line))
+        return sorted(found, key=lambda each: (-each.visits, -(self._model.utility @ each.outcome)[root.seat]))
 
-    def _descend(self, count: int) -> dict[_Node, _Path]:
-        """Paths to different leaves. Each counts as a loss until all are chosen, which turns the next one aside.
+    def _select_leaves(self, count: int) -> dict[_Node, _Path]:
+        """Return up to `count` leaves, each with its path. A virtual loss on each path turns the next one aside.
 
-        A known end of the game counts at once, or the rest of the batch would go to moves that are known to be worse.
+        A known end of the game is backed up at once. Otherwise its virtual loss would send the rest of the batch to
+        actions that are known to be worse.
         """
-        paths, taken = {}, []
+        paths = {}
+        virtual_losses = []
         for _ in range(count):
-            node, path = self._root, []
-            while node.open:
-                path.append((node, place := node.choose()))
-                node = node.children[place]
+            node = self._root
+            path = []
+            while node.is_expanded:
+                index = node.select()
+                path.append((node, index))
+                node = node.children[index]
             if node.final is not None:
-                self._count(path, node.final)
+                self._back_up(path, node.final)
                 continue
             paths[node] = path
-            taken += path
-            for node, place in path:
-                node.visits[place] += 1
-                node.totals[place] += node.guess - 1
-        for node, place in taken:
-            node.visits[place] -= 1
-            node.totals[place] -= node.guess - 1
+            virtual_losses += path
+            for node, index in path:
+                node.visits[index] += 1
+                node.totals[index] += node.utility - 1
+        for node, index in virtual_losses:
+            node.visits[index] -= 1
+            node.totals[index] -= node.utility - 1
         return paths
 
-    def _simulate(self, leaves: dict[_Node, _Path]) -> None:
-        """Play out each path, and count its outcome from the root.
+    def _expand(self, leaves: dict[_Node, _Path]) -> None:
+        """Step the model to each leaf, and back up the leaf's outcome as it is counted from the root.
 
-        Returns are discounted as in training: a reward belongs to the last decision of the seat that it reached, and
-        a leaf's value to that seat's next one.
+        Returns are discounted as in training, by each seat's own decisions. A reward belongs to the last decision of
+        the seat that receives it, and a leaf's value belongs to that seat's next decision.
         """
-        paths, nodes, evaluation = list(leaves.values()), list(leaves), self._evaluation
-        batch, depths = self._start.copies(0, len(paths)), np.array([len(path) for path in paths])
-        outcomes, over = np.zeros((len(paths), *self._outcomes.shape[1:])), np.zeros(len(paths), np.bool_)
-        reward_weights, value_weights = np.ones((2, *outcomes[:, RETURN].shape))  # [paths, seats]
-        truncated = np.zeros(value_weights.shape, np.bool_)
-        for depth in range(depths.max()):
-            games, turns = np.flatnonzero(depths > depth), [path[depth] for path in paths if len(path) > depth]
-            step = batch.step(games, np.array([node.actions[place] for node, place in turns]))
-            if evaluation.discount < 1:
-                movers = games, [node.seat for node, _ in turns]
-                reward_weights[movers] = value_weights[movers]
-                value_weights[movers] *= evaluation.discount
-            outcomes[games, RETURN] += reward_weights[games] * step.rewards
-            over[games] = step.terminated | step.truncated
-            if step.truncated.any():
-                cut = ~step.terminated[:, None] if step.truncated_seats is None else step.truncated_seats
-                truncated[games] = step.truncated[:, None] & cut
-        if over.any():
-            outcomes[over] += evaluation.final(batch, np.flatnonzero(over))
-        if len(games := np.flatnonzero(truncated.any(1))):
-            outcomes[games, RETURN] += (truncated * value_weights)[games] * evaluation.bootstrap(batch, games)
-        if len(games := np.flatnonzero(~over)):
-            policies, guesses = evaluation.guess(batch, games)
-            outcomes[games, RETURN] += value_weights[games] * guesses[:, RETURN]
-            outcomes[games, LEAD] += guesses[:, LEAD]
-            for game, seat, policy in zip(games.tolist(), batch.to_move(games).tolist(), policies, strict=True):
-                nodes[game].expand(seat, policy, evaluation.worth @ outcomes[game])
-        for leaf, path, outcome in zip(nodes, paths, outcomes, strict=True):
-            leaf.final = None if leaf.open else outcome
-            self._count(path, outcome)
+        edges = [path[-1] for path in leaves.values()]
+        nodes = self._model.step(
+            [parent.state for parent, _ in edges], np.array([parent.actions[index] for parent, index in edges])
+        )
+        discounting = np.array([parent.discounting for parent, _ in edges])
+        returns, reward_weights, value_weights = discounting.swapaxes(0, 1)  # views, each [leaves, seats]
+        movers = np.arange(len(edges)), np.array([parent.seat for parent, _ in edges])
+        reward_weights[movers] = value_weights[movers]
+        value_weights[movers] *= nodes.discounts
+        returns += reward_weights * nodes.rewards
+        outcomes = nodes.values.copy()
+        outcomes[:, RETURN] = returns + value_weights * nodes.values[:, RETURN]
+        seats = nodes.seats.tolist()
+        for row, (leaf, path) in enumerate(leaves.items()):
+            outcome = outcomes[row]
+            if nodes.is_over[row]:
+                leaf.final = outcome
+            else:
+                utilities = self._model.utility @ outcome
+                leaf.expand(nodes.states[row], seats[row], nodes.priors[row], utilities, discounting[row])
+            self._back_up(path, outcome)
 
-    def _count(self, path: _Path, outcome: Outcomes) -> None:
-        worths = (self._evaluation.worth @ outcome).tolist()
+    def _back_up(self, path: _Path, outcome: Outcomes) -> None:
+        """Count one simulation along a path."""
+        utilities = (self._model.utility @ outcome).tolist()
         self._outcomes[path[0][1]] += outcome
         self.simulations += 1
-        for node, place in path:
-            node.visits[place] += 1
-            node.totals[place] += worths[node.seat]
+        for node, index in path:
+            node.visits[index] += 1
+            node.totals[index] += utilities[node.seat]

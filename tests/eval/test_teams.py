@@ -7,6 +7,7 @@ import pytest
 
 from league import Agent, InputError, evaluate
 from league.api.tournament import Tournament
+from league.core.model import RETURN
 from league.eval.exploitability import Tree
 from league.eval.human import Table
 from league.eval.match import play_match
@@ -14,7 +15,6 @@ from league.games.registry import make_game
 from league.policies.mixture import Mixture
 from league.policies.players import Entrant, RandomPlayer
 from league.policies.search import Advisor
-from league.search.puct import RETURN
 from tests.eval.policies import Always, Predicting
 from tests.eval.small_games import OneRound, Relabelled
 from tests.fakes import ONLY, FlatPolicy, play, save_untrained, started

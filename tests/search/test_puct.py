@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from league import Game, GameBatch, GameSpec, InputError, Step, evaluate
+from league.core.model import RETURN, Nodes
 from league.games.registry import make_game
-from league.policies.search import Advisor
-from league.search.puct import LEAD, RETURN
+from league.policies.search import LEAD, Advisor
+from league.search.puct import Search
 from league.store import lookup
 from tests.eval.policies import Predicting
 from tests.fakes import FlatPolicy, flat_advisor, play, save_untrained, started
@@ -192,3 +193,38 @@ def test_a_reward_is_discounted_by_its_own_seats_decisions_and_not_by_the_others
     advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 500), discount=0.5)
     play(batch := started(advisor.game), [0, 1, 4, 8, 6])  # x threatens twice, and wins after whatever o does
     assert advisor.advise(batch).outcome[RETURN] == pytest.approx([1, -1], abs=0.1)
+
+
+class Nim:
+    """A model with no game behind it. Two seats take one or two stones in turn, and taking the last one wins."""
+
+    utility = np.ones(1)
+
+    def __init__(self, stones):
+        self.stones = stones
+
+    def root(self):
+        return self.nodes(np.array([self.stones]), np.array([0]))
+
+    def step(self, states, actions):
+        stones, seats = np.transpose(states)
+        return self.nodes(stones - actions - 1, 1 - seats)
+
+    def nodes(self, stones, seats):
+        return Nodes(
+            states=list(zip(stones, seats, strict=True)),
+            rewards=(stones == 0)[:, None] * np.where(seats[:, None] == [0, 1], -1.0, 1.0),
+            discounts=np.ones(len(stones)),
+            values=np.zeros((len(stones), 1, 2)),
+            is_over=stones == 0,
+            seats=seats,
+            priors=(stones[:, None] >= [1, 2]) / 2,
+        )
+
+
+@pytest.mark.parametrize("stones", [1, 4, 5, 7, 8])
+def test_search_needs_only_a_model(stones):
+    search = Search(Nim(stones))
+    search.run(500)
+    best = search.candidates()[0]
+    assert (best.action + 1, best.outcome[RETURN, 0] > 0.8) == (stones % 3, True)
