@@ -1,4 +1,4 @@
-"""One game between a person and a checkpoint. Its seed and its actions are all of its state."""
+"""One game between a person and a checkpoint, for the terminal and the dashboard."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from league.eval.teams import team_returns
 from league.games import checks
 from league.games.protocol import GameBatch, GameSpec
 from league.games.revision import revised
-from league.policies.search import LEAD, Advice, Advisor
+from league.policies.search import Advice, Advisor
 
 _ONLY = np.array([0])
 _HINTS = 3
@@ -23,25 +23,31 @@ _HINTS = 3
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One move that has been played."""
+
     seat: int
     action: int  # or RESIGN
     name: str
 
 
-class Table:
-    """`seat` is the person's, along with the rest of its team. None stands for the first to move.
+class InteractiveGame:
+    """A game between a person and an advisor. The seed and the actions are its whole state, so it can be rebuilt.
 
-    `batch` is a `rendering_batch` of the game, which the caller closes. Without one, the table makes its own.
+    The person plays `seat` and the rest of that seat's team. None stands for the seat that moves first.
+    `batch` is a `rendering_batch` of the game, which the caller closes. If none is given, a new one is made.
     """
 
     def __init__(
         self, advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = (), batch: GameBatch | None = None
     ) -> None:
-        self.advisor, self.spec, self.seed = advisor, advisor.game.spec, seed
+        self.advisor = advisor
+        self.spec = advisor.game.spec
+        self.seed = seed
         self._batch = batch or advisor.game.rendering_batch()
         self.is_over = False
         self._start()
-        self.own_seats, self.turns = self.spec.team_of(self.to_move if seat is None else seat), list[Turn]()
+        self.own_seats = self.spec.team_of(self.to_move if seat is None else seat)
+        self.turns: list[Turn] = []
         for action in actions:
             self.play(action)
 
@@ -50,6 +56,7 @@ class Table:
         return [turn.action for turn in self.turns]
 
     def play(self, action: int) -> None:
+        """Play an action or RESIGN for the seat to move. Raises InputError if that is not allowed."""
         if self.is_over:
             raise InputError("The game is over.")
         seat = self.to_move
@@ -63,25 +70,26 @@ class Table:
         self.turns.append(Turn(seat, action, name))
 
     def reply(self) -> None:
-        """The checkpoint moves, until it is the person's turn."""
+        """Play the advisor's moves until it is the person's turn or the game is over."""
         while not self.is_over and self.to_move not in self.own_seats:
             self.play(self._choose(np.random.default_rng([self.seed, len(self.turns)])))
 
     def last_own_turn(self) -> int:
-        """-1 before the person's first."""
+        """Return the index in `turns` of the person's last move, or -1 if there is none yet."""
         return max((number for number, turn in enumerate(self.turns) if turn.seat in self.own_seats), default=-1)
 
     def undone(self) -> Self:
-        """The table as it was before the person's last move. It takes over this one's environment."""
+        """Return the game as it was before the person's last move. The new game takes over this one's batch."""
         if self.last_own_turn() < 0:
             raise InputError("You have no move to take back.")
         return type(self)(self.advisor, self.own_seats[0], self.seed, self.actions[: self.last_own_turn()], self._batch)
 
     def menu(self) -> str:
+        """Return the legal moves as one line of text."""
         return ", ".join(name if name == str(action) else f"{action}={name}" for action, name in self.moves().items())
 
     def read(self, text: str) -> int:
-        """A move by its name, or by its number."""
+        """Return the action that a person has typed, by its name or its number."""
         moves = self.moves()
         by_name = {_plain(name): action for action, name in moves.items()}
         if (action := ({str(action): action for action in moves} | by_name).get(_plain(text))) is None:
@@ -89,7 +97,7 @@ class Table:
         return action
 
     def news(self) -> list[str]:
-        """What the others have done since the person's last move, as far as the person may know."""
+        """Describe the other seats' moves since the person's last, without revealing hidden information."""
         told = not self.spec.hidden_information or self.is_over
         return [
             f"{self.spec.seats[turn.seat]} "
@@ -98,16 +106,17 @@ class Table:
         ]
 
     def hint(self) -> dict[str, Any]:
-        """The checkpoint's opinion for the seat to move, from what that seat may know."""
-        return described(self._advice(), self.spec, self.moves().__getitem__)
+        """Return the advisor's opinion for the seat to move, based only on what that seat may know."""
+        return describe_advice(self._advice(), self.spec, self.moves().__getitem__)
 
     def result(self) -> str | None:
+        """Return how the game ended in a sentence, or None while it goes on."""
         if self.turns and self.turns[-1].action == RESIGN:
             return f"{'You resigned' if self.turns[-1].seat in self.own_seats else 'You win by resignation'}."
         return self._verdict() if self.is_over else None
 
     def board(self) -> dict[str, Any] | None:
-        """For a page to draw, if the game has a board of stones."""
+        """Return a board for the dashboard to draw in place of `picture`, if the game has one."""
         return None
 
     @property
@@ -115,19 +124,22 @@ class Table:
         return int(self._batch.to_move(_ONLY)[0])
 
     def moves(self) -> dict[int, str]:
+        """Return the name of each legal action."""
         return {each: self._batch.action_name(0, each) for each in np.flatnonzero(self._batch.legal(_ONLY)[0]).tolist()}
 
     def picture(self) -> Any:
-        """Text, or [H, W, 3] pixels. A whole rendering would show the other seats' cards."""
+        """Return the position as text or as [H, W, 3] pixels. Hidden information is left out until the end."""
         seat = self.to_move if not self.is_over and self.to_move in self.own_seats else self.own_seats[0]
         is_secret = self.spec.hidden_information and not self.is_over
         shown = self._batch.view(0, seat) if is_secret else self._batch.render(0)
         return self._observation() if shown is None else shown
 
     def text(self) -> str:
+        """Return the position for a terminal, which cannot show pixels."""
         return picture.rstrip() if isinstance(picture := self.picture(), str) else self._observation()
 
     def _observation(self) -> str:
+        """Return the raw observation as text, for a game that cannot be rendered."""
         if self.is_over:
             return ""
         seen = self._batch.observe(_ONLY, np.array([self.to_move]))[0][0]
@@ -146,7 +158,7 @@ class Table:
     def _apply(self, action: int) -> None:
         if self.advisor.policy.memory:
             seat = self.to_move
-            self._memories[seat] = self.advisor.look(
+            self._memories[seat] = self.advisor.predict(
                 self._batch, _ONLY, np.array([seat]), self._memories[seat]
             ).memories
         step = checks.step(self.spec, self._batch, _ONLY, np.array([action]))
@@ -161,9 +173,11 @@ class Table:
         return self._advice().draw(playing_temperature(self.spec), random)
 
     def _objection(self, action: int) -> str:
+        """Say why an action is illegal."""
         return f"{action} is not a legal move here."
 
     def _verdict(self) -> str:
+        """Say who won a game that was played to its end."""
         returns = without_rounding(self._returns, self._turnovers)
         spec, _ = revised(self.spec, returns) or (self.spec, "")
         listed = ", ".join(f"{seat} {value:g}" for seat, value in zip(spec.seats, returns, strict=True))
@@ -171,26 +185,26 @@ class Table:
         return f"{verdict(own) if spec.zero_sum else 'The game is over'}. Returns: {listed}."
 
 
-def described(advice: Advice, spec: GameSpec, name_of: Callable[[int], str]) -> dict[str, Any]:
-    """The ownership is the first seat's."""
-    value, lead = (float(advice.outcome[kind, advice.seat]) for kind in (RETURN, LEAD))
+def describe_advice(advice: Advice, spec: GameSpec, name_of: Callable[[int], str], remark: str = "") -> dict[str, Any]:
+    """Return a hint: the advice in words, and the share of each action. `remark` follows the expected result."""
+    value = float(advice.outcome[RETURN, advice.seat])
     is_won_or_lost = spec.zero_sum and spec.return_bound == 1 and not spec.return_sum
     outlook = (
         f"scores {np.clip((1 + value) / 2, 0, 1):.0%}" if is_won_or_lost else f"expects a return of {amount(value)}"
     )
     outlook += f" after discounting by {advice.discount:g} a move" if advice.discount < 1 else ""
-    outlook += f", with a lead of {lead:+.1f}" if spec.ownership else ""
     best = ", ".join(f"{name_of(each)} ({advice.shares[each]:.0%})" for each in advice.ranked()[:_HINTS])
     return {
-        "text": f"To move, {spec.seats[advice.seat]} {outlook}. Its choices, by weight: {best}.",
+        "text": f"To move, {spec.seats[advice.seat]} {outlook}{remark}. Its choices, by weight: {best}.",
         "policy": advice.shares.round(3).tolist(),
-        "ownership": (advice.ownership * (-1 if advice.seat else 1)).astype(float).round(2).tolist(),
     }
 
 
 def verdict(score: float) -> str:
+    """Put the person's score of 1, 0.5 or 0 into words."""
     return "You win" if score == 1 else "You lose" if score == 0 else "It is a draw"
 
 
 def _plain(name: str) -> str:
+    """Drop case and spaces, so that a typed name need not match exactly."""
     return "".join(name.lower().split())

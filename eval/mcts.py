@@ -11,8 +11,9 @@ _MAX_MEMORY_MB = 1000
 
 
 def why_no_rollouts(game: Game) -> str | None:
+    """Return the reason that MCTS cannot play this game, or None if it can."""
     if game.as_openspiel() is None:
-        return "it needs Go or an OpenSpiel game"
+        return "it needs a game that OpenSpiel has"
     kind, kinds = game.as_openspiel().get_type(), pyspiel.GameType
     if game.spec.hidden_information:
         return "it would see what is hidden"
@@ -22,6 +23,8 @@ def why_no_rollouts(game: Game) -> str | None:
 
 
 class MctsPlayer:
+    """Plays one game at a time, with one random rollout from each leaf."""
+
     capacity = 1
 
     def __init__(self, game: Game, simulations: int) -> None:
@@ -37,7 +40,7 @@ class MctsPlayer:
     def act(self, turns: Turns) -> Integers:
         state, legal = turns.batch.openspiel_state(turns.games[0]).clone(), turns.batch.legal(turns.games)[0]
         action = self._bot.step(state)
-        if not legal[action]:  # OpenSpiel's Go allows a repeated position, and ours does not
+        if not legal[action]:  # a game's own rules may be stricter than OpenSpiel's version of them
             children = [child for child in self._bot.mcts_search(state).children if legal[child.action]]
             action = max(children, key=lambda child: child.explore_count).action
         return np.array([action])

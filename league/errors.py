@@ -37,3 +37,10 @@ def check_number(flag: str, value: object, low: float, high: float, whole: bool 
         raise InputError(
             f"{flag} must be {'a whole number' if whole else 'a number'} from {low:,} to {high:,}, not {value!r}."
         )
+
+
+def parse_whole_number(text: str, low: int, high: int, rule: str) -> int:
+    """Return the number from `low` to `high` that the text spells, or raise an InputError that begins with `rule`."""
+    if not (text.isdecimal() and len(text) < 10 and low <= int(text) <= high):
+        raise InputError(f"{rule} from {low} to {high:,}, not '{text}'.")
+    return int(text)

@@ -17,7 +17,8 @@ from league.core.policy import RESIGN
 from league.games.go.position import Position
 from league.games.go.rules import BLACK, EMPTY, WHITE
 from league.games.protocol import Flags, Numbers
-from league.policies.search import LEAD, Advice, Advisor
+from league.policies.ownership import LEAD
+from league.policies.search import Advice, Advisor
 
 _PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
 _TEMPERATURE = 0.2
@@ -98,7 +99,7 @@ class GoPlayer:
         batch = position.batch(self.komi, passes_count=False).copies(0, _PLAYOUTS)
         live, random = np.arange(_PLAYOUTS), np.random.default_rng(0)
         while len(live):
-            weights = self.advisor.look(batch, live, batch.to_move(live)).probabilities ** (1 / _PLAYOUT_TEMPERATURE)
+            weights = self.advisor.predict(batch, live, batch.to_move(live)).probabilities ** (1 / _PLAYOUT_TEMPERATURE)
             step = batch.step(live, (weights / random.exponential(size=weights.shape)).argmax(1))
             live = live[~step.terminated]
         return np.array([batch.ownership(game, BLACK) for game in range(_PLAYOUTS)], np.float64)

@@ -109,7 +109,7 @@ class Engine:
         points = handicap.fixed_points(min(wanted, handicap.most_stones(self._size)), self._size)
         while len(points) < wanted:
             batch = Position(self._size).with_stones(dict.fromkeys(points, BLACK)).batch(self._scoring.komi)
-            policy = self._advisor.look(batch, np.array([0]), np.array([BLACK])).probabilities[0]
+            policy = self._advisor.predict(batch, np.array([0]), np.array([BLACK])).probabilities[0]
             if not policy[:-1].any():
                 break
             points.append(int(policy[:-1].argmax()))

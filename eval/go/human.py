@@ -1,4 +1,4 @@
-"""Go between a person and a checkpoint, which ends as it does between people."""
+"""Go for people: a game against a checkpoint, and the replay of an SGF record with the checkpoint's opinions."""
 
 import functools
 from pathlib import Path
@@ -10,21 +10,18 @@ from league.core.policy import RESIGN
 from league.errors import InputError
 from league.eval.go.endgame import Count, GoPlayer
 from league.eval.go.opponent import require_go
-from league.eval.human import Table, described, verdict
-from league.games.go.game import Go
+from league.eval.human import InteractiveGame, describe_advice, verdict
 from league.games.go.notation import diagram, read_vertex, result_of, vertex
 from league.games.go.position import MAX_MOVES, Position
 from league.games.go.sgf.reading import read_record
 from league.games.go.sgf.tree import text_of
+from league.games.protocol import GameSpec
+from league.policies.ownership import LEAD
 from league.policies.search import Advice, Advisor
 
 
-def table_class(advisor: Advisor) -> type[Table]:
-    return GoTable if isinstance(advisor.game, Go) else Table
-
-
 def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
-    """Who played a record, and each of its positions with the advisor's opinion."""
+    """Return a heading that names a record's players, and a frame with a hint for each of its positions."""
     game = require_go(advisor.game, "SGF")
     record = read_record(path, game.size, game.komi)
     frames = []
@@ -32,17 +29,27 @@ def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
     for number, position in enumerate(record.positions):
         played = "" if position.last is None else f"Move {number}: {vertex(position.last, game.size)}."
         player = GoPlayer(advisor, record.scoring.area_komi(position))
-        hint = described(player.advise(position), game.spec, lambda action: vertex(action, game.size))
+        hint = _hint(player.advise(position), game.spec, game.size)
         frames.append({"board": _board(position), "caption": f"{played} {comments[number]}", "hint": hint})
     players = f"Black {record.says('PB')}, white {record.says('PW')}: {record.says('RE')}."
     return " ".join([players, *record.notices]), frames
+
+
+def _hint(advice: Advice, spec: GameSpec, size: int) -> dict[str, Any]:
+    """Return the general hint, with the lead in points and the predicted ownership, which is 1 for black."""
+    lead = advice.outcome[LEAD, advice.seat]
+    hint = describe_advice(advice, spec, lambda action: vertex(action, size), f", with a lead of {lead:+.1f}")
+    blacks_ownership = -advice.ownership if advice.seat else advice.ownership
+    return hint | {"ownership": blacks_ownership.astype(float).round(2).tolist()}
 
 
 def _board(position: Position) -> dict[str, Any]:
     return {"size": position.size, "stones": position.stones.tolist(), "last": position.last}
 
 
-class GoTable(Table):
+class InteractiveGo(InteractiveGame):
+    """A game that ends as it does between people: after two passes, dead stones are removed before the count."""
+
     @property
     def to_move(self) -> int:
         return self._position.to_move
@@ -61,6 +68,9 @@ class GoTable(Table):
             corner = vertex(self._size**2 - 1, self._size)
             raise InputError(f"'{text}' is not a point. They run from A1 to {corner}, with no I. Or pass.") from None
 
+    def hint(self) -> dict[str, Any]:
+        return _hint(self._advice(), self.spec, self._size)
+
     def picture(self) -> str:
         return diagram(self._position.stones, self._size, self._position.last)
 
@@ -70,12 +80,14 @@ class GoTable(Table):
 
     @functools.cached_property
     def _count(self) -> Count:
-        """Of the finished game."""
+        """The count of the finished game, which is cached because its playouts are slow."""
         return self._player.count(self._position)
 
     def _start(self) -> None:
-        game = require_go(self.advisor.game, "This table")
-        self._size, self._komi, self._position = game.size, game.komi, Position(game.size)
+        game = require_go(self.advisor.game, "InteractiveGo")
+        self._size = game.size
+        self._komi = game.komi
+        self._position = Position(game.size)
         self._player = GoPlayer(self.advisor, game.komi)
 
     def _apply(self, action: int) -> None:
@@ -95,12 +107,8 @@ class GoTable(Table):
         return f"{vertex(action, self._size)} is illegal: {why}."
 
     def _verdict(self) -> str:
-        count = self._count
-        lead, dead = (
-            count.black_lead(self._komi),
-            [vertex(each, self._size) for each in np.flatnonzero(count.dead).tolist()],
-        )
+        lead = self._count.black_lead(self._komi)
+        dead = [vertex(each, self._size) for each in np.flatnonzero(self._count.dead).tolist()]
         score = (1 + np.sign(lead) * (1 - 2 * self.own_seats[0])) / 2
-        return f"{verdict(score)}: {result_of(lead)} by area." + (
-            f" Counted as dead: {' '.join(dead)}." if dead else ""
-        )
+        removed = f" Counted as dead: {' '.join(dead)}." if dead else ""
+        return f"{verdict(score)}: {result_of(lead)} by area.{removed}"

@@ -11,7 +11,8 @@ from league.games.go.rules import BLACK
 from league.games.go.sgf.reading import GameRecord
 from league.games.go.sgf.tree import escaped
 from league.games.go.sgf.writing import coordinates, encode
-from league.policies.search import LEAD, Advice, Advisor
+from league.policies.ownership import LEAD
+from league.policies.search import Advice, Advisor
 
 _MISTAKES, _PREFERRED = 5, 3
 _LEAST_MISTAKE = 0.1  # in win rate, with a lead of the whole board counted as one win

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from league.cli.formatting import table
-from league.eval.go.review import cost_of
 
 
 def print_analysis(report: Mapping[str, Any]) -> None:
+    from league.eval.go.review import cost_of  # imported late, so that `league export` does not load Go
+
     names = " and ".join(f"{colour} {report[colour]!r}" for colour in ("black", "white") if report[colour])
     rules = f", {report['rules']} rules" if report["rules"] else ""
     print(f"{report['file']}: {names or 'unnamed players'}, komi {report['komi']:g}{rules}\n")

@@ -4,47 +4,48 @@ import textwrap
 
 from league.core.policy import RESIGN
 from league.errors import InputError, suggestion
-from league.eval.human import Table
+from league.eval.human import InteractiveGame
 
 _WORDS = "hint", "undo", "moves", "resign", "quit"
 _HELP = f"Type a move, or {', '.join(_WORDS[:-1])} or {_WORDS[-1]}."
-_FEW_MOVES = 12  # are listed unasked
+_FEW_MOVES = 12  # with no more legal moves than this, they are listed at every turn
 
 
-def play(table: Table, opponent: str) -> None:
-    seats = " and ".join(table.spec.seats[seat] for seat in table.own_seats)
-    print(f"You play {seats} in {table.spec.name}, against {opponent}. {_HELP}")
+def play(game: InteractiveGame, opponent: str) -> None:
+    """Alternate between the person and the checkpoint until the game ends or the person quits."""
+    seats = " and ".join(game.spec.seats[seat] for seat in game.own_seats)
+    print(f"You play {seats} in {game.spec.name}, against {opponent}. {_HELP}")
     while True:
-        table.reply()
-        print("", *(f"{each}." for each in table.news()), table.text(), sep="\n")
-        if table.is_over:
-            print(table.result())
+        game.reply()
+        print("", *(f"{each}." for each in game.news()), game.text(), sep="\n")
+        if game.is_over:
+            print(game.result())
             return
-        if len(table.moves()) <= _FEW_MOVES:
-            _list_moves(table)
-        if not (after := _take_turn(table)):
+        if len(game.moves()) <= _FEW_MOVES:
+            _list_moves(game)
+        if not (after := _take_turn(game)):
             return
-        table = after
+        game = after
 
 
-def _take_turn(table: Table) -> Table | None:
-    """The table after the person's move or undo, or None if they have left."""
+def _take_turn(game: InteractiveGame) -> InteractiveGame | None:
+    """Prompt until the person moves or undoes, and return the game after that. Return None if they quit."""
     while True:
         try:
-            match (typed := input(f"{table.spec.seats[table.to_move]}> ").strip()).lower():
+            match (typed := input(f"{game.spec.seats[game.to_move]}> ").strip()).lower():
                 case "quit" | "exit":
                     return None
                 case "undo":
-                    return table.undone()
+                    return game.undone()
                 case "hint":
-                    print(table.hint()["text"])
+                    print(game.hint()["text"])
                 case "moves":
-                    _list_moves(table)
+                    _list_moves(game)
                 case "" | "help" | "?":
                     print(_HELP)
                 case word:
-                    table.play(RESIGN if word == "resign" else table.read(typed))
-                    return table
+                    game.play(RESIGN if word == "resign" else game.read(typed))
+                    return game
         except InputError as error:
             print(f"{error}{suggestion(typed, _WORDS)} Type moves for a list, or help.")
         except (EOFError, KeyboardInterrupt):
@@ -52,5 +53,5 @@ def _take_turn(table: Table) -> Table | None:
             return None
 
 
-def _list_moves(table: Table) -> None:
-    print(textwrap.fill(f"Moves: {table.menu()}", 100, break_long_words=False))
+def _list_moves(game: InteractiveGame) -> None:
+    print(textwrap.fill(f"Moves: {game.menu()}", 100, break_long_words=False))

@@ -71,7 +71,7 @@ def play(
 ) -> None:
     """Play against a checkpoint in the terminal."""
     from league.cli import play_view
-    from league.eval.go.human import table_class
+    from league.eval.extensions import interactive_game
     from league.store import lookup, playable
 
     found, seed = lookup.checkpoint(checkpoint, run_dir), secrets.randbelow(2**31) if seed is None else seed
@@ -81,8 +81,8 @@ def play(
         raise InputError(f"{rules.spec.name} has no seat '{seat}'. Choose from {', '.join(rules.spec.seats)}.")
     advisor = playable.advisors_of(found, rules, network, simulations).draw(seed)
     with playable.one_thread_each(), contextlib.closing(rules.rendering_batch()) as batch:
-        table = table_class(advisor)(advisor, seats.index(seat.lower()) if seat else None, seed, batch=batch)
-        play_view.play(table, found.name)
+        interactive = interactive_game(advisor, seats.index(seat.lower()) if seat else None, seed, batch=batch)
+        play_view.play(interactive, found.name)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Matches and tables build environments on the main thread, use them again, close them, and can be interrupted."""
+"""Matches and interactive games build environments on the main thread, reuse and close them, and stop at Ctrl-C."""
 
 import contextlib
 import dataclasses

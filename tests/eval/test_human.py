@@ -6,8 +6,8 @@ import pytest
 
 from league import InputError
 from league.core.policy import RESIGN
-from league.eval.go.human import GoTable
-from league.eval.human import Table
+from league.eval.go.human import InteractiveGo
+from league.eval.human import InteractiveGame
 from league.games.registry import make_game
 from league.store import lookup, playable
 from tests.commands import league
@@ -35,9 +35,9 @@ def test_a_person_plays_in_the_terminal_with_slips_a_hint_and_an_undo(tic_tac_to
 def test_nothing_shown_depends_on_the_other_seats_card():
     shown = {}
     for seed in range(40):
-        table = Table(flat_advisor("kuhn_poker", 0), 1, seed, [0])
-        other, own = table._batch.openspiel_state(0).history()[:2]
-        shown.setdefault(own, {})[other] = (table.text(), *table.news(), table.hint()["text"])
+        interactive = InteractiveGame(flat_advisor("kuhn_poker", 0), 1, seed, [0])
+        other, own = interactive._batch.openspiel_state(0).history()[:2]
+        shown.setdefault(own, {})[other] = (interactive.text(), *interactive.news(), interactive.hint()["text"])
     assert [(len(each), len(set(each.values()))) for each in shown.values()] == [(2, 1)] * 3
     assert len({next(iter(each.values())) for each in shown.values()}) == 3
 
@@ -45,27 +45,27 @@ def test_nothing_shown_depends_on_the_other_seats_card():
 @pytest.mark.parametrize("name", ["backgammon", "pettingzoo:connect_four", "goofspiel(num_cards=4)"])
 def test_an_undo_brings_back_the_same_dice_and_memories(tmp_path, name):
     found = lookup.checkpoint(str(save_untrained(tmp_path / "c", name, core="gru")), None)
-    table, seen = Table(playable.advisors_of(found, make_game(name), None, None).draw(0), 1, 5), []
+    interactive, seen = InteractiveGame(playable.advisors_of(found, make_game(name), None, None).draw(0), 1, 5), []
     for _ in range(3):
-        table.reply()
-        seen.append((table.text(), table.moves(), table.hint()))
-        table.play(table.read(min(table.moves().values())))
+        interactive.reply()
+        seen.append((interactive.text(), interactive.moves(), interactive.hint()))
+        interactive.play(interactive.read(min(interactive.moves().values())))
     for before in reversed(seen):
-        table = table.undone()
-        assert (table.text(), table.moves(), table.hint()) == before
+        interactive = interactive.undone()
+        assert (interactive.text(), interactive.moves(), interactive.hint()) == before
 
 
 def test_go_says_what_is_wrong_with_a_move_and_who_won(go_advisors):
-    table = GoTable(go_advisors(0).draw(0), 0, 0, [12, 1, 13, 5])
+    interactive = InteractiveGo(go_advisors(0).draw(0), 0, 0, [12, 1, 13, 5])
     for typed, cause in [("c3", "C3 is illegal: the point is taken"), ("a 1", "suicide"), ("Z9", "from A1 to E5")]:
         with pytest.raises(InputError, match=cause):
-            table.play(table.read(typed))
-    assert "  2(O). . . . 2" in table.text()
-    table.play(RESIGN)
-    assert table.result() == "You resigned."
-    table = GoTable(table.advisor, 0, 0, [12, 25, 7, 25, 17, 25, 11, 25, 13, 0, 25, 25])
-    assert table.result() == "You win: B+17.5 by area. Counted as dead: A1."
-    assert np.all(table.board()["owners"])
+            interactive.play(interactive.read(typed))
+    assert "  2(O). . . . 2" in interactive.text()
+    interactive.play(RESIGN)
+    assert interactive.result() == "You resigned."
+    interactive = InteractiveGo(interactive.advisor, 0, 0, [12, 25, 7, 25, 17, 25, 11, 25, 13, 0, 25, 25])
+    assert interactive.result() == "You win: B+17.5 by area. Counted as dead: A1."
+    assert np.all(interactive.board()["owners"])
 
 
 @pytest.mark.parametrize("name", ["tic_tac_toe", "kuhn_poker"])
@@ -73,7 +73,8 @@ def test_a_hint_says_when_the_checkpoints_values_are_discounted(tmp_path, name):
     found = lookup.checkpoint(str(save_untrained(tmp_path / "c", name)), None)
     discounted = dataclasses.replace(found, checkpoint=found.checkpoint.model_copy(update={"discount": 0.9}))
     hints = [
-        Table(playable.advisors_of(each, make_game(name), None, 0).draw(0), 0, 0).hint() for each in (found, discounted)
+        InteractiveGame(playable.advisors_of(each, make_game(name), None, 0).draw(0), 0, 0).hint()
+        for each in (found, discounted)
     ]
     assert ["after discounting by 0.9 a move" in each["text"] for each in hints] == [False, True]
 
@@ -82,5 +83,5 @@ def test_tiny_stakes_are_won_and_hinted_at(tmp_path):
     name = f"{small_games.__file__}:lottery(stake=1e-7)"
     found = lookup.checkpoint(str(save_untrained(tmp_path / "c", name, return_scale=1e-7)), None)
     advisor = playable.advisors_of(found, make_game(name), None, 0).draw(0)
-    assert re.search(r"expects a return of -?\d\.\d\de-\d\d", Table(advisor, 0, 0).hint()["text"])
-    assert Table(advisor, 0, 0, [0, 0]).result() == "You win. Returns: a 1e-07, b -1e-07."
+    assert re.search(r"expects a return of -?\d\.\d\de-\d\d", InteractiveGame(advisor, 0, 0).hint()["text"])
+    assert InteractiveGame(advisor, 0, 0, [0, 0]).result() == "You win. Returns: a 1e-07, b -1e-07."

@@ -9,7 +9,7 @@ from league import Agent, InputError, evaluate
 from league.api.tournament import Tournament
 from league.core.model import RETURN
 from league.eval.exploitability import Tree
-from league.eval.human import Table
+from league.eval.human import InteractiveGame
 from league.eval.match import play_match
 from league.games.registry import make_game
 from league.policies.mixture import Mixture
@@ -70,8 +70,8 @@ def test_partners_who_are_paid_differently_win_together():
     game = OneRound(lambda picks, random: [5, -2, -1, -2], 4, teams=(0, 1, 0, 1))
     seats = play_match(game, LOWEST, HIGHEST, 4, seed=0).summary()["seats"]
     assert [(seat["score"], seat["mean_return"]) for seat in seats] == [(1, 5), (0, -2), (1, -1), (0, -2)]
-    table = Table(Advisor(game, FlatPolicy(), game.spec, 1.0, 0), 2, 0, [0, 0, 0, 0])
-    assert (table.own_seats, table.result()) == ([0, 2], "You win. Returns: a 5, b -2, c -1, d -2.")
+    interactive = InteractiveGame(Advisor(game, FlatPolicy(), game.spec, 1.0, 0), 2, 0, [0, 0, 0, 0])
+    assert (interactive.own_seats, interactive.result()) == ([0, 2], "You win. Returns: a 5, b -2, c -1, d -2.")
 
 
 def test_a_mixture_draws_one_member_for_each_team():

@@ -7,7 +7,8 @@ import pytest
 from league import Game, GameBatch, GameSpec, InputError, Step, evaluate
 from league.core.model import RETURN, Nodes
 from league.games.registry import make_game
-from league.policies.search import LEAD, Advisor
+from league.policies.ownership import LEAD
+from league.policies.search import Advisor
 from league.search.puct import Search
 from league.store import lookup
 from tests.eval.policies import Predicting
