@@ -1,1 +1,1 @@
-"""Players, matches and their statistics. Knows nothing of torch or training."""
+"""Opponents, matches and their statistics, and games against people. Nothing here imports torch or training."""

@@ -12,6 +12,7 @@ from league.policies.players import Entrant, PlayerFailure, Turns
 
 
 def bot_entrant(name: str, game: Game) -> Entrant:
+    """Load a user's bot. One is built at once, so that a broken factory is reported before any game is played."""
     path, parameters = split_parameters(name)
     factory = load_factory(path)
 
@@ -24,7 +25,11 @@ def bot_entrant(name: str, game: Game) -> Entrant:
 
 
 class BotPlayer:
-    """The bot is a function of an observation and a mask, or has OpenSpiel's `step(state)`. It may have `restart()`."""
+    """Adapts a user's bot to the `Player` protocol.
+
+    The bot is either a function of an observation and a mask, or an object with OpenSpiel's `step(state)`. If it has
+    `restart()`, that is called before each game.
+    """
 
     capacity = 1
 

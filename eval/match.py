@@ -1,4 +1,4 @@
-"""Games between two players, refereed by our own rules."""
+"""Matches between two players. The game's own rules referee every move, whatever an outside engine believes."""
 
 import contextlib
 import dataclasses
@@ -17,7 +17,7 @@ from league.games.revision import revised
 from league.policies.players import Entrant, Player, PlayerFailure, Seating
 
 _FAILURES_BEFORE_GIVING_UP = 3  # in a row
-_WIND_DOWN_SECONDS = 1.0  # for an interrupted match's threads. One that takes longer is hung, and is left behind
+_WIND_DOWN_SECONDS = 1.0  # to wait for an interrupted match's threads. A slower thread is hung, and is abandoned.
 
 
 def play_match(
@@ -29,13 +29,13 @@ def play_match(
     threads: int = 1,
     after_games: Callable[[int], None] = lambda count: None,
 ) -> Match:
-    """Play a single match. Several should share a Referee, and so its environments."""
+    """Play a single match. For several matches, share a Referee so that its environments are reused."""
     with contextlib.closing(Referee(game, threads)) as referee:
         return referee.play(player, opponent, games, seed, after_games)
 
 
 class Referee:
-    """Plays matches of one game, and keeps its environments from each to the next until `close`.
+    """Plays matches of one game, and reuses its environments from one match to the next until `close`.
 
     Environments are built on the caller's thread, since some set signal handlers. With one thread they are stepped
     there too, so that an interrupt reaches a game that hangs.
@@ -54,9 +54,10 @@ class Referee:
         seed: int,
         after_games: Callable[[int], None] = lambda count: None,
     ) -> Match:
-        """`player` takes the seats in turn, each with the rest of its team. The games follow the seed, not the threads.
+        """Play a match in which `player` takes each seat in turn, along with the rest of that seat's team.
 
-        If they contradict a guess about the game, its spec is corrected, and the match is played again.
+        The games depend on the seed and not on the number of threads. If their returns contradict a guess about the
+        game, the game's spec is corrected and the match is played again.
         """
         corrections: list[str] = []
         while True:
@@ -80,7 +81,7 @@ class Referee:
         pairs += [(player.make_player(), opponent.make_player()) for _ in firsts[1 : self._threads]]
         self._make_room(len(pairs), at_once)
         waiting, stopped = iter(firsts), threading.Event()
-        outcomes: dict[int, Sequence[FinishedGame | Failure]] = {}  # by the number of the first of those games
+        outcomes: dict[int, Sequence[FinishedGame | Failure]] = {}  # each group of games, by its first game's number
         failures_in_a_row = 0
 
         def work(thread: int) -> None:
@@ -127,6 +128,7 @@ class Referee:
         )
 
     def _make_room(self, batches: int, size: int) -> None:
+        """Make sure that there are that many batches, each with room for `size` games."""
         if size > self._batch_size:
             self.close()
             self._batch_size = size
@@ -135,7 +137,10 @@ class Referee:
 
 
 def _in_threads(work: Callable[[int], None], count: int, stop: Callable[[], None]) -> None:
-    """Run `work(number)` in that many threads. They are daemons, since at exit Python waits for a pool's hung one."""
+    """Run `work(number)` in that many threads, and raise the first error that any of them meets.
+
+    The threads are daemons, because at exit Python would wait for a thread pool's hung thread.
+    """
     endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
     def run(number: int) -> None:
@@ -173,14 +178,14 @@ def _play_games(
     seeds: Integers,
     stopped: threading.Event,
 ) -> list[FinishedGame]:
-    """Play one game for each of `own_seats`, all at once. The first of the pair has that seat's team."""
+    """Play one game for each of `own_seats`, all at once. The first player of the pair controls that seat's team."""
     size, seats = len(own_seats), range(len(spec.seats))
     rollout = Rollout(spec, batch, size, Seating({"player": pair[0], "opponent": pair[1]}), keeps_histories=True)
     going = np.arange(size)
     matchups = [["player" if seat in spec.team_of(own) else "opponent" for seat in seats] for own in own_seats]
     rollout.begin(going, seeds, matchups)
     turnovers, truncated = np.zeros_like(rollout.returns), np.zeros(size, np.bool_)
-    resigned: dict[int, int] = {}  # the seat, by game
+    resigned: dict[int, int] = {}  # the seat that resigned, by game
     while len(going):
         if stopped.is_set():
             return []

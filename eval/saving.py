@@ -1,4 +1,4 @@
-"""A match's games as files in a user's folder."""
+"""Saves a match's games as files in a user's folder."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,7 @@ from league.eval.results import Match
 
 
 def folder_for_games(name: Path | str) -> Path:
+    """Create the folder if it is missing. Raises InputError if that fails."""
     folder = Path(name).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -17,7 +18,7 @@ def folder_for_games(name: Path | str) -> Path:
 
 
 def save_match(match: Match, folder: Path) -> None:
-    """Numbers go on from the highest in the folder, so no earlier game is written over."""
+    """Write each game to a numbered file. Numbers continue from the folder's highest, so no game is overwritten."""
     taken = (re.match(r"(\d+)-", path.name) for path in folder.iterdir())
     first = 1 + max((int(number[1]) for number in taken if number), default=0)
     for number, (name, content) in enumerate(match.records(), first):

@@ -1,4 +1,4 @@
-"""What `lz-analyze` and `lz-genmove_analyze` ask for, and a game whose masks keep a search to the moves wanted."""
+"""Parses the arguments of `lz-analyze` and `lz-genmove_analyze`, and keeps a search to the moves that they allow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ _SHORTEST_SECONDS, _USUAL_SECONDS = 0.1, 1.0  # between lines of analysis
 
 @dataclass(frozen=True, slots=True)
 class Restriction:
+    """One `allow` or `avoid` clause."""
+
     allows: bool  # only these actions, or else all but these
     colour: int
     actions: list[int]  # which may include RESIGN
@@ -25,13 +27,19 @@ class Restriction:
 
 @dataclass(frozen=True, slots=True)
 class AnalysisRequest:
+    """The colour to analyse for, the seconds between reports, and the restrictions on the search."""
+
     colour: int
     seconds: float
     restrictions: Sequence[Restriction]
 
 
 def read_request(arguments: Sequence[str], position: Position) -> AnalysisRequest:
-    """In any order: COLOUR, [interval] CENTISECONDS, minmoves N, and any number of avoid|allow COLOUR POINTS MOVES."""
+    """Parse an analysis command's arguments.
+
+    They come in any order: COLOUR, [interval] CENTISECONDS, minmoves N, and any number of avoid|allow COLOUR POINTS
+    MOVES.
+    """
     colour, seconds, restrictions = position.to_move, _USUAL_SECONDS, []
     words = map(str.lower, arguments)
     for word in words:
@@ -50,7 +58,7 @@ def read_request(arguments: Sequence[str], position: Position) -> AnalysisReques
 
 
 def _read_actions(text: str, size: int) -> list[int]:
-    """Such as `C3,pass,A1:B4`, where the last is a rectangle."""
+    """Parse a list of moves such as `C3,pass,A1:B4`, where the last item is a rectangle."""
     actions = []
     for item in text.removesuffix(",").split(","):
         if ":" in item:
@@ -65,7 +73,7 @@ def _read_actions(text: str, size: int) -> list[int]:
 
 
 def is_wanted(action: int, position: Position, restrictions: Sequence[Restriction]) -> bool:
-    """Whether the colour to move may choose that action now."""
+    """Return whether the restrictions let the colour to move choose this action now."""
     active = [each for each in restrictions if each.colour == position.to_move and position.moves < each.until]
     if any(action in each.actions for each in active if not each.allows):
         return False
@@ -74,7 +82,7 @@ def is_wanted(action: int, position: Position, restrictions: Sequence[Restrictio
 
 
 class RestrictedBatch(GoBatch):
-    """Offers what the restrictions leave. A legal move that is allowed by name is offered even if it fills an eye."""
+    """A batch whose masks obey the restrictions. A legal move that is allowed by name may even fill an eye."""
 
     def __init__(self, batch: GoBatch, restrictions: Sequence[Restriction]) -> None:
         super().__init__(batch._game, batch._boards)

@@ -20,18 +20,20 @@ from league.games.protocol import Flags, Numbers
 from league.policies.ownership import LEAD
 from league.policies.search import Advice, Advisor
 
-_PLAYOUTS, _PLAYOUT_TEMPERATURE = 24, 0.5
+_PLAYOUTS = 24
+_PLAYOUT_TEMPERATURE = 0.5
 _TEMPERATURE = 0.2
-_NEARLY_OVER = 0.5  # the mean certainty of the network's ownership, from which playouts are worth their time
-_UNDER_WAY = 1 / 3  # of the board, in stones. Until then it plays on, however lost a handicap makes the game look
-_SURE = 0.75  # the mean ownership of a point that needs no move
-_OPEN_SHARE = 0.2  # of the board: with more that is nobody's, the game is not over whoever passes
-_HOPELESS, _HOPELESS_SHARE = 0.03, 0.2  # a win rate, and a deficit as a share of the board
+_NEARLY_OVER = 0.5  # playouts are worth their time once the mean size of the predicted ownership exceeds this
+_UNDER_WAY = 1 / 3  # the share of the board that stones must cover, so that a handicap game is not resigned early
+_SURE = 0.75  # a point needs no move if its mean ownership in playouts exceeds this
+_OPEN_SHARE = 0.2  # while a larger share of the board is nobody's, the game is not over, whoever passes
+_HOPELESS = 0.03  # resigning needs a win rate below this
+_HOPELESS_SHARE = 0.2  # and a deficit of more than this share of the board
 
 
 @dataclass(frozen=True, slots=True)
 class Count:
-    """By area, with the dead stones off."""
+    """The area count of a position, after its dead stones are removed."""
 
     dead: Flags  # [points]
     owners: Numbers  # [points], 1 for black, -1 for white, and 0 for nobody
@@ -47,24 +49,27 @@ class Count:
 
 @dataclass(frozen=True, slots=True)
 class GoPlayer:
+    """Chooses moves from an advisor's advice, and passes or resigns when a person would."""
+
     advisor: Advisor
     komi: float
     plays_out: bool = False  # as in training, for a referee that removes no dead stones
 
     def at(self, position: Position) -> Advisor:
+        """Return the advisor, set up for this position's game and this komi."""
         return dataclasses.replace(self.advisor, game=position.game(self.komi))
 
     def advise(self, position: Position, deadline: float = math.inf) -> Advice:
         return self.at(position).advise(position.batch(self.komi), deadline=deadline)
 
     def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
-        """An action or RESIGN. With no time left for playouts, it plays the advice."""
+        """Return an action or RESIGN. Past the deadline there is no time for playouts, so it follows the advice."""
         action = advice.draw(_TEMPERATURE, random)
         if self.plays_out or time.monotonic() > deadline or not self._may_end(position, advice, action):
             return action
         pass_, colour = position.size**2, position.to_move
         sign, count = 1 - 2 * colour, self.count(position.after(colour, pass_))
-        # Even after a pass, these points stay whose they are.
+        # A move is needless at a point that keeps its owner even after a pass.
         needless = np.append(count.owners * count.played_out.mean(0) > _SURE, False)
         if position.last == pass_ and count.is_settled:
             is_content = sign * count.black_lead(self.komi) > 0 or advice.outcome[RETURN, colour] < 0
@@ -76,16 +81,20 @@ class GoPlayer:
         return next((each for each in advice.ranked() if not needless[each]), pass_)
 
     def count(self, position: Position) -> Count:
+        """Find the dead stones by playouts, and count the position without them."""
         played_out = self._play_out(position)
         dead = _dead(position, played_out.mean(0))
         return Count(dead, _owners(position, dead), played_out)
 
     def has_stones_to_capture(self, position: Position) -> bool:
-        """Whether the colour to move has left dead opposing stones on the board."""
+        """Return whether the colour to move has left dead opposing stones on the board."""
         return bool((self.count(position).dead & (position.stones == 1 - position.to_move)).any())
 
     def _may_end(self, position: Position, advice: Advice, action: int) -> bool:
-        """Whether a pass or a resignation is in question. Playouts cost more than a search, so the network guesses."""
+        """Return whether a pass or a resignation is worth checking by playouts.
+
+        Playouts cost more than a search, so this decides from the network's predicted ownership.
+        """
         pass_ = position.size**2
         if position.last == pass_:
             return True
@@ -95,7 +104,7 @@ class GoPlayer:
         return _is_hopeless(position, advice) or bool(_is_settled(owners) and action != pass_ and owners[action])
 
     def _play_out(self, position: Position) -> Numbers:
-        """Seeded, so that the same position always counts the same."""
+        """Return each playout's final owners, [playouts, points]. A fixed seed makes the count repeatable."""
         batch = position.batch(self.komi, passes_count=False).copies(0, _PLAYOUTS)
         live, random = np.arange(_PLAYOUTS), np.random.default_rng(0)
         while len(live):
@@ -119,7 +128,7 @@ def _is_hopeless(position: Position, advice: Advice) -> bool:
 
 
 def _dead(position: Position, expected: Numbers) -> Flags:
-    """The chains whose points are expected to end as the other side's. `expected` is 1 for black."""
+    """Mark the chains whose points are expected to end as the opponent's. `expected` is 1 for black, -1 for white."""
     dead = np.zeros(len(position.stones), np.bool_)
     for colour, sign in ((BLACK, 1), (WHITE, -1)):
         chains, number = ndimage.label((position.stones == colour).reshape(position.size, -1))

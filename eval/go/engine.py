@@ -1,4 +1,4 @@
-"""A checkpoint as a GTP engine. Each command is a method, whose parameters are its arguments."""
+"""A checkpoint as a GTP engine."""
 
 import dataclasses
 import importlib.metadata
@@ -32,16 +32,18 @@ from league.policies.search import Advisors
 from league.search.puct import MAX_SIMULATIONS, Candidate
 
 _logger = logging.getLogger("league")
-_LEELA_ZERO = "0.17.0"  # whose analysis commands these are. Lizzie takes any engine's version for Leela Zero's
+_LEELA_ZERO = "0.17.0"  # Lizzie reads any engine's version as Leela Zero's, whose analysis commands we implement
 _LISTEN_SECONDS = 0.02
 
 
 class Engine:
+    """Answers GTP commands. Each command is a `do_` method, whose parameters are the command's arguments."""
+
     def __init__(self, advisors: Advisors, plays_out: bool, seed: int | None) -> None:
         self._advisors, self._plays_out, self._random = advisors, plays_out, np.random.default_rng(seed)
         game = require_go(advisors.parts[0][1].game, "league gtp")
         self._size, self._scoring, self._clocks = game.size, Scoring(game.komi), [Clock(), Clock()]
-        self._rules: str | None = None  # the controller's. A loaded record's last only for its game
+        self._rules: str | None = None  # set by the controller. A loaded record's rules last only for that game.
         names = (name for name in dir(self) if name.startswith("do_"))
         self._commands: dict[str, Callable[..., str | Stream | None]] = {
             re.sub("^(lz|kgs)_", r"\1-", name.removeprefix("do_")): getattr(self, name) for name in names
@@ -103,7 +105,7 @@ class Engine:
         return self.do_place_free_handicap(stones)
 
     def do_place_free_handicap(self, stones: str) -> str:
-        """The usual points, and then the network's own choices."""
+        """Place stones on the usual points, and any further ones where the network would play."""
         if not 2 <= (wanted := read_whole(stones)) < self._size**2:
             raise Refusal("invalid number of stones")
         points = handicap.fixed_points(min(wanted, handicap.most_stones(self._size)), self._size)
@@ -172,7 +174,7 @@ class Engine:
         return ("black", "white")[self._history[-1].to_move]
 
     def do_printsgf(self, file: str = "-") -> str:
-        """The game so far, as the reply or into a file. Only an SGF file, or an empty one, is written over."""
+        """Write the game so far as the reply, or to a file. Only an SGF file or an empty file is overwritten."""
         record, path = write_history(self._history, self._scoring), Path(file)
         if file == "-":
             return record.decode().strip()
@@ -229,12 +231,15 @@ class Engine:
     def _move(
         self, position: Position, restrictions: Sequence[Restriction] = (), cleans_up: bool = False
     ) -> tuple[str, Sequence[Candidate]]:
-        """With `cleans_up`, it does not pass or resign while an opposing stone that it takes for dead still stands."""
+        """Choose and play a move within the clock's allowance, and return its name with the search's candidates.
+
+        With `cleans_up`, the engine neither passes nor resigns while a dead opposing stone is still on the board.
+        """
         began, clock, player = time.monotonic(), self._clocks[position.to_move], self._player(position)
         allowed = clock.allowance(int((position.stones == EMPTY).sum()))
         batch = RestrictedBatch(position.batch(player.komi), restrictions)
         advice = player.at(position).advise(batch, deadline=began + allowed * (1 if self._plays_out else 0.5))
-        last_playouts = began + allowed - 1  # they can take a second
+        last_playouts = began + allowed - 1  # playouts can take a second
         if cleans_up and (time.monotonic() > last_playouts - 1 or player.has_stones_to_capture(position)):
             player = dataclasses.replace(player, plays_out=True)
         action = player.move(position, advice, self._random, last_playouts)
@@ -246,6 +251,7 @@ class Engine:
         return "resign" if action == RESIGN else vertex(action, self._size), advice.candidates
 
     def _info(self, candidates: Sequence[Candidate], colour: int) -> str:
+        """Format a search's candidates as one line of Leela Zero's analysis."""
         return " ".join(
             f"info move {vertex(each.action, self._size)} visits {each.visits} "
             f"winrate {round(5000 * (1 + each.outcome[RETURN, colour]))} prior {round(10_000 * each.prior)} "
@@ -254,6 +260,7 @@ class Engine:
         )
 
     def _turn_of(self, colour: str) -> Position:
+        """Return the current position with this colour to move, since GTP lets either colour play at any time."""
         if self._history[-1].moves >= MAX_MOVES:
             raise Refusal(f"a game may have {MAX_MOVES} moves at most")
         return self._history[-1].with_stones({}, read_colour(colour))

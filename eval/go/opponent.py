@@ -26,6 +26,7 @@ _GNUGO_OPTIONS = ["--mode", "gtp", "--chinese-rules", "--positional-superko", "-
 
 
 def find_engine(name: str) -> str | None:
+    """Return the path of a program, or None if it is not installed."""
     return shutil.which(name) or shutil.which(name, path="/usr/games")  # Debian's place, which PATH may lack
 
 
@@ -55,13 +56,17 @@ def gtp_entrant(game: Game, command_line: str, timeout: float) -> Entrant:
 
 
 def require_go(game: Game, who: str) -> Go:
+    """Return the game if it is Go, and otherwise raise an InputError that names `who`."""
     if not isinstance(game, Go):
         raise InputError(f"{who} plays only go5 to go19, not {game.spec.name}.")
     return game
 
 
 class GtpPlayer:
-    """One engine serves game after game. A new one starts after a failure, or when the seed changes the command."""
+    """Plays through a GTP engine, whose process is kept from game to game.
+
+    A new process starts after a failure, or when a new seed changes the command line.
+    """
 
     capacity = 1
 
@@ -107,7 +112,7 @@ class GtpPlayer:
 
 
 class Engine:
-    """A GTP process. It runs without a shell, and dies with us."""
+    """A GTP engine's process. It is started without a shell, and ends when this process does."""
 
     def __init__(self, command: Sequence[str], timeout: float) -> None:
         self.command, self._timeout = command, timeout
@@ -124,6 +129,7 @@ class Engine:
         self._input, self._output = process.stdin, process.stdout
 
     def ask(self, line: str) -> str:
+        """Send a command and return the reply. Raises PlayerFailure if the engine refuses, hangs or exits."""
         try:
             self._input.write(f"{line}\n".encode())
         except BrokenPipeError:

@@ -1,4 +1,4 @@
-"""A record, judged move by move."""
+"""Reviews a game record move by move, and annotates it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,10 @@ _LEAST_MISTAKE = 0.1  # in win rate, with a lead of the whole board counted as o
 
 
 def review(record: GameRecord, advisor: Advisor, on_progress: Callable[[], None]) -> dict[str, Any]:
-    """Win rates and leads are black's, after the move. A move is judged by the positions before and after it."""
+    """Judge each move by comparing the positions before and after it, and list the worst mistakes.
+
+    A move's win rate and lead are black's, in the position after the move.
+    """
 
     def advise(position: Position) -> Advice:
         return GoPlayer(advisor, record.scoring.area_komi(position)).advise(position)
@@ -56,7 +59,7 @@ def review(record: GameRecord, advisor: Advisor, on_progress: Callable[[], None]
 
 
 def annotated(record: GameRecord, report: dict[str, Any]) -> bytes:
-    """The record with all that it had, and our remarks after its own comments. This changes its tree."""
+    """Return the record as SGF, with the review's remarks after its own comments. This modifies the record's tree."""
     size = record.final.size
     for move, judged in zip(record.moves, report["moves"], strict=True):
         node, lead = move.node, round(judged["black_lead"], 1)
@@ -77,6 +80,7 @@ def annotated(record: GameRecord, report: dict[str, Any]) -> bytes:
 
 
 def cost_of(judged: dict[str, Any]) -> str:
+    """Say what a move lost, in win rate and in points."""
     return f"{judged['win_rate_lost']:.0%} and {judged['points_lost']:.1f} points"
 
 

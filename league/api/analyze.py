@@ -1,4 +1,4 @@
-"""`league.analyze`."""
+"""`league.analyze`, which reviews a game of Go."""
 
 from collections.abc import Callable
 from pathlib import Path

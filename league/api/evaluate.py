@@ -1,4 +1,4 @@
-"""`league.evaluate` and `league.standings`."""
+"""`league.evaluate`, which plays a checkpoint against opponents."""
 
 import contextlib
 import functools
@@ -105,7 +105,7 @@ def evaluate(
 def _tracking(
     names: Sequence[str], run: RunDirectory | None, details: dict[str, Any]
 ) -> Iterator[Callable[[int, dict[str, float], Iterable[tuple[str, bytes]]], None]]:
-    """Trackers get a folder of their own, since a run's files have only the one writer."""
+    """Yield a function that logs to the named trackers, in a new folder because only a run may write its own files."""
     if not names:
         yield lambda step, metrics, games: None
         return

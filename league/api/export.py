@@ -1,4 +1,4 @@
-"""`league.export`."""
+"""`league.export`, which writes a checkpoint as an ONNX model."""
 
 import dataclasses
 import importlib.util

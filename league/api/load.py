@@ -26,7 +26,7 @@ def load(
     temperature: float | None = None,
     seed: int | None = None,
 ) -> "Agent":
-    """A checkpoint, named as for `league eval`, ready to play in the game's own library.
+    """Load a checkpoint, named as for `league eval`, as an agent that plays in the game's own library.
 
     A checkpoint never imports code, so give `game` and `network` if it was trained on your own. The temperature is 1
     where information is hidden and otherwise 0.2; 0 plays the top move.
@@ -50,12 +50,12 @@ class Agent:
         self.reset()
 
     def reset(self) -> None:
-        """Call this between games, if the agent is `nash`, has a recurrent core or stacks frames."""
+        """Forget the last game. This is needed if the agent is `nash`, has a recurrent core or stacks frames."""
         self._memories: dict[int, Floats] = {}
         self._stacks: dict[int, Observations] = {}
 
     def act(self, observation: Any, action_mask: Any = None, seat: int | str | None = None) -> Any:
-        """The action for an observation, both as the game's own library has them. For OpenSpiel, a state will do.
+        """Return an action for an observation, both in the form of the game's own library, or for an OpenSpiel state.
 
         `action_mask` is needed if the game has one and it is not in the observation. `seat` is a number or a name,
         and is needed only if the observation does not show it and the agent plays or remembers differently by seat.
@@ -79,7 +79,7 @@ class Agent:
         return self._game.library_action(int(decision.actions[0]), number)
 
     def as_openspiel_policy(self) -> Any:
-        """An `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
+        """Return the agent as an `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
         if (game := self._game.as_openspiel()) is None:
             raise InputError(f"{self.spec.name} is not an OpenSpiel game.")
         if len(parts_of(self._policy)) > 1 and len(teams_of(self.spec)) < len(self.spec.seats):
@@ -87,7 +87,7 @@ class Agent:
         return _openspiel_policy_class()(game, self)
 
     def _memory_of(self, seat: int) -> Floats | None:
-        """At its first move, a mixture's seat takes the member that a partner has drawn."""
+        """Return a seat's memory. In a mixture, a seat starts with the member that a partner has already drawn."""
         partners = [self._memories[other] for other in self.spec.team_of(seat) if other in self._memories]
         if seat in self._memories or not partners or not isinstance(self._policy, Mixture):
             return self._memories.get(seat)
@@ -111,7 +111,11 @@ class Agent:
         return np.asarray(np.sum(weighted, axis=0), np.float32)
 
     def _probabilities(self, state: Any, seat: int) -> dict[int, float]:
-        """The seat's earlier decisions fill a recurrent policy's memory, and tell which member of a mixture it drew."""
+        """Return the probability of each legal action in an OpenSpiel state.
+
+        The seat's earlier decisions are replayed first. They fill a recurrent policy's memory, and they weight each
+        member of a mixture by its probability of having made them.
+        """
         game = self._game.as_openspiel()
         if state.get_game().get_type().short_name == "turn_based_simultaneous_game" != game.get_type().short_name:
             state = _simultaneous_form(game, state)
@@ -148,7 +152,7 @@ def _apply(state: Any, actions: list[int]) -> None:
 
 
 def _simultaneous_form(game: Any, turn_based: Any) -> Any:
-    """OpenSpiel's exact tools take simultaneous games only in turn-based form, whose tensors are different."""
+    """Convert a state back from the turn-based form that OpenSpiel's exact tools need, whose tensors differ."""
     state, history = game.new_initial_state(), turn_based.history()
     while len(rest := history[len(state.history()) :]) >= (state.num_players() if state.is_simultaneous_node() else 1):
         _apply(state, rest)

@@ -1,4 +1,4 @@
-"""From the names of players and checkpoints to the sides in a match, and the matches between them."""
+"""Turns the names of players and checkpoints into entrants, and plays matches between them."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -22,7 +22,7 @@ _logger = logging.getLogger("league")
 
 
 class Tournament:
-    """Use it in a `with`, which closes the environments that its matches have shared."""
+    """The matches of one game. Use it in a `with` block, which closes the environments that the matches share."""
 
     def __init__(
         self,
@@ -46,16 +46,18 @@ class Tournament:
         return playable.policy_of(found, self.game.spec, self.network)
 
     def entrant(self, name: str, policy: Policy) -> Entrant:
+        """Return an entrant that samples from a policy at the tournament's temperature."""
         return Entrant(name, lambda: player_of(policy, self.game.spec, self.temperature), policy)
 
     def searcher(self, name: str, found: LoadedCheckpoint, simulations: int) -> Entrant:
+        """Return an entrant that searches before each move."""
         advisors = playable.advisors_of(found, self.game, self.network, simulations)
         return Entrant(name, lambda: SearchPlayer(advisors, self.temperature))
 
     def opponents(
         self, names: Sequence[str], found: LoadedCheckpoint, policy: Policy, run_dir: Path | str | None = None
     ) -> list[tuple[Entrant, int | None]]:
-        """Those of the checkpoint `found`, each with its step if it is another checkpoint."""
+        """Return the named or default opponents of `found`, each with its step if it is another checkpoint."""
         run_dir = run_dir or (found.run.path if found.run else None)
         sides: dict[str, tuple[Entrant, int | None]] = {}
         own = f"pretrained:{without_parameters(self.game.spec.name)}"
@@ -77,6 +79,8 @@ class Tournament:
         seed: int,
         on_progress: Callable[[str, int], None] | None = None,
     ) -> Match:
+        """Play one match, and log a warning for any failed games, repeated games or corrected guesses."""
+
         def after_games(count: int) -> None:
             if on_progress:
                 on_progress(opponent.name, count)

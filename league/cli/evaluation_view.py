@@ -15,7 +15,7 @@ _NAME_WIDTH = 40
 
 
 class ProgressBar:
-    """One for each name, on stderr if that is a terminal."""
+    """Shows one progress bar for each name on stderr, if stderr is a terminal."""
 
     def __init__(self) -> None:
         self._tasks: dict[str, TaskID] = {}
@@ -56,8 +56,9 @@ def print_report(report: Mapping[str, Any]) -> None:
 
 
 def results_table(results: Sequence[Mapping[str, Any]]) -> str:
+    """Format match results, with a row for each opponent and then a row for each seat."""
     has_winners = results[0]["wins"] is not None
-    # Where every game pays 1, 0 or -1, the score has said it all.
+    # Where every game pays 1, 0 or -1, returns would only repeat the score.
     has_returns = not has_winners or any(_pays_more_than_wins(each) for each in results)
     headings = ["Opponent", "As"]
     if has_winners:
@@ -87,7 +88,10 @@ def _pays_more_than_wins(result: Mapping[str, Any]) -> bool:
 
 
 def _figures(tally: Mapping[str, Any], return_styles: tuple[str, str] | None) -> Iterator[object]:
-    """`return_styles` are the formats of a return and of its interval, if those are shown. One seat has no par."""
+    """Yield the cells of one row. Par is blank in a single seat's row.
+
+    `return_styles` are the formats of a return and of its interval, or None if returns are not shown.
+    """
 
     def figure(key: str, style: str) -> str:
         return "" if key not in tally else "-" if tally[key] is None else format(tally[key], style)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
-    """The first columns are set left, and the rest right."""
+    """Format rows as columns. The first `text_columns` are aligned left, and the rest right."""
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = ["<" if column < text_columns else ">" for column in range(len(widths))]
@@ -13,6 +13,7 @@ def table(rows: Sequence[Sequence[object]], text_columns: int = 1) -> str:
 
 
 def clock(seconds: float) -> str:
+    """Format a duration as M:SS or H:MM:SS."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
 

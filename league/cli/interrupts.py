@@ -1,4 +1,4 @@
-"""How the command meets Ctrl-C, SIGTERM, a closed terminal and a closed pipe."""
+"""How the command handles Ctrl-C, SIGTERM, a closed terminal and a closed pipe."""
 
 import contextlib
 import errno
@@ -43,7 +43,7 @@ def end_promptly() -> None:
 
 
 class _Output:
-    """A stream that discards its text once nobody can read it, and then asks the process to stop as a terminal does."""
+    """Wraps an output stream. Once nobody can read it, text is discarded and SIGHUP is raised, as by a terminal."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -72,7 +72,7 @@ class _Output:
 
 @contextlib.contextmanager
 def ending_well_once_saved() -> Iterator[None]:
-    """For `league train`. Once the run has taken the signals over, neither they nor a failed print are errors."""
+    """Once a training run handles the stopping signals itself, treat no signal or failed print as an error."""
 
     def interrupt(*_: object) -> None:
         if not signals.have_been_held.is_set():

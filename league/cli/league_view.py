@@ -42,7 +42,7 @@ def print_standings(report: Mapping[str, Any]) -> None:
 
 
 def _print_payoffs(report: Mapping[str, Any], top: Sequence[int]) -> None:
-    """Where a game pays other than 1, 0 or -1, a score need not be a share of wins, so the returns are shown too."""
+    """Print the top members' scores against each other, and their returns too unless games pay only 1, 0 or -1."""
     which = f"the column, for the first {len(top)} by rank. A dot: they have not met."
     pays_only_wins = report["stake"] == 1
     if report["anchor"]:

@@ -1,4 +1,4 @@
-"""The `league` command's entry: notices go to stderr, and errors become a line and an exit status."""
+"""The entry point of `league`. Notices go to stderr, and an error becomes one line and an exit status."""
 
 import contextlib
 import logging

@@ -1,4 +1,4 @@
-"""A run's matches in words, from its metrics. `values` are one opponent's, by the last part of their keys."""
+"""Formats a run's matches from its metrics. `values` are one opponent's metrics, by the last part of each key."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +7,7 @@ from league.eval.amounts import amount, style_for
 
 
 def match_line(opponent: str, values: Mapping[str, float], seats: Sequence[str]) -> str:
-    """One evaluation, as `league train` prints it into a pipe."""
+    """Format one evaluation as the line that `league train` prints when its output is not a terminal."""
     by_return = _goes_by_return(values)
     rates = ", ".join(f"{_rate(values, seat, by_return)} as {seat}" for seat in seats)
     verb, total = ("earned", "return") if by_return else ("won", "score")
@@ -16,7 +16,10 @@ def match_line(opponent: str, values: Mapping[str, float], seats: Sequence[str])
 
 
 def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]) -> str:
-    """The newest results against each opponent. Training games have no `step`, and follow the evaluations' lead."""
+    """Format the newest results against each opponent.
+
+    Training games have no `step`. They are shown as wins or as returns, whichever the evaluations use.
+    """
     evaluations = [values for values in matches.values() if "step" in values and values["games"]]
     by_return = any(map(_goes_by_return, evaluations or matches.values()))
     first, total = ("Earned with", "return") if by_return else ("Won against", "score")
@@ -28,7 +31,10 @@ def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]
 
 
 def _goes_by_return(values: Mapping[str, float]) -> bool:
-    """Whether stakes vary or the game is not zero-sum. Where that is not logged, it is so if no wins were counted."""
+    """Return whether to show returns and not wins, which is so if stakes vary or the game is not zero-sum.
+
+    If the metrics do not say, returns are shown when games were played and no wins were counted.
+    """
     if values.get("stakes_vary"):
         return True
     if "zero_sum" in values:

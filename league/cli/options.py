@@ -38,6 +38,7 @@ AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
 
 
 def one_run(run: Path | None, run_dir: Path | None) -> Path | None:
+    """Return the run that was named either as an argument or with --run-dir."""
     if run and run_dir:
         raise InputError(f"Name one run, and not both {run} and {run_dir}.")
     return run or run_dir
@@ -47,7 +48,7 @@ _json_output = sys.stdout
 
 
 def reserve_stdout(as_json: bool) -> None:
-    """Send whatever a game prints to stderr, even from compiled code or from a child process."""
+    """With --json, keep stdout for the JSON. All other output goes to stderr, even from C or a child process."""
     global _json_output
     if as_json:
         _json_output = os.fdopen(os.dup(1), "w")

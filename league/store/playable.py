@@ -1,4 +1,4 @@
-"""From a stored checkpoint to its game and its policy. A user's own code is imported only if the caller names it."""
+"""Builds the game and the policy of a stored checkpoint. A user's own code is imported only if the caller names it."""
 
 import contextlib
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def game_of(found: LoadedCheckpoint, named: str | None) -> Game:
+    """Make the checkpoint's game, or the named one, and check that the checkpoint can play it."""
     stored = found.checkpoint.game.name
     if named is None and is_users_own(stored):
         raise ask_to_name(found.path, "--game", stored)
@@ -32,17 +33,23 @@ def game_of(found: LoadedCheckpoint, named: str | None) -> Game:
 
 
 def policy_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | None) -> Policy:
+    """Return the checkpoint's network as a policy, or a mixture if `found` has several members."""
     if found.mixture:
         return Mixture([(weight, policy_of(part, spec, named_network)) for weight, part in found.mixture])
     return network_of(found, spec, named_network)
 
 
 def why_no_search(found: LoadedCheckpoint, game: Game) -> str | None:
+    """Return the reason that this checkpoint cannot search in this game, or None if it can."""
     return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
 
 
 def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, simulations: int | None) -> Advisors:
-    """`simulations` of None is the usual search where there can be one. A number that cannot be met is refused."""
+    """Return an advisor for the checkpoint, or one for each member of a mixture.
+
+    With `simulations` of None, the advisors search the usual amount if search is possible, and otherwise not at all.
+    Asking for simulations where search is impossible raises InputError.
+    """
     reason = why_no_search(found, game)
     if simulations is None:
         simulations = 0 if reason else USUAL_SIMULATIONS
@@ -58,6 +65,7 @@ def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, 
 
 
 def network_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | None) -> "NetworkPolicy":
+    """Build the checkpoint's network and load its weights. Raises InputError if they do not fit or are damaged."""
     checkpoint, weights = found.checkpoint, found.weights
     checkpoint.check_plays(spec, str(found.path))
     network = checkpoint.network
@@ -79,6 +87,7 @@ def network_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | Non
 
 
 def tree_of(game: Game) -> "Tree":
+    """Walk a game's tree for exact exploitability. OpenSpiel is imported only then."""
     from league.eval.exploitability import Tree
 
     return Tree(game)
@@ -86,7 +95,7 @@ def tree_of(game: Game) -> "Tree":
 
 @contextlib.contextmanager
 def one_thread_each() -> Iterator[None]:
-    """A match has its own threads. Torch's would only spin, and take CPU from the engines."""
+    """Limit torch to one thread. A match has its own threads, and torch's would only take CPU from the engines."""
     import torch
 
     before = torch.get_num_threads()
