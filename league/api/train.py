@@ -8,8 +8,9 @@ from typing import Any
 
 from league.api.arguments import layers
 from league.api.start import start
-from league.config.loading import merged
+from league.config.loading import flattened, merged
 from league.config.resolution import Layers
+from league.config.stored import check_code_is_named
 from league.errors import InputError, check_number
 from league.processes import available_cpus
 from league.runtime.cluster.node import Node
@@ -82,6 +83,8 @@ def train(
         if seed is not None or job:
             raise InputError("--seeds cannot be given with --seed, or under torchrun.")
         return _train_seeds(asked, seeds, run_dir, resume, listen, on_status)
+    if run_dir is not None:
+        _check_holds_no_seeds(Path(run_dir).expanduser())
     invitation = Invitation(job) if job and job.size > 1 else None
     if job:
         job.check_run_dir(run_dir)
@@ -103,7 +106,10 @@ def _train_seeds(
     listen: str | None,
     on_status: Callable[[dict[str, Any]], None] | None,
 ) -> dict[str, Any]:
-    """Train one run after another, each with the whole machine, in the folders `seed-N`."""
+    """Train one run after another, each with the whole machine, in the folders `seed-N`.
+
+    A seed that starts takes its settings from the seed before it, so that all are repeats of one experiment.
+    """
     for seed in seeds:
         check_number("Each of --seeds", seed, 0, 2**63 - 1, whole=True)
     if not 1 <= len(set(seeds)) == len(seeds) <= MAX_SEEDS:
@@ -118,15 +124,41 @@ def _train_seeds(
     if folder and not resume:
         for seed in seeds:
             RunDirectory.of_seed(folder, seed).check_unused()
+    previous = next(iter(RunDirectory.of_seeds(folder)), None) if folder and resume else None
     for number, seed in enumerate(seeds, 1):
         have_been_held.clear()  # Until this run starts, a signal ends the command at once.
-        own = {**asked, "--seeds": {"seed": seed}}
-        plan = prepare(own, folder and RunDirectory.of_seed(folder, seed).path, resume, available_cpus())
+        run = RunDirectory.of_seed(folder, seed) if folder else None
+        own = _like(previous, asked) if previous and run and not run.manifest.exists() else asked
+        plan = prepare({**own, "--seeds": {"seed": seed}}, run.path if run else None, resume, available_cpus())
         folder = folder or RunDirectory.create(plan.settings.game).path
         _logger.getChild("plan").info(f"Seed {seed}, which is {number} of {len(seeds)}.")
-        plan = dataclasses.replace(plan, run=RunDirectory.of_seed(folder, seed))
+        previous = RunDirectory.of_seed(folder, seed)
+        plan = dataclasses.replace(plan, run=previous)
         status, was_stopped = start(plan, resume, listen, on_status)
         runs.append(status)
         if was_stopped:
             break
     return {"run_dir": str(folder), "runs": runs}
+
+
+def _like(run: RunDirectory, asked: Layers) -> Layers:
+    """Lay the user's settings over those of another seed's run.
+
+    That run's `init` stands, since a name such as `latest` would by now mean one of the seeds.
+    """
+    stored = run.read_manifest().settings
+    check_code_is_named(stored, merged(*asked.values()), run.path)
+    rest = {
+        source: {key: each for key, each in flattened(layer).items() if key != "init"}
+        for source, layer in asked.items()
+    }
+    return {"the seed before": stored.model_dump(), **rest}
+
+
+def _check_holds_no_seeds(folder: Path) -> None:
+    """Refuse to put a single run into a folder of seeds, which would then no longer stand for its seeds."""
+    if not RunDirectory(folder).manifest.exists() and (runs := RunDirectory.of_seeds(folder)):
+        raise InputError(
+            f"{folder} holds one run for each seed. To continue them, add --seeds with --resume. "
+            f"For one of them, name its own folder, such as {runs[0].path}."
+        )
