@@ -28,7 +28,7 @@ def dashboard(
     folders: Annotated[
         list[Path] | None, typer.Argument(metavar="[RUN]...", help="The default is all in ./runs.")
     ] = None,
-    run_dir: Annotated[Path | None, Option(metavar="DIR", help="A run, or a folder of runs.")] = None,
+    run_dir: Annotated[Path | None, Option(metavar="DIR", help="A run, or a folder of runs or of seeds.")] = None,
     port: Annotated[int | None, Option(metavar="N", help="The default is 8765, or else any that is free.")] = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Any other lets in other machines, unencrypted.")

@@ -11,13 +11,19 @@ from league.store.directory import RunDirectory
 
 
 def find_runs(folders: Sequence[Path]) -> dict[str, RunDirectory]:
-    """Return the runs by name, newest first. Each folder is a run, or a folder of runs."""
-    manifests = {
-        each.absolute() for folder in folders for each in [*folder.glob("run.json")] or folder.glob("*/run.json")
-    }
+    """Return the runs by name, newest first. Each folder is a run, or holds runs and folders of seeds."""
+    manifests = {each.absolute() for folder in folders for each in _manifests_in(folder)}
     paths = [each.parent for each in sorted(manifests, key=lambda each: (-each.stat().st_mtime_ns, each))]
-    counts = Counter(path.resolve().name for path in paths)
-    return {name if counts[name := path.resolve().name] == 1 else str(path): RunDirectory(path) for path in paths}
+    names = {path: RunDirectory(path.resolve()).name for path in paths}
+    counts = Counter(names.values())
+    return {name if counts[name] == 1 else str(path): RunDirectory(path) for path, name in names.items()}
+
+
+def _manifests_in(folder: Path) -> list[Path]:
+    if own := [*folder.glob("run.json")]:
+        return own
+    seeds = [run.manifest for inner in folder.glob("*/") for run in RunDirectory.of_seeds(inner)]
+    return [*folder.glob("*/run.json"), *seeds]
 
 
 def overview(run: RunDirectory) -> dict[str, Any]:
