@@ -128,7 +128,7 @@ def standings(run: Run = None, run_dir: RunDir = None, as_json: AsJson = False) 
 
 @app.command()
 def compare(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs, or folders that --seeds made.")],
     checkpoint: Annotated[
         str, Option("--checkpoint", metavar="NAME", help="Each run's latest, best or nash.")
     ] = "latest",
@@ -143,7 +143,7 @@ def compare(
     out: Annotated[Path | None, Option(metavar="DIR", help="The default is a new folder under ./comparisons.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Cross-play runs, and report across seeds: a table, CSV and a plot."""
+    """Cross-play runs, and report across seeds: a table, CSV and a plot with learning curves."""
     from league.cli import league_view
 
     reserve_stdout(as_json)

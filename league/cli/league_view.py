@@ -74,6 +74,8 @@ def print_comparison(report: Mapping[str, Any]) -> None:
     if scores and all(result["par"] == 0.5 for result in scores):
         print("Par is a score of 0.5.")
     print(f"The table, CSV and plot are in {report['out']}.")
+    if any(group["curves"] for group in report["groups"]):
+        print("The learning curves are in plot.png and curves.csv.")
 
 
 def print_exploit(report: Mapping[str, Any]) -> None:

@@ -2,16 +2,19 @@
 
 import itertools
 import logging
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from league.api.compare import outputs
+from league.api.compare.curves import Curve, across_seeds, read_curves
 from league.api.compare.groups import group_names
 from league.api.tournament import Tournament
+from league.config.settings import Settings
 from league.errors import InputError, check_number
 from league.eval.amounts import ANY_AMOUNT, return_range
 from league.eval.opponents import NOBODY, builtin_opponent
@@ -25,6 +28,7 @@ from league.store import lookup, playable
 from league.store.directory import RunDirectory, new_folder
 
 MAX_RUNS = 100
+_UNEQUAL_MOVES = 1.5  # the ratio between two runs' moves that is worth a warning
 _logger = logging.getLogger("league")
 
 
@@ -42,7 +46,8 @@ def compare(
 ) -> dict[str, Any]:
     """Cross-play a checkpoint from each run, write a table, CSV and a plot, and return what `--json` prints.
 
-    The arguments are those of `league compare`. Runs that differ only by seed form a group.
+    The arguments are those of `league compare`. A folder that `--seeds` made stands for its runs. Runs that differ
+    only by seed form a group, unless they are in different folders of seeds.
     """
     check_number("--games", games, 1, MAX_GAMES, whole=True)
     check_number("--seed", seed, 0, 2**62, whole=True)
@@ -60,9 +65,9 @@ def compare(
     tree = playable.tree_of(tournament.game) if exploitability else None
     folder = new_folder(Path(out).expanduser() if out else Path("comparisons") / time.strftime("%Y%m%d-%H%M%S"))
 
-    for run in folders:
-        if (used := run.read_status().budget_used) < 1:
-            _logger.warning(f"{run.path} has used only {used:.0%} of its budget.")
+    settings = [run.read_manifest().settings for run in folders]
+    groups = group_names(settings, [_folder_of_seeds(run) for run in folders])
+    _warn_of_unequal_training(folders, settings)
     exact = [tree.measure(policy, tournament.temperature)["exploitability"] for policy in policies] if tree else []
     with tournament:
         assumed = None
@@ -77,9 +82,9 @@ def compare(
                 for number, player in enumerate(players)
             ]
 
-    settings, rows = [run.read_manifest().settings for run in folders], []
+    rows = []
     keys = _telling_figures(tournament.game.spec, [each for own in results for each in own])
-    for number, (run, group) in enumerate(zip(folders, group_names(settings), strict=True)):
+    for number, (run, group) in enumerate(zip(folders, groups, strict=True)):
         figures = {measure: strengths[number]}
         figures |= {f"{key} against {each['opponent']}": each[key] for each in results[number] for key in keys}
         if tree:
@@ -94,19 +99,58 @@ def compare(
             }
         )
     report = {"game": tournament.game.spec.name, "checkpoint": checkpoint, "games": games, "out": str(folder)}
-    report |= {"groups": _across_seeds(rows, tournament.game), "runs": rows}
+    curves = read_curves(folders, tournament.game.spec)
+    report |= {"groups": _groups(rows, curves, tournament.game), "runs": rows}
     outputs.write(report, folder)
+    _save_plot(report, curves, folder)
     return report
 
 
 def _distinct(paths: Sequence[Path | str]) -> list[RunDirectory]:
-    if not 2 <= len(paths) <= MAX_RUNS:
-        raise InputError(f"Name from 2 to {MAX_RUNS} runs to compare, not {len(paths)}.")
-    runs = [RunDirectory.existing(path) for path in paths]
+    """Return the runs that the paths stand for, and refuse any that is named twice."""
+    runs = [run for path in paths for run in _runs_in(Path(path).expanduser())]
+    if not 2 <= len(runs) <= MAX_RUNS:
+        raise InputError(f"Name from 2 to {MAX_RUNS} runs to compare, not {len(runs)}.")
     for first, second in itertools.combinations(runs, 2):
         if first.path.samefile(second.path):
             raise InputError(f"{second.path} is named twice.")
     return runs
+
+
+def _runs_in(path: Path) -> list[RunDirectory]:
+    seeds = [] if RunDirectory(path).manifest.exists() else RunDirectory.of_seeds(path)
+    return seeds or [RunDirectory.existing(path)]
+
+
+def _folder_of_seeds(run: RunDirectory) -> Path | None:
+    """Return the folder of seeds that a run lies in, so that `DIR/*` is grouped as `DIR` is."""
+    path = Path(os.path.abspath(run.path))  # noqa: PTH100 (`resolve` would follow a link out of the folder)
+    return path.parent if any(each.path == path for each in RunDirectory.of_seeds(path.parent)) else None
+
+
+def _warn_of_unequal_training(runs: Sequence[RunDirectory], settings: Sequence[Settings]) -> None:
+    """Warn of unfinished runs, and of a budget in steps that looks equal but favours the larger batch."""
+    moves = []
+    for run in runs:
+        status = run.read_status()
+        moves.append(status.moves)
+        if status.budget_used < 1:
+            _logger.warning(f"{run.path} has used only {status.budget_used:.0%} of its budget.")
+    steps = {each.budget.steps for each in settings}
+    batches = {each.learner.batch_size for each in settings}
+    if len(steps) == 1 and None not in steps and len(batches) > 1 and max(moves) > _UNEQUAL_MOVES * min(moves):
+        _logger.warning(
+            f"These runs have the same --steps, but played from {min(moves):,} to {max(moves):,} moves, since their "
+            "batches differ. Train with --moves to give each the same experience."
+        )
+
+
+def _save_plot(report: outputs.Report, curves: Sequence[Mapping[str, Curve]], folder: Path) -> None:
+    from league.api.compare.plot import draw  # matplotlib is slow to import, and bad input should not wait
+
+    figure = draw(report, curves)
+    for name in ("plot.png", "plot.pdf"):
+        figure.savefig(folder / name, dpi=150)
 
 
 def _cross_play(tournament: Tournament, players: Sequence[Entrant], games: int, seed: int) -> tuple[str, list[float]]:
@@ -156,7 +200,8 @@ def _limits(figure: str, game: Game) -> tuple[float, float]:
     return known.get(figure.split()[0], ANY_AMOUNT)
 
 
-def _across_seeds(rows: Sequence[dict[str, Any]], game: Game) -> list[dict[str, Any]]:
+def _groups(rows: Sequence[dict[str, Any]], curves: Sequence[Mapping[str, Curve]], game: Game) -> list[dict[str, Any]]:
+    """Return each group's figures and learning curves, as means over its seeds with their intervals."""
     groups = []
     for name in dict.fromkeys(row["group"] for row in rows):
         own, figures = [row["figures"] for row in rows if row["group"] == name], {}
@@ -164,5 +209,18 @@ def _across_seeds(rows: Sequence[dict[str, Any]], game: Game) -> list[dict[str, 
             values = [each[key] for each in own if each[key] is not None]
             interval = list(mean_interval(values, _limits(key, game))) if len(values) > 1 else None
             figures[key] = {"mean": float(np.mean(values)) if values else None, "interval": interval}
-        groups.append({"name": name, "seeds": len(own), "figures": figures})
+        seeds = [each for row, each in zip(rows, curves, strict=True) if row["group"] == name]
+        groups.append({"name": name, "seeds": len(own), "figures": figures, "curves": _mean_curves(name, seeds, game)})
     return groups
+
+
+def _mean_curves(group: str, seeds: Sequence[Mapping[str, Curve]], game: Game) -> dict[str, list[dict[str, Any]]]:
+    """Return the group's curve for each measure. A curve is of all the group's seeds, or else it is left out."""
+    means = {}
+    for measure in dict.fromkeys(measure for seed in seeds for measure in seed):
+        own = [seed[measure] for seed in seeds if measure in seed]
+        if len(own) == len(seeds) and (points := across_seeds(own, _limits(measure, game))):
+            means[measure] = points
+        else:
+            _logger.warning(f"{group} has no mean curve of {measure}: its seeds were not measured over the same moves.")
+    return means

@@ -1,8 +1,7 @@
-"""A comparison as files: a Markdown table, CSV, and a plot."""
+"""A comparison as files: a Markdown table, and CSV."""
 
 import csv
 import re
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -13,6 +12,7 @@ Report: TypeAlias = Mapping[str, Any]
 
 
 def write(report: Report, folder: Path) -> None:
+    """Write table.md, runs.csv, groups.csv and curves.csv."""
     keys, (head, *rows) = list(report["runs"][0]["figures"]), table_rows(report)
     escaped = [[re.sub(r"([\\|*<\[`])", r"\\\1", cell) for cell in row] for row in (head, ["---"] * len(head), *rows)]
     (folder / "table.md").write_text("".join(f"| {' | '.join(row)} |\n" for row in escaped), "utf-8")
@@ -30,7 +30,16 @@ def write(report: Report, folder: Path) -> None:
             for key, figure in group["figures"].items()
         ),
     )
-    _plot(report, keys, folder)
+    _write_csv(
+        folder / "curves.csv",
+        ["group", "seeds", "measure", "moves", "mean", "low", "high"],
+        (
+            [group["name"], group["seeds"], key, point["moves"], point["mean"], *(point["interval"] or [None, None])]
+            for group in report["groups"]
+            for key, points in group["curves"].items()
+            for point in points
+        ),
+    )
 
 
 def table_rows(report: Report) -> list[list[str]]:
@@ -45,34 +54,19 @@ def table_rows(report: Report) -> list[list[str]]:
         [group["name"], str(group["seeds"]), *(cell(*each) for each in group["figures"].items())]
         for group in report["groups"]
     ]
-    return [["Group", "Seeds", *map(_title, report["groups"][0]["figures"])], *rows]
+    return [["Group", "Seeds", *map(title, report["groups"][0]["figures"])], *rows]
 
 
-def _title(key: str) -> str:
+def title(key: str) -> str:
+    """Return the name of a measure as a heading."""
     return key[0].upper() + key[1:].replace("ean_return", "ean return", 1)
 
 
 def _write_csv(path: Path, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([head, *rows])
+    with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
+        csv.writer(file).writerows(map(_as_text, row) for row in [head, *rows])
 
 
-def _plot(report: Report, keys: Sequence[str], folder: Path) -> None:
-    from matplotlib.figure import Figure
-
-    groups = report["groups"]
-    figure = Figure((2.5 + 3 * len(keys), 1.3 + 0.6 * len(groups)), layout="constrained")
-    panels = figure.subplots(1, len(keys), sharey=True, squeeze=False)[0]
-    for panel, key in zip(panels, keys, strict=True):
-        for height, group in enumerate(groups):
-            seeds = [run["figures"][key] for run in report["runs"] if run["group"] == group["name"]]
-            panel.plot(seeds, [height + 0.15] * len(seeds), ".", color="0.55")
-            panel.plot(group["figures"][key]["interval"] or [], [height] * 2 * (len(seeds) > 1), color="C0")
-            panel.plot([group["figures"][key]["mean"]], [height], "o", color="C0")
-        panel.set_xlabel(textwrap.fill(_title(key), 36), parse_math=False)
-        panel.grid(axis="x", alpha=0.3)
-    panels[0].set_yticks(range(len(groups)), [textwrap.fill(group["name"], 32) for group in groups], parse_math=False)
-    panels[0].set_ylim(len(groups) - 0.5, -0.5)
-    figure.suptitle(f"{report['game']}: mean, 95% interval, and each seed", fontsize="medium", parse_math=False)
-    for name in ("plot.png", "plot.pdf"):
-        figure.savefig(folder / name, dpi=150)
+def _as_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would take for a formula. Numbers stay as they are."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
