@@ -13,8 +13,8 @@ import pytest
 from league import InputError, LeagueError, evaluate, standings, train
 from league.api.join import join
 from league.runtime.cluster.listening import place_to_listen
-from league.store import lookup
 from league.store.directory import RunDirectory
+from league.store.state import load_state
 from league.transport.keys import Key
 from tests.commands import series
 
@@ -76,7 +76,7 @@ def test_torchruns_ranks_keep_the_same_weights_through_resets_with_the_network_i
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert {gap for _, gap in series(tmp_path / "run", "ranks/weight_gap")} == {0}
-    state = lookup.state(RunDirectory(tmp_path / "run"))[0]
+    state = load_state(RunDirectory(tmp_path / "run")).state
     assert (state.progress.step, state.roster.live["main_exploiter"].incarnation > 0) == (30, True)
 
 

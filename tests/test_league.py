@@ -195,7 +195,7 @@ def test_compare_shows_the_money_and_keeps_each_interval_in_its_figures_range(fu
         (lambda go, other: train(init=go, settings={"network.width": 5}), "width 16, and this run's has 5"),
         (lambda go, other: train("go5", settings={"league.guests": ["rondom"]}), "Did you mean random"),
         (lambda go, other: train("go5", league="selfplay", settings={"league.guests": ["random"]}), "--league pfsp"),
-        (lambda go, other: train("go5", settings={"league.mains": [{"rate": 1}]}), "rate: not a setting"),
+        (lambda go, other: train("go5", settings={"league.mains": [{"rate": 1}]}), "Unknown setting '.*mains.*rate'"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_nothing(go_run, tic_tac_toe_run, tmp_path, monkeypatch, call, cause):

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from league import LeagueError, train
-from league.store import lookup
 from league.store.directory import RunDirectory
+from league.store.state import load_state
 from tests.commands import is_gone, league, series
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
@@ -102,4 +102,4 @@ def test_a_hung_actor_is_named_and_replaced_and_a_lost_learners_steps_are_made_a
     assert command.process.wait() == 0
     rates, status = series(run.path, "optimiser/learning_rate"), run.read_status()
     assert [step for step, _ in rates] == list(range(1, status.step + 1))
-    assert lookup.state(run)[1]["main/step"] == status.step  # every step that counts is in the weights
+    assert load_state(run).learner["main/step"] == status.step  # every step that counts is in the weights

@@ -14,7 +14,7 @@ from sgfmill import sgf
 from league import InputError, evaluate, train
 from league.store import checkpoints, lookup
 from league.store.directory import RunDirectory
-from league.store.state import State
+from league.store.state import load_state
 from tests.commands import is_gone, league, read_metrics, series, wait_until
 
 ENDLESS = ("train", "--game", "tic_tac_toe", "--run-dir", "run", "--set", "run.log_seconds=0")
@@ -43,7 +43,9 @@ class Duel(pettingzoo.ParallelEnv):
 
 
 def stored(run):
-    return checkpoints.load(State, RunDirectory(run).state)
+    loaded = load_state(directory := RunDirectory(run))
+    assert loaded.path == directory.state
+    return loaded.state, loaded.learner
 
 
 def no_step_is_logged_twice(run):

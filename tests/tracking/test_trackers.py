@@ -155,7 +155,7 @@ def test_a_tracker_that_raises_or_is_frozen_costs_only_a_notice(tmp_path, caplog
         trackers.log(2, {"loss": 0.5}, {})
         events = EventAccumulator(str(tmp_path / "tensorboard"))
         wait_until(lambda: events.Reload().Tags()["scalars"])
-        (process,) = [each for each in psutil.Process().children() if each.cmdline()[-1:] == ["tracker"]]
+        (process,) = [each for each in psutil.Process().children() if "league.tracking.process" in each.cmdline()]
         process.suspend()
         for step in range(3, 40_000):
             trackers.log(step, {"loss": 0.5}, {})
