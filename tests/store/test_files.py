@@ -9,23 +9,33 @@ import pytest
 import safetensors.numpy
 
 import league
-from league.algorithms.common.members import Learners
+from league.algorithms.common.members import Members
 from league.errors import InputError
-from league.population.members import learner_settings
+from league.runtime.roles.learner import make_algorithms
 from league.store import checkpoints, lookup
 from league.store.checkpoints import Checkpoint
 from league.store.directory import RunDirectory
 from league.store.files import FORMAT, write_atomically
 from league.store.metrics import MetricsFile
+from league.store.state import load_state
 from tests.commands import read_metrics
 
 FORMAT_1 = Path(__file__).parents[1] / "run/format-1"  # a run of go5, as that format stored it. Never make it anew.
 FORMAT_2 = Path(__file__).parents[1] / "run/format-2"  # likewise, of tiny_bridge_4p
+FORMAT_3 = Path(__file__).parents[1] / "run/format-3"  # likewise, a deterministic run of Leduc poker, stopped midway
 
 
 def without_checksum(path):
     header, arrays = checkpoints.load(Checkpoint, path)
     return safetensors.numpy.save(arrays, {"league": header.model_dump_json()})
+
+
+def restored_members(run):
+    """The run's live members as --resume makes them, and the arrays that they were restored from."""
+    game, arrays = lookup.checkpoint("latest", run.path).checkpoint.game, load_state(run).learner
+    members = Members(make_algorithms(run.read_manifest().settings, game), seed=0)
+    members.restore(arrays)
+    return members, arrays
 
 
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
@@ -58,12 +68,45 @@ def test_a_run_stored_in_format_2_plays_as_it_did_and_its_learner_is_restored():
     probabilities = league.load("latest", FORMAT_2).as_openspiel_policy().action_probabilities(state)
     assert list(probabilities.values()) == pytest.approx([0.407, 0.293, 0.094, 0.169, 0.02, 0.008, 0.008], abs=0.001)
     assert (run.read_status().outcome, league.standings(FORMAT_2)["best"]) == ("finished", "main-150")
-    stored, settings = lookup.checkpoint("latest", FORMAT_2).checkpoint, run.read_manifest().settings
+    stored = lookup.checkpoint("latest", FORMAT_2).checkpoint
     assert (stored.discount, stored.game.team_of(0)) == (0.99, [0, 2])
-    learners = Learners(stored.game, settings.network, learner_settings(settings), seed=0)
-    learners.restore(arrays := lookup.state(run)[1])
-    np.testing.assert_equal(learners.state(), arrays)
-    assert learners.by_name["main"].loss.return_scale == stored.return_scale
+    members, arrays = restored_members(run)
+    np.testing.assert_equal(members.state(), arrays | {"main/versions": np.zeros(2)})  # Format 2 stored none.
+    assert members["main"].learner.return_scale == stored.return_scale
+
+
+def test_a_run_stored_in_format_2_resumes(tmp_path):
+    run = RunDirectory(shutil.copytree(FORMAT_2, tmp_path / "run"))
+    status = league.train(run_dir=run.path, resume=True, steps=152, settings={"learner.batch_size": 64})
+    assert (status["outcome"], load_state(run).learner["main/step"]) == ("finished", 152)
+
+
+def test_a_run_stored_in_format_3_plays_as_it_did_and_its_learner_is_restored():
+    run, state = RunDirectory(FORMAT_3), pyspiel.load_game("leduc_poker").new_initial_state()
+    policy = league.load("latest", FORMAT_3).as_openspiel_policy()
+    probabilities = policy.action_probabilities(state.child(4).child(0).child(2))  # with a jack, facing a raise
+    assert list(probabilities.values()) == pytest.approx([0.109, 0.306, 0.585], abs=0.001)
+    assert (run.read_status().outcome, league.standings(FORMAT_3)["best"]) == ("interrupted", "main-36")
+    members, arrays = restored_members(run)
+    np.testing.assert_equal(members.state(with_replay=True), arrays)
+    assert members["main"].replay.rows > 0
+
+
+def test_a_run_stored_in_format_3_resumes_with_its_games_in_flight(tmp_path, caplog):
+    run = RunDirectory(shutil.copytree(FORMAT_3, tmp_path / "run"))
+    assert load_state(run).in_flight["is_going"].any()
+    status = league.train(run_dir=run.path, resume=True)
+    assert (status["outcome"], load_state(run).learner["main/step"]) == ("finished", 60)
+    assert "dropped" not in caplog.text
+
+
+def test_a_damaged_learner_file_gives_way_to_the_save_before(tmp_path, caplog):
+    run = RunDirectory(shutil.copytree(FORMAT_3, tmp_path / "run"))
+    newest = load_state(run).state
+    run.learner_file(newest.learner_file).write_bytes(b"")
+    loaded = load_state(run)
+    assert loaded.learner["main/step"] == loaded.state.progress.step < newest.progress.step
+    assert "Using the one before it" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -72,11 +115,12 @@ def test_a_run_stored_in_format_2_plays_as_it_did_and_its_learner_is_restored():
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 3.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 4.*Upgrade"),
         (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
+        (max(FORMAT_3.glob("learner-states/*")).read_bytes(), "state for --resume"),
     ],
-    ids=["empty", "cut short", "foreign", "newer", "unchecked", "state"],
+    ids=["empty", "cut short", "foreign", "newer", "unchecked", "state", "learner"],
 )
 def test_a_bad_checkpoint_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "bad").write_bytes(content)
