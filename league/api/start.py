@@ -58,7 +58,7 @@ def start(
         else:
             run.check_unused()
         archive = Archive(run, plan.settings, plan.experience.game, plan.outsiders)
-        if archive.state.progress.share_used >= 1:
+        if archive.is_finished:
             _tell_that_it_is_spent(run, archive)
             if invitation:
                 invitation.send(None)
@@ -123,7 +123,7 @@ def _recording_the_outcome(
         if failure is error:
             raise
         raise failure from None
-    if archive.state.progress.share_used >= 1:
+    if archive.is_finished:
         show(_conclude(run, archive, "finished", None))
     else:
         show(_conclude(run, archive, "interrupted", stop.cause))

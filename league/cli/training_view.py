@@ -64,7 +64,7 @@ def _worker(worker: Mapping[str, Any]) -> str:
 def print_next_steps(status: Status) -> None:
     print(f"\nThe run is saved at step {status['step']:,}, with charts in {status['run_dir']}/report.html.")
     steps = {"To measure it: ": "eval", "To watch it:   ": "dashboard", "To play it:    ": "play"}
-    if status["budget_used"] < 1:
+    if status["outcome"] != "finished":
         steps["To continue it:"] = "train --resume"
     for purpose, command in steps.items():
         print(purpose, _command(command, status))

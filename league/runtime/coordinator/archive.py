@@ -106,6 +106,12 @@ class Archive:
         """The step that is safely on disk."""
         return self._saved.step
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether the budget is spent. A deterministic run must also have played its closing matches."""
+        is_closing = self._settings.run.deterministic and self.state.in_flight is not None
+        return self.state.progress.share_used >= 1 and not is_closing
+
     def save_is_due(self) -> bool:
         now, saved, seconds = self.state.progress, self._saved, self._settings.run.checkpoint_seconds
         seconds = min(seconds, _FIRST_SAVE_SECONDS) if self._is_unproven else seconds
@@ -139,7 +145,7 @@ class Archive:
         for number in self._run.learner_file_numbers() - {self.state.learner_file}:
             if number < learner_file:
                 self._run.delete_learner_file(number)
-        self.state.learner_file = learner_file
+        self.state.learner_file, self.state.in_flight = learner_file, text
         self._is_unproven &= self.state.progress.step == self._saved.step
         self._saved = self.state.progress.model_copy()
         self._sweep(in_play)

@@ -150,7 +150,7 @@ class Reporter:
 
     def finish(self, standings: Standings) -> None:
         """Log what is left. A deterministic run that will be resumed logs nothing, as if it had never stopped."""
-        if self._progress.share_used >= 1 or not self._settings.run.deterministic:
+        if self._archive.is_finished or not self._settings.run.deterministic:
             if any(key.endswith("progress/updates") for key in self.averages.counts):
                 self._log_training()
             files = {"standings.json": json.dumps(standings.report()).encode()}

@@ -28,6 +28,7 @@ from league.runtime.messages import Updated
 from league.runtime.roles import learner
 from league.runtime.roles.actor import Output
 from league.runtime.roles.evaluator import Evaluator
+from league.runtime.supervision.watchdog import failing_if_hung
 from league.store.metrics import Averages
 
 _logger = logging.getLogger("league")
@@ -60,7 +61,11 @@ def run_deterministically(
 ) -> None:
     """Return, with the run saved, once the budget is spent or `should_stop`. A failure goes back to the last save."""
     try:
-        with repeatable_process(), contextlib.closing(_Loop(settings, spec, keeper, should_stop)) as loop:
+        with (
+            repeatable_process(),
+            failing_if_hung(settings.run.stall_seconds),
+            contextlib.closing(_Loop(settings, spec, keeper, should_stop)) as loop,
+        ):
             loop.run()
     except BaseException:
         keeper.archive.go_back()
@@ -106,7 +111,8 @@ class _Loop:
         if self._progress.share_used < 1:
             self._save()
         else:
-            self._finish()
+            with contextlib.suppress(_Stopped):
+                self._finish()
 
     def close(self) -> None:
         self._play.close()
@@ -144,11 +150,6 @@ class _Loop:
 
     def _evaluate(self) -> None:
         """Play one round. If a stop cuts it short, the resumed run plays it again from the same seed."""
-
-        def check_for_stop(games: int) -> None:
-            if self._should_stop():
-                raise _Stopped
-
         opponents = self._settings.evaluation.opponents
         if self._settings.evaluation.count:
             self._save()  # The checkpoint that plays is read from disk.
@@ -156,21 +157,28 @@ class _Loop:
             with contextlib.closing(Evaluator(self._settings, self._archive.spec, self._slots)) as evaluator:
                 for fixture in fixtures(opponents, self._progress.step, steps):
                     seed = int(self._randomness.generator.integers(2**31))
-                    self._reporter.evaluated(fixture, evaluator.play(fixture.order(opponents), seed, check_for_stop))
+                    result = evaluator.play(fixture.order(opponents), seed, lambda _: self._check_for_stop())
+                    self._reporter.evaluated(fixture, result)
         self._evaluated_share = self._progress.share_used
 
     def _finish(self) -> None:
-        """Freeze the last weights, evaluate them, and play some rating games so that they have a rating."""
+        """Freeze the last weights, evaluate them, and play some rating games so that they have a rating.
+
+        If a stop cuts this short, the run is not finished, and does all of it again when it is resumed.
+        """
         self._randomness.seed_tick(self._tick)
         self._save(Changes(list(self._members), {}))
-        with contextlib.suppress(_Stopped):
-            self._evaluate()
+        self._evaluate()
         games = min(_MOST_CLOSING_GAMES, int(self._settings.league.rating_share * self._progress.games))
         if games:
             self._start_afresh()
-            self._play.rate(games, self._should_stop)
+            self._play.rate(games, self._check_for_stop)
         self._league.close()
         self._archive.store_last_state()
+
+    def _check_for_stop(self) -> None:
+        if self._should_stop():
+            raise _Stopped
 
     def _save(self, changes: Changes = _NO_CHANGES) -> None:
         if changes.snapshots:

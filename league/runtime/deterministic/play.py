@@ -47,11 +47,12 @@ class Play:
         elif not any(self._deal(training=True) for _ in range(_MOST_REFUSALS)):
             raise LeagueError(f"The matchmaker has chosen no opponent {_MOST_REFUSALS:,} times in a row.")
 
-    def rate(self, games: int, should_stop: Callable[[], bool]) -> None:
+    def rate(self, games: int, check_for_stop: Callable[[], None]) -> None:
         """Play about this many games between frozen members, and finish all that are in flight."""
         dealing = self._keeper.league.dealing
         enough = dealing.rating_games + games
-        while not should_stop():
+        while True:
+            check_for_stop()
             wants_more = dealing.rating_games < enough and not self._actor.games_waiting
             if wants_more and self._deal(training=False):
                 continue

@@ -27,6 +27,7 @@ from league.factories import is_debugging
 _logger = logging.getLogger("league")
 _SAMPLE_SECONDS = 0.25
 _NOTICE_SECONDS = 10.0
+_SUSPENSION_SECONDS = 2.0  # A longer gap between samples means that Ctrl-Z or a debugger stopped the whole process.
 _CALL_SHARE, _START_SHARE = 0.1, 0.5  # of run.stall_seconds: for a move, and for an import or a constructor
 _OURS = tuple(f"{each.__path__[0]}/" for each in (league, league.eval, league.games, league.transport))
 _CALLERS = re.compile(r"league\.(games\.(?!go\.).*|eval\.bots|factories)")  # Our own rules may be compiling.
@@ -86,11 +87,14 @@ def failing_if_hung(stall_seconds: float) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    calls, done, faults = _Calls(stall_seconds), threading.Event(), list[str]()
+    done, faults = threading.Event(), list[str]()
 
     def watch() -> None:
-        has_told = False
+        calls, sampled_at, has_told = _Calls(stall_seconds), time.monotonic(), False
         while not done.wait(_SAMPLE_SECONDS):
+            if time.monotonic() - sampled_at > _SUSPENSION_SECONDS:
+                calls = _Calls(stall_seconds)
+            sampled_at = time.monotonic()
             for age, limit, frame in calls.sample():
                 if age > limit:
                     faults.append(f"The game has hung: {_stuck(age, frame)}\nIf it is slow, raise run.stall_seconds.")
