@@ -65,6 +65,7 @@ def test_kuhn_poker_nears_equilibrium_and_openspiel_agrees(tmp_path):
         run_dir=tmp_path,
         steps=250,
         seed=0,
+        deterministic=True,
         settings={"learner.batch_size": 512, "actors.in_flight": 512},
     )
     report, agent = evaluate(run_dir=tmp_path, exploitability=True), load(run_dir=tmp_path)
