@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from league.eval.amounts import ANY_AMOUNT, ROUNDING, return_range, without_rounding
 from league.eval.teams import rotation, team_returns
-from league.games.protocol import Episode, Game, GameSpec, Numbers
+from league.games.protocol import Action, Episode, Game, GameSpec, Numbers
 from league.games.records import recording
 
 MAX_GAMES = 1_000_000  # in one match
@@ -28,6 +28,12 @@ def points(returns: ArrayLike) -> Numbers:
     own = np.asarray(returns, np.float64)
     lead = without_rounding(own - own.mean(-1, keepdims=True), np.abs(own).max(-1, keepdims=True))
     return np.where(lead == 0, 0.5, lead > 0)
+
+
+def seat_scores(spec: GameSpec, returns: ArrayLike) -> Numbers:
+    """Score each seat of returns [..., seats] by how its team did, against the others or against the game itself."""
+    shared = team_returns(spec, returns)
+    return points(shared) if spec.zero_sum or spec.winning_return is None else 1.0 * (shared >= spec.winning_return)
 
 
 def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:
@@ -75,7 +81,7 @@ class FinishedGame:
 
     seat: int  # the evaluated player's seat
     seed: int
-    actions: tuple[int, ...]
+    actions: tuple[Action, ...]
     returns: tuple[float, ...]  # by seat
     checksum: int  # of all the observations, which tells apart games that differ only by chance
     turnovers: tuple[float, ...]  # by seat, the sum of absolute rewards, which bounds the rounding in the return
@@ -115,7 +121,7 @@ class Match:
         own_seats = np.array([game.seat for game in games], np.int64)
         in_turn = rotation(spec)
         shared = team_returns(spec, returns)
-        scores = points(shared)
+        scores = seat_scores(spec, returns)
         if self.is_self_play:
             overall = self._tally(games, shared[:, in_turn], scores[:, in_turn])
         else:
@@ -140,7 +146,7 @@ class Match:
         }
 
     def metrics(self) -> dict[str, float]:
-        """Return the match's `eval/` metrics. Judge by the return, unless `zero_sum` is 1 and `stakes_vary` is 0."""
+        """Return the match's `eval/` metrics. Judge by the return if there is no score, or if `stakes_vary` is 1."""
         summary = self.summary()
         values = {key: summary[key] for key in ("games", "distinct_games")} | {"failures": len(self.failures)}
         values["zero_sum"] = int(self.game.spec.zero_sum)
@@ -153,7 +159,7 @@ class Match:
         for seat in (seat for seat in summary["seats"] if seat["games"]):
             name = label(seat["name"])
             values |= {f"games_{name}": seat["games"], f"return_{name}": seat["mean_return"]}
-            if self.game.spec.zero_sum:
+            if self.game.spec.has_winners:
                 values[f"win_rate_{name}"] = seat["wins"] / seat["games"]
         return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
 
@@ -235,14 +241,14 @@ class Match:
             tally["mean_return"] = _mean_amount(by_game)
         if len(games) > 1:
             tally["return_interval"] = list(mean_interval(by_game, return_range(self.game)))
-        if not self.game.spec.zero_sum:
+        if not self.game.spec.has_winners:
             return tally
         for name, value in {"wins": 1.0, "draws": 0.5, "losses": 0.0}.items():
             count = int((scores == value).sum())
             tally[name] = count / seats if count % seats else count // seats
         if games:
             tally["score"] = fmean(scored := scores.mean(1).tolist())
-            is_averaged = seats > 1 and len(games) > 1
+            is_averaged = seats > 1 and len(games) > 1 and (self.game.spec.zero_sum or np.ptp(scores, axis=1).any())
             interval = mean_interval(scored, (0, 1)) if is_averaged else wilson_interval(tally["score"], len(games))
             tally["interval"] = list(interval)
         return tally

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from league.errors import GameError, InputError
-from league.games.protocol import Flags, GameBatch, GameSpec, Integers, Observations, Step
+from league.games.actions import has_choice
+from league.games.protocol import Actions, Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
 
 MAX_OBSERVATION_VALUES = 250_000
 MAX_ACTIONS = 100_000
+MAX_ACTION_PARTS = 1024
 
 
 def check_spec(spec: GameSpec) -> None:
@@ -22,7 +24,26 @@ def check_spec(spec: GameSpec) -> None:
             values > MAX_OBSERVATION_VALUES
         ),
         f"it has {spec.actions:,} actions, past the size limit of {MAX_ACTIONS:,}": spec.actions > MAX_ACTIONS,
-        "it needs at least one seat, one action and one observed value": min(seats, spec.actions, values) < 1,
+        "it needs at least one seat, one action and one observed value": min(seats, spec.logits, values) < 1,
+        "each of its factors needs an option, and continuous cannot be negative": (
+            min((*spec.factors, spec.continuous + 1)) < 1
+        ),
+        f"its action has more parts than the size limit of {MAX_ACTION_PARTS:,}": (
+            math.prod(spec.action_shape) > MAX_ACTION_PARTS
+        ),
+        "its combinations must multiply to its number of discrete actions": (
+            spec.combinations and not (spec.is_discrete and math.prod(spec.combinations) == spec.actions)
+        ),
+        "its parts need a flat observation that holds them": (
+            spec.parts
+            and (spec.layout != "flat" or not all(0 <= part.start < part.end <= values for part in spec.parts))
+        ),
+        "a list of units must be [units, features], and any other part must have three axes": any(
+            len(part.shape) != (2 if part.kind == "units" else 3) for part in spec.parts
+        ),
+        f"its state_size must be from 0 to {MAX_OBSERVATION_VALUES:,}": not 0
+        <= spec.state_size
+        <= MAX_OBSERVATION_VALUES,
         "its seats need different names": len(set(spec.seats)) < seats,
         "its observation_dtype must be float32 or uint8": spec.observation_dtype not in ("float32", "uint8"),
         "its layout must be flat, board or pixels": spec.layout not in ("flat", "board", "pixels"),
@@ -32,7 +53,8 @@ def check_spec(spec: GameSpec) -> None:
         "teams needs one number a seat": spec.teams
         and (len(spec.teams) != seats or not all(isinstance(team, int) for team in spec.teams)),
         "per_point_actions needs a board, and an action for each point": (
-            spec.per_point_actions and (spec.layout != "board" or spec.actions < math.prod(shape[1:]))
+            spec.per_point_actions
+            and (spec.layout != "board" or spec.actions < math.prod(shape[1:]) or not spec.is_discrete)
         ),
         "symmetric needs per_point_actions, and a square board": (
             spec.symmetric and not (spec.per_point_actions and len(set(shape[1:])) == 1)
@@ -51,7 +73,7 @@ def next_turns(spec: GameSpec, batch: GameBatch, games: Integers) -> tuple[Integ
     if not 0 <= seats.min() <= seats.max() < len(spec.seats):
         raise GameError(f"{spec.name} has {len(spec.seats)} seats, but named {sorted(set(seats.tolist()))} to move.")
     observations, masks = observe(spec, batch, games, seats)
-    if not (free := masks.any(1)).all():
+    if not (free := has_choice(spec, masks)).all():
         raise GameError(f"{spec.name} gave {spec.seats[seats[~free][0]]} the move, with a mask that allows nothing.")
     return seats, observations, masks
 
@@ -64,7 +86,14 @@ def observe(spec: GameSpec, batch: GameBatch, games: Integers, seats: Integers) 
     return observations, masks
 
 
-def step(spec: GameSpec, batch: GameBatch, games: Integers, actions: Integers) -> Step:
+def state(spec: GameSpec, batch: GameBatch, games: Integers, seats: Integers) -> Floats:
+    """Call `batch.state`, and check the shape, dtype and values that it returns."""
+    states = batch.state(games, seats)
+    _check_array(spec, "states", states, (len(games), spec.state_size), "float32")
+    return states
+
+
+def step(spec: GameSpec, batch: GameBatch, games: Integers, actions: Actions) -> Step:
     """Call `batch.step`, and check the shapes, dtypes and values that it returns."""
     result = batch.step(games, actions)
     _check_array(spec, "rewards", result.rewards, (len(games), len(spec.seats)), "float32")

@@ -13,6 +13,7 @@ import numpy as np
 from league.errors import InputError
 from league.factories import blaming
 from league.games import checks
+from league.games.actions import random_action
 from league.games.deadline import Deadline
 from league.games.guesses import opposed, slack
 from league.games.protocol import Game, GameBatch, GameSpec
@@ -184,9 +185,11 @@ def _play(
         seats, observations, masks = checks.next_turns(spec, batch, games)
         if (masks > batch.legal(games)).any():
             raise InputError(f"{spec.name} offers {spec.seats[seats[0]]} an action that it does not call legal.")
+        if spec.state_size and not played.trace:
+            checks.state(spec, batch, games, seats)
         checksum = zlib.crc32(observations.tobytes())
         played.masked = played.masked or not masks.all()
-        step = checks.step(spec, batch, games, np.array([random.choice(np.flatnonzero(masks[0]))]))
+        step = checks.step(spec, batch, games, random_action(spec, masks, random))
         played.trace.append(zlib.crc32(step.rewards.tobytes(), checksum))
         played.returns += step.rewards[0]
         played.finished = bool(step.terminated[0] or step.truncated[0])

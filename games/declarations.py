@@ -15,17 +15,26 @@ class Declarations:
     """The declared facts about a game. The fields are the keys of `metadata`, and None means undeclared."""
 
     # The parameters have longer names, since a game may well have its own `teams`.
-    PARAMETERS: ClassVar = {"seat_teams": "teams", "seat_networks": "networks", "board_axes": "axes"}
+    PARAMETERS: ClassVar = {
+        "seat_teams": "teams",
+        "seat_networks": "networks",
+        "board_axes": "axes",
+        "observation_structure": "structure",
+    }
 
     teams: Any = None
     networks: Any = None
     axes: str | None = None
+    structure: Any = None
+    winning_return: float | None = None
     zero_sum: bool | None = None
     hidden_information: bool | None = None
 
     def __post_init__(self) -> None:
         if self.axes not in (None, "chw", "hwc"):
             raise InputError(f"The board's axes must be 'chw', with the planes first, or 'hwc', not {self.axes!r}.")
+        if not isinstance(self.winning_return, int | float | None):
+            raise InputError(f"winning_return must be a number, not {self.winning_return!r}.")
 
     @classmethod
     def take_from(cls, parameters: dict[str, Any]) -> Self:

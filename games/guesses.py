@@ -11,6 +11,7 @@ import numpy as np
 
 from league.factories import short_name, without_parameters
 from league.games import checks
+from league.games.actions import random_action
 from league.games.deadline import Deadline
 from league.games.declarations import numbered
 from league.games.protocol import Flags, Game, GameSpec, Numbers
@@ -176,8 +177,8 @@ def _random_returns(game: Game, is_enough: Callable[[Numbers, int], bool]) -> Nu
                 while not over:
                     if deadline.has_passed() or moves >= (_MOST_MOVES if len(finished) else _MOVES):
                         return finished
-                    legal = np.flatnonzero(checks.next_turns(spec, batch, only)[2][0])
-                    step = checks.step(spec, batch, only, legal[random.integers(len(legal), size=1)])
+                    masks = checks.next_turns(spec, batch, only)[2]
+                    step = checks.step(spec, batch, only, random_action(spec, masks, random))
                     returns = returns + step.rewards[0]
                     moves = moves + 1
                     over = step.terminated[0] or step.truncated[0]

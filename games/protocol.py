@@ -17,24 +17,53 @@ Numbers: TypeAlias = NDArray[np.float64]
 Flags: TypeAlias = NDArray[np.bool_]
 Observations: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
+Actions: TypeAlias = NDArray[Any]  # [G, *spec.action_shape], of spec.action_dtype
+Action: TypeAlias = Any  # one row of those, as an int or as a tuple of floats
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A stretch of a flat observation that has a structure, which the network then follows."""
+
+    kind: Literal["board", "pixels", "units"]
+    start: int  # the index of its first value
+    shape: tuple[int, ...]  # of its values in C order: three axes, or [units, features] for a list of units
+    axes: str = "chw"  # of a board or pixels: "chw" with its planes first, or "hwc"
+    codes: tuple[float, ...] = ()  # on a board of one plane, the values that stand for categories
+
+    @property
+    def end(self) -> int:
+        return self.start + math.prod(self.shape)
+
+    @property
+    def planes_first(self) -> tuple[int, ...]:
+        return (self.shape[2], *self.shape[:2]) if self.axes == "hwc" else self.shape
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GameSpec:
     seats: tuple[str, ...]
     observation_shape: tuple[int, ...]
-    actions: int
+    actions: int = 0  # the number of discrete actions, which is the length of a mask. `factors` sets it.
+    factors: tuple[int, ...] = ()  # for an action made of separate choices, the number of options in each
+    continuous: int = 0  # how many values from -1 to 1 an action has, after its choices if it has any
+    combinations: tuple[int, ...] = ()  # if the actions number all combinations of such choices, the last one fastest
+    parts: tuple[Part, ...] = ()  # the boards, pixels and lists of units inside a flat observation
     observation_dtype: str = "float32"  # or uint8
     layout: Literal["flat", "board", "pixels"] = "flat"  # the last two are [planes, H, W]
     zero_sum: bool = False  # the returns have a constant sum, so winning has a meaning
     return_sum: float = 0.0  # that sum
     hidden_information: bool = False  # or simultaneous moves: either way, good play may have to be random
     return_bound: float | None = None  # no return is further from zero, if that is known
+    winning_return: float | None = None  # where the seats play against the game itself, the least that a win pays
+    cooperative: bool = False  # the seats gain and lose together
+    state_size: int = 0  # the number of values in the batch's `state`, which only a team's critic sees
     seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
     sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
     teams: tuple[int, ...] = ()  # by seat: one player takes all the seats of a team. If empty, each side is a team
     per_point_actions: bool = False  # on a board, action r * W + c plays at row r, column c
     symmetric: bool = False  # with per-point actions: a square board plays alike when it is turned or reflected
+    symmetries: tuple[int, ...] = ()  # of another board, as `games.symmetries` numbers and verifies them
     ownership: bool = False  # with per-point actions: a finished game gives each point an owner, and more is better
     head_starts: tuple[float, ...] = ()  # with ownership: by seat, the points added to its lead as a handicap
     frames: int = 1  # how many of a library's observations are stacked into one
@@ -44,6 +73,38 @@ class GameSpec:
     axes: str = ""  # of a library's three-dimensional observation: "chw" with its planes first, or "hwc"
     adapter_version: int = 1  # of the way that environments are read. A stored game is always read as it first was
 
+    def __post_init__(self) -> None:
+        if self.factors:
+            object.__setattr__(self, "actions", sum(self.factors))
+
+    @property
+    def has_winners(self) -> bool:
+        """Whether a win rate means something."""
+        return self.zero_sum or self.winning_return is not None
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether an action is one integer. Any other is a row of floats: each choice, then the continuous values."""
+        return not (self.factors or self.continuous)
+
+    @property
+    def choices(self) -> tuple[int, ...]:
+        """The number of options in each discrete choice of an action. A mask has their flags end to end."""
+        return self.factors or ((self.actions,) if self.actions else ())
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return () if self.is_discrete else (len(self.choices) + self.continuous,)
+
+    @property
+    def action_dtype(self) -> str:
+        return "int64" if self.is_discrete else "float32"
+
+    @property
+    def logits(self) -> int:
+        """How many a network gives: one for each flag of a mask, then the continuous means, then their log scales."""
+        return self.actions + 2 * self.continuous
+
     @property
     def final_targets(self) -> dict[str, tuple[int, ...]]:
         """The shape of each array that a finished game gives a seat to predict, besides its return."""
@@ -51,13 +112,17 @@ class GameSpec:
 
     def fits(self, other: "GameSpec") -> bool:
         """Whether a network for this game can play the other."""
-        keys = ("observation_shape", "observation_dtype", "layout", "actions", "sides")
+        keys = ("observation_shape", "observation_dtype", "layout", "actions", "factors", "continuous", "sides")
         return all(getattr(self, key) == getattr(other, key) for key in keys)
 
     def team_of(self, seat: int) -> list[int]:
         """The seats that a player takes along with this one."""
         teams = self.teams or self.sides
         return [other for other, team in enumerate(teams) if team == teams[seat]] or [seat]
+
+    def partners_of(self, seat: int) -> list[int]:
+        """The seats that gain and lose with this one, itself included."""
+        return list(range(len(self.seats))) if self.cooperative else self.team_of(seat)
 
     def side_of(self, seat: int) -> list[int]:
         """The seats that share this one's network, where there are several networks."""
@@ -72,13 +137,14 @@ class Step:
     terminated: Flags  # [G], over by the rules
     truncated: Flags  # [G], cut short, so that the future still has a value
     truncated_seats: Flags | None = None  # [G, seats], where the seats of a game that is over ended differently
+    absent_seats: Flags | None = None  # [G, seats], those that were out of the game before this move, as the dead are
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
     """A finished game, with all that is needed to play it again."""
 
-    actions: Sequence[int]
+    actions: Sequence[Action]
     players: Sequence[str]  # by seat
     seed: int = 0
     returns: Sequence[float] = ()
@@ -113,11 +179,21 @@ class GameBatch(ABC):
         """What those seats see, [G, *observation_shape], and the actions a policy may choose, [G, actions]."""
 
     @abstractmethod
-    def step(self, games: Integers, actions: Integers) -> Step:
+    def step(self, games: Integers, actions: Actions) -> Step:
         """Play one action in each game."""
 
     def close(self) -> None:  # noqa: B027
         """Release what the games hold, such as a simulator's process. The batch is not used again."""
+
+    def state(self, games: Integers, seats: Integers) -> Floats:
+        """All that is true of each game, [G, state_size], which may be told from those seats' point of view."""
+        raise NotImplementedError
+
+    def library_view(self, game: int) -> tuple[Any, Any]:
+        """The observation and the mask of the seat to move, as the game's own library gives them."""
+        games = np.array([game])
+        observations, masks = self.observe(games, self.to_move(games))
+        return observations[0], masks[0]
 
     def legal(self, games: Integers) -> Flags:
         """What the rules let the seat to move do, [G, actions]. This may be more than a policy is offered."""
@@ -211,8 +287,12 @@ class Game(ABC):
         """Warnings for `league games check`, about what the protocol hides from it."""
         return []
 
-    def library_action(self, action: int, seat: int) -> Any:
+    def library_action(self, action: Action, seat: int) -> Any:
         """One of our actions as the game's own library takes it."""
+        return action if self.spec.is_discrete else np.array(action, np.float32)
+
+    def own_action(self, action: Any, seat: int) -> Action:
+        """The reverse of `library_action`. It may raise ValueError, TypeError or LookupError for what is no action."""
         return action
 
 

@@ -69,7 +69,7 @@ def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
                 return {}
             frames[moves] = frame if isinstance(frame, str) else _picture(frame)
         if moves < total:
-            returns += batch.step(only, np.array([episode.actions[moves]])).rewards[0]
+            returns += batch.step(only, np.array([episode.actions[moves]], game.spec.action_dtype)).rewards[0]
     return frames if np.allclose(returns, episode.returns, atol=0) else {}
 
 

@@ -27,6 +27,9 @@ def make_game(name: str, stored: GameSpec | None = None) -> Game:
     check_spec(game.spec)
     with blaming(game.spec.name):
         game.spec = with_guesses(game, stored)
+    if stored and stored.fits(game.spec):  # These were measured when the run began.
+        cooperative = stored.cooperative and not game.spec.zero_sum
+        game.spec = dataclasses.replace(game.spec, cooperative=cooperative, symmetries=stored.symmetries)
     return game
 
 
@@ -45,6 +48,7 @@ def installed_games() -> dict[str, list[str]]:
 
     return {
         "go": [f"go{size}" for size in range(5, 20)],
+        "battle": ["battle", "battle(enemy=self)"],
         "openspiel": [f"openspiel:{name}" for name in openspiel.names()],
         **{library: [f"{library}:{name}" for name in catalogue.names(library)] for library in _ENVIRONMENT_LIBRARIES},
     }
@@ -57,6 +61,8 @@ def _make(text: str, stored: GameSpec | None) -> Game:
         return _users_own(*split_parameters(text), stored)
     if re.fullmatch(r"go\d{1,3}(\(.*)?", text):
         return _go(*split_parameters(text))
+    if without_parameters(text) == "battle":
+        return _battle(split_parameters(text)[1])
     if text.endswith(".py"):
         raise InputError(f"Name the class or function in it too, as in {text}:MyGame.")
     if text == "go":
@@ -72,7 +78,7 @@ def _make(text: str, stored: GameSpec | None) -> Game:
     family = description.partition("(")[0]
     if openspiel.has(family):
         return openspiel.load(description, stored)
-    known = {"go9", "go13", "go19", *openspiel.names()} - {"go"}
+    known = {"battle", "go9", "go13", "go19", *openspiel.names()} - {"go"}
     if description == text:
         from league.games.adapters.farama import catalogue
 
@@ -98,6 +104,14 @@ def _go(name: str, parameters: dict[str, Any]) -> Game:
     return game
 
 
+def _battle(parameters: dict[str, Any]) -> Game:
+    from league.games.battle.game import Battle
+
+    for key in parameters.keys() - {"units", "enemy"}:
+        raise InputError(f"battle has no parameter '{key}'. It takes units and enemy.")
+    return Battle(**parameters)
+
+
 def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -> Game:
     """Call a user's factory, and adapt the environment, OpenSpiel game or `league.Game` that it returns."""
     from league.games.adapters.farama.game import EnvironmentGame, Options, environment_class
@@ -120,7 +134,7 @@ def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -
                 f"league keeps {' and '.join(ours)} for PettingZoo and Gymnasium games, and {name} is neither."
             )
         if isinstance(made, Game):
-            if declared.networks or declared.axes:
+            if declared.networks or declared.axes or declared.structure:
                 raise InputError(f"{name} is a league.Game, whose GameSpec sets its networks and its axes.")
             spec = made.spec
             teams = declared.team_numbers(spec.seats) or spec.teams

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import InputError
+from league.games.actions import random_actions
 from league.games.deadline import Deadline
 from league.games.protocol import Flags, Floats, Game, Integers, Observations
 
@@ -98,7 +99,7 @@ class SeatFinder:
                 turns.append((movers, observations, masks))
                 if deadline.has_passed():
                     break
-                step = batch.step(live, (random.random(masks.shape) * masks).argmax(1))
+                step = batch.step(live, random_actions(self._game.spec, masks, random))
                 if len(over := live[step.terminated | step.truncated]):
                     batch.reset(over, random.integers(2**31, size=len(over)))
         movers, observations, masks = map(np.concatenate, zip(*turns, strict=True))

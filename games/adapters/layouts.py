@@ -1,5 +1,6 @@
 """Converts a library's observations to league's layouts: a board or pixels with the planes first, or a flat vector."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from league.games.protocol import Observations
+from league.games.protocol import Observations, Part
 
 _SMALLEST_BOARD = 4  # on a smaller board, a dense layer does as well as convolutions and costs less
 _SMALLEST_PICTURE = 32
@@ -27,15 +28,15 @@ class Layout:
             shape = (1, *shape)
             axes = "chw"
         self.kind: Literal["flat", "board", "pixels"] = "flat"
-        self._source = shape
+        self.source_shape = shape
         self._marks = marks
         self._frames = frames
         frame: tuple[int, ...] = (math.prod(shape),)
         if len(shape) == 3:
             self._axes = (2, 0, 1) if axes == "hwc" else (0, 1, 2)
             planes, *extent = (shape[axis] for axis in self._axes)
-            if min(extent) >= _SMALLEST_BOARD:
-                self.kind = "pixels" if min(extent) >= _SMALLEST_PICTURE and (is_uint8 or planes <= 4) else "board"
+            self.kind = kind_of_planes((planes, *extent), is_uint8)
+            if self.kind != "flat":
                 self._stride = math.ceil(max(extent) / _LARGEST_PICTURE) if self.kind == "pixels" else 1
                 frame = (planes, *(math.ceil(length / self._stride) for length in extent))
         self.dtype = "uint8" if self.kind == "pixels" and is_uint8 else "float32"
@@ -50,18 +51,23 @@ class Layout:
             flat = rows.reshape(len(rows), -1)
             arranged[:, start : start + flat.shape[1]] = flat
         else:
-            planes = rows.reshape(len(rows), *self._source).transpose(0, *(axis + 1 for axis in self._axes))
+            planes = rows.reshape(len(rows), *self.source_shape).transpose(0, *(axis + 1 for axis in self._axes))
             arranged[:, start:end] = planes[:, :, :: self._stride, :: self._stride]
         if self._marks:
             arranged[np.arange(len(rows)), end + np.asarray(seats)] = 255 if self.dtype == "uint8" else 1
         return arranged
+
+    def in_each_frame(self, parts: Sequence[Part]) -> tuple[Part, ...]:
+        """Return the parts of a flat observation, given those of one frame."""
+        starts = range(0, self._depth * self._frames, self._depth)
+        return tuple(dataclasses.replace(part, start=start + part.start) for start in starts for part in parts)
 
     def describe(self, source: str) -> str:
         """Describe in words what `arrange` does to the observation that `source` names."""
         if self.kind == "flat":
             steps = [f"flattened in C order, and padded with zeros to {self._depth} values if it is shorter"]
         else:
-            steps = [f"shaped {list(self._source)}"]
+            steps = [f"shaped {list(self.source_shape)}"]
             if self._axes[0] != 0:
                 steps.append("with its last axis moved first")
             if self._stride > 1:
@@ -73,6 +79,14 @@ class Layout:
             one = 255 if self.dtype == "uint8" else 1
             steps.append(f"followed by {marks} of 0, but for {one} in the one for the seat to move")
         return f"{source}, {', '.join(steps)}."
+
+
+def kind_of_planes(shape: Sequence[int], is_uint8: bool) -> Literal["flat", "board", "pixels"]:
+    """Return how a network should read an array of [planes, H, W]."""
+    planes, *extent = shape
+    if min(extent) < _SMALLEST_BOARD:
+        return "flat"
+    return "pixels" if min(extent) >= _SMALLEST_PICTURE and (is_uint8 or planes <= 4) else "board"
 
 
 def guess_axes(shape: Sequence[int], actions: int, sample: Callable[[], Sequence[NDArray[Any]]]) -> str:

@@ -278,6 +278,10 @@ class OpenSpielBatch(GameBatch):
         rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))
         return Step(rewards, terminated=np.array(over, np.bool_), truncated=np.zeros(len(games), np.bool_))
 
+    def library_view(self, game: int) -> tuple[Any, Any]:
+        running = self._running[game]
+        return running.state.clone(), running.state.legal_actions_mask(running.seat)
+
     def render(self, game: int) -> str:
         return str(self._running[game].state)
 

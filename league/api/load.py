@@ -10,6 +10,7 @@ import numpy as np
 from league.core.policy import PROBABILITIES, Decision, Policy, Request, playing_temperature
 from league.errors import InputError
 from league.eval.teams import teams_of
+from league.games.actions import as_values, has_choice
 from league.games.adapters.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
@@ -70,13 +71,13 @@ class Agent:
             )
         number = self._seats.find(observation, seat, matters=bool(self._policy.memory) or self.spec.frames > 1)
         seen, mask = self._game.translate(observation, action_mask, number)
-        if not mask.any():
+        if not has_choice(self.spec, mask[None])[0]:
             raise InputError("The action mask allows nothing.")
         marks = len(self.spec.seats) * self.spec.seat_marks
         self._stacks[number] = seen = stack_frames(seen, self._stacks.get(number), self.spec.frames, marks)
         decision = self._choose(self._policy, seen, mask, self._memory_of(number))
         self._memories[number] = decision.memories
-        return self._game.library_action(int(decision.actions[0]), number)
+        return self._game.library_action(as_values(decision.actions)[0], number)
 
     def as_openspiel_policy(self) -> Any:
         """Return the agent as an `open_spiel.python.policy.Policy`, which OpenSpiel's own tools accept."""
@@ -107,7 +108,8 @@ class Agent:
         for weight, policy in parts_of(self._policy):
             memories = np.zeros((len(masks), policy.memory), np.float32)
             decision = policy.submit(Request(observations.copy(), masks, memories, extras=(PROBABILITIES,))).result()
-            weighted.append(weight * decision.extras[PROBABILITIES])
+            reals = decision.actions.reshape(len(masks), -1)[:, len(self.spec.choices) :]
+            weighted.append(weight * np.column_stack([decision.extras[PROBABILITIES], reals]))
         return np.asarray(np.sum(weighted, axis=0), np.float32)
 
     def _probabilities(self, state: Any, seat: int) -> dict[int, float]:

@@ -10,7 +10,7 @@ from torch import Tensor
 from league.bench.timing import per_second
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks.base import Heads
+from league.networks.base import Heads, Seen
 from league.networks.devices import CPU
 from league.networks.factory import make_network
 
@@ -27,7 +27,9 @@ class BareRates:
         network = make_network(spec, settings)
 
         def outputs(rows: Tensor) -> Heads:
-            return CPU.unroll(network, rows, torch.zeros(len(rows), 0), torch.ones(len(rows), dtype=torch.int64))[0]
+            return CPU.unroll(network, Seen(rows), torch.zeros(len(rows), 0), torch.ones(len(rows), dtype=torch.int64))[
+                0
+            ]
 
         @torch.inference_mode()
         def forward(rows: Tensor) -> int:

@@ -31,15 +31,12 @@ def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]
 
 
 def _goes_by_return(values: Mapping[str, float]) -> bool:
-    """Return whether to show returns and not wins, which is so if stakes vary or the game is not zero-sum.
-
-    If the metrics do not say, returns are shown when games were played and no wins were counted.
-    """
+    """Return whether to show returns and not wins, which is so if stakes vary or the game has no winners."""
     if values.get("stakes_vary"):
         return True
-    if "zero_sum" in values:
-        return not values["zero_sum"]
-    return values.get("games") != 0 and not any(key.startswith("win_rate_") for key in values)
+    if any(key.startswith("win_rate_") for key in values):
+        return False
+    return not values["zero_sum"] if "zero_sum" in values else values.get("games") != 0
 
 
 def _rate(values: Mapping[str, float], seat: str, by_return: bool) -> str:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
+from league.games.measures import Measures
 from league.games.protocol import Game, GameSpec
 
 Preset: TypeAlias = dict[str, Any]  # values, by dotted key
@@ -52,6 +53,7 @@ PER_POINT: Preset = {
 _PER_POINT_GROWTH = {0: 1, 10e6: 2, 60e6: 4}
 # In other games the network is cheaper, so more games share each message, and batches are larger.
 GENERAL: Preset = {
+    "network.version": 2,
     "actors.in_flight": 256,
     "learner.batch_size": 1024,
     "learner.unroll_length": 32,
@@ -123,7 +125,7 @@ BEST_RESPONSE: Preset = {
 }
 
 
-def presets_for(game: Game, on_gpu: bool = False, work: float = 0) -> dict[str, Preset]:
+def presets_for(game: Game, measures: Measures, on_gpu: bool = False, work: float = 0) -> dict[str, Preset]:
     """Return the presets that apply to a game, by name. Later ones win. `work` is from `sizing.work`."""
     spec = game.spec
     candidates = _for_per_point_board(work) if spec.per_point_actions else _for_other_game(spec, game.stepped_in_python)

@@ -8,6 +8,7 @@ from league.config import sizing
 from league.config.loading import flattened, learner_settings, merged, validated
 from league.config.presets import Preset, presets_for
 from league.config.settings import LearnerSettings, Settings
+from league.games.measures import Measures, measure
 from league.games.protocol import Game
 
 Layers: TypeAlias = Mapping[str, Mapping[str, Any]]  # values by their source, such as a flag. Later sources win.
@@ -31,14 +32,21 @@ def resolve(
     own_presets: Callable[[Mapping[str, Any]], Mapping[str, Preset]],
     cpus: int,
     on_gpu: bool = False,
+    measures: Measures | None = None,
 ) -> Resolved:
     """Lay a user's layers over the game's presets. `own_settings` and `own_presets` are the algorithm's."""
     asked = validated(merged(*layers.values()))
-    presets = presets_for(game, on_gpu, sizing.work(asked, game.spec, cpus))
+    measures = measures or measure(game)
+    presets = presets_for(game, measures, on_gpu, sizing.work(asked, game.spec, cpus))
     presets |= own_presets(merged(*presets.values()))
     under: dict[str, Mapping[str, Any]] = {f"preset: {name}": preset for name, preset in presets.items()}
     under["this machine's memory"] = sizing.memory_limits(merged(*presets.values()), game.spec)
     under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
+    given = merged(*layers.values())
+    if "learner.entropy" in given:
+        under["learner.entropy"] = {"learner.entropy_target": 0.0}
+    if asked.network.factory:
+        under["your network"] = {"network.core": "none", "network.critic": False}
     layers = under | dict(layers)
 
     values = merged(*layers.values())

@@ -48,7 +48,13 @@ class NetworkSettings(Section):
     )
     core_size: int = Field(64, ge=1, le=4096, description="Units in that core.")
     symmetric: bool = Field(
-        True, description="Share weights between the rotations and reflections of a board that declares them."
+        True, description="Share weights between the rotations and reflections of a board that has them."
+    )
+    critic: bool = Field(
+        False, description="Give the learner a critic of its own, which also sees the game's whole state if it has one."
+    )
+    version: int = Field(
+        1, ge=1, le=2, description="2 normalises observations and follows their structure. 1 reads them as they come."
     )
     factory: str = Field("", description="[Your own network](extending.md#a-network). `--network` sets it.")
 
@@ -113,7 +119,17 @@ class LearnerSettings(Section):
     discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
     value_lambda: float = Field(0.92, ge=0, le=1, description="The λ of the value targets and auxiliary targets.")
     advantage_lambda: float = Field(0.5, ge=0, le=1, description="The λ of the advantages.")
-    entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus.")
+    entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus. With a target, its least weight.")
+    entropy_target: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="[The least randomness](algorithms.md#exploration) at the start, which the entropy bonus is raised "
+        "to keep. 0 is off, as it is if you set `entropy` alone.",
+    )
+    final_entropy_target: float = Field(
+        0.0, ge=0, le=1, description="That at the end of the budget. It moves linearly."
+    )
     barrier: float = Field(0.0, ge=0, description="Weight of a log barrier, which keeps every legal action in play.")
     final_entropy: float = Field(
         1.0,

@@ -25,6 +25,8 @@ _FIXED_FOR_A_RUN = (
     "network.core",
     "network.core_size",
     "network.symmetric",
+    "network.critic",
+    "network.version",
     "learner.optimiser",
 )
 _MAY_NAME_CODE = {  # each with the flag that gives it

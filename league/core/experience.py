@@ -49,6 +49,9 @@ class ExperienceSpec:
     memory: int = 0
     from_policy: Mapping[str, ArraySpec] = field(default_factory=dict)  # extras to record with each decision
     early_stop: EarlyStop | None = None
+    with_last_masks: bool = False  # for a network that reads masks, that of the observation to bootstrap from
+    with_states: bool = False  # the game's whole state beside each observation, for a team's critic
+    discount: float = 1.0  # on the rewards that a seat shares with its partners after it has left the game
 
     @property
     def extras(self) -> tuple[str, ...]:
@@ -63,12 +66,14 @@ class ExperienceSpec:
             "lengths": ArraySpec((), "int64", 1, self.unroll_length),
             "terminated": ArraySpec((), "bool"),
             "memories": ArraySpec((self.memory,)),  # before the first decision
+            **({"last_masks": ArraySpec((self.game.actions,), "bool")} if self.with_last_masks else {}),
             **{name: ArraySpec(shape) for name, shape in self.game.final_targets.items()},
         }
 
     @property
     def per_observation(self) -> dict[str, ArraySpec]:
-        return {"observations": ArraySpec(self.game.observation_shape, self.game.observation_dtype)}
+        arrays = {"observations": ArraySpec(self.game.observation_shape, self.game.observation_dtype)}
+        return arrays | {"states": ArraySpec((self.game.state_size,))} if self.with_states else arrays
 
     @property
     def per_decision(self) -> dict[str, ArraySpec]:
@@ -77,7 +82,7 @@ class ExperienceSpec:
         reward = _LARGEST_FLOAT32 if bound is None else min(_LARGE * max(1, bound), _LARGEST_FLOAT32)
         return {
             "masks": ArraySpec((self.game.actions,), "bool"),
-            "actions": ArraySpec((), "int64", 0, self.game.actions - 1),
+            "actions": ArraySpec(self.game.action_shape, self.game.action_dtype, -1, max(1, self.game.actions - 1)),
             "rewards": ArraySpec((), "float32", -reward, reward),
             VERSIONS: ArraySpec((), "int64", 0, 2.0**62),
             **self.from_policy,
@@ -118,6 +123,12 @@ class Experience:
     def observed(self) -> Integers:
         """The number of observations in each trajectory, [N]."""
         return self.lengths + ~self.terminated
+
+    def masks_by_observation(self) -> Flags:
+        """Return a mask for each observation, [R, actions]. It needs the spec's `with_last_masks`."""
+        goes_on = ~self.terminated
+        last_masks = self.per_trajectory["last_masks"][goes_on]
+        return np.insert(self.per_decision["masks"], self.lengths.cumsum()[goes_on], last_masks, axis=0)
 
     def packed(self) -> Arrays:
         return self.per_trajectory | self.per_observation | self.per_decision

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from league.games.protocol import Arrays, Flags, Floats, GameBatch, GameSpec, Integers, Observations
+from league.games.protocol import Action, Actions, Arrays, Flags, Floats, GameBatch, GameSpec, Integers, Observations
 
 RESIGN = -1  # an action that only an engine plays
 PROBABILITIES = "probabilities"  # an extra that any network gives: [B, actions]
@@ -21,7 +21,8 @@ class Positions:
     batch: GameBatch
     games: Integers  # [B], indices in the batch
     seats: Integers  # [B]
-    histories: Sequence[list[int]]  # the actions so far, for every game of the batch
+    histories: Sequence[list[Action]]  # the actions so far, for every game of the batch
+    spec: GameSpec
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ class Request:
 class Decision:
     """The answer to a request."""
 
-    actions: Integers  # [B]
+    actions: Actions
     memories: Floats  # [B, memory], to be sent back with each seat's next observation
     extras: Arrays = field(default_factory=dict)  # each [B, ...]: those of the wanted ones that this policy has
 
@@ -74,7 +75,8 @@ class Decision:
     @classmethod
     def gathered(cls, request: Request, parts: Sequence[tuple[Integers, "Decision"]]) -> Self:
         """Join decisions that each answer some rows of a request. An extra is zero in rows whose part lacks it."""
-        actions, memories = np.empty(len(request), np.int64), request.memories.copy()
+        first, memories = parts[0][1].actions, request.memories.copy()
+        actions = np.empty((len(request), *first.shape[1:]), first.dtype)
         extras: Arrays = {}
         for rows, part in parts:
             actions[rows], memories[rows] = part.actions, part.memories
@@ -113,6 +115,6 @@ def playing_temperature(spec: GameSpec) -> float:
     """Return the temperature at which checkpoints play.
 
     At 0.2 a policy is nearly as strong as its top action, and its games still differ. Where information is hidden,
-    good play has to be random, so the policy is left as it is.
+    good play against an opponent has to be random, so the policy is left as it is.
     """
-    return 1.0 if spec.hidden_information else 0.2
+    return 1.0 if spec.hidden_information and not spec.cooperative else 0.2

@@ -3,9 +3,10 @@
 import numpy as np
 
 from league.core.experience import Experience, ExperienceSpec, places
+from league.core.partners import PartnersRewards
 from league.core.rollout import Move
 from league.games import checks
-from league.games.protocol import Arrays, Flags, GameBatch, Integers
+from league.games.protocol import Arrays, Flags, Floats, GameBatch, Integers, Observations
 
 NOBODY = -1  # in place of a member's number, for a seat that is not recorded
 
@@ -16,17 +17,19 @@ class Recorder:
     def __init__(self, spec: ExperienceSpec, batch: GameBatch, size: int) -> None:
         self._spec, self._batch = spec, batch
         seats = (size, len(spec.game.seats))
-        self._observations = spec.per_observation["observations"].zeros(*seats, spec.unroll_length + 1)
+        self._seen = {name: each.zeros(*seats, spec.unroll_length + 1) for name, each in spec.per_observation.items()}
         self._decisions = {name: each.zeros(*seats, spec.unroll_length) for name, each in spec.per_decision.items()}
         self._first_memories = np.zeros((*seats, spec.memory), np.float32)
         self._lengths = np.zeros(seats, np.int64)
         self._members = np.full(seats, NOBODY)
+        self._partners = PartnersRewards(spec.game, size, spec.discount)
         self.to_the_end = np.ones(size, np.bool_)  # by game, whether it is exempt from the early stop
 
     def begin(self, games: Integers, seeds: Integers, members: Integers) -> None:
         """Note new games. `members`, [G, seats], is the live member that learns from each seat, or NOBODY."""
         self._members[games] = members
         self._lengths[games] = self._first_memories[games] = 0
+        self._partners.begin(games)
         if self._spec.early_stop:
             self.to_the_end[games] = seeds % self._spec.early_stop.whole_every == 0
 
@@ -39,14 +42,14 @@ class Recorder:
         complete = self._cut_before(move)
         games, seats = move.games, move.seats
         now = games, seats, self._lengths[games, seats]
-        self._observations[now] = move.request.observations
+        self._see(now, move.request.observations, move.states)
         given = {"masks": move.request.masks, "actions": move.decision.actions, **move.decision.extras}
         for name, buffer in self._decisions.items():
             buffer[now] = given.get(name, 0)  # Rewards come below, and a scripted player gives no extras.
         self._lengths[games, seats] += self._members[games, seats] != NOBODY
 
         # A reward goes to the last decision of the seat that it reached, whoever moved.
-        recording, rewards = self._lengths[games] > 0, move.step.rewards
+        recording, rewards = self._lengths[games] > 0, self._partners.rewards(move)
         rows, paid = np.nonzero((rewards != 0) & recording)
         self._decisions["rewards"][games[rows], paid, self._lengths[games[rows], paid] - 1] += rewards[rows, paid]
         return complete + self._finish(move, recording)
@@ -55,13 +58,14 @@ class Recorder:
         """Return the unfinished trajectories."""
         filled = self._filled()
         decisions = {name: buffer[filled] for name, buffer in self._decisions.items()}
-        return decisions | self._counters() | {"observations": self._observations[:, :, :-1][filled]}
+        return decisions | self._counters() | {name: buffer[:, :, :-1][filled] for name, buffer in self._seen.items()}
 
     def restore(self, state: Arrays) -> None:
         for name, array in self._counters().items():
-            array[...] = state[name]
+            array[...] = state.get(name, array)  # Format 3 has no discounts.
         filled = self._filled()
-        self._observations[:, :, :-1][filled] = state["observations"]
+        for name, buffer in self._seen.items():
+            buffer[:, :, :-1][filled] = state[name]
         for name, buffer in self._decisions.items():
             buffer[filled] = state[name]
 
@@ -71,7 +75,13 @@ class Recorder:
             "members": self._members,
             "memories": self._first_memories,
             "to the end": self.to_the_end,
+            "discounts": self._partners.discounts,
         }
+
+    def _see(self, places: tuple[Integers, ...], observations: Observations, states: Floats | None) -> None:
+        self._seen["observations"][places] = observations
+        if states is not None:
+            self._seen["states"][places] = states
 
     def _filled(self) -> Flags:
         return np.asarray(np.arange(self._spec.unroll_length) < self._lengths[:, :, None])
@@ -85,8 +95,9 @@ class Recorder:
             stops = (move.decision.extras[rule.signal] > rule.above) & ~self.to_the_end[games] & (lengths > 0)
         if not (cut := stops | (lengths == self._spec.unroll_length)).any():
             return []
-        self._observations[games[cut], seats[cut], lengths[cut]] = move.request.observations[cut]
-        experience = self._take(games[cut], seats[cut], terminated=np.zeros(cut.sum(), np.bool_))
+        states = None if move.states is None else move.states[cut]
+        self._see((games[cut], seats[cut], lengths[cut]), move.request.observations[cut], states)
+        experience = self._take(games[cut], seats[cut], np.zeros(cut.sum(), np.bool_), move.request.masks[cut])
         self._first_memories[games[cut], seats[cut]] = move.request.memories[cut]
         self._members[games[stops], seats[stops]] = NOBODY
         return [experience]
@@ -98,12 +109,15 @@ class Recorder:
             return []
         games, step = move.games[rows], move.step
         truncated = ~step.terminated[rows] if step.truncated_seats is None else step.truncated_seats[rows, seats]
+        masks = np.zeros((len(games), self._spec.game.actions), np.bool_)
         if truncated.any():
             last = games[truncated], seats[truncated]
-            self._observations[(*last, self._lengths[last])] = checks.observe(self._spec.game, self._batch, *last)[0]
-        return [self._take(games, seats, terminated=~truncated)]
+            observations, masks[truncated] = checks.observe(self._spec.game, self._batch, *last)
+            states = checks.state(self._spec.game, self._batch, *last) if self._spec.with_states else None
+            self._see((*last, self._lengths[last]), observations, states)
+        return [self._take(games, seats, ~truncated, masks)]
 
-    def _take(self, games: Integers, seats: Integers, terminated: Flags) -> Experience:
+    def _take(self, games: Integers, seats: Integers, terminated: Flags, last_masks: Flags) -> Experience:
         def rows(lengths: Integers) -> tuple[Integers, Integers, Integers]:
             trajectories, steps = places(lengths)
             return games[trajectories], seats[trajectories], steps
@@ -116,13 +130,15 @@ class Recorder:
             "terminated": terminated,
             "memories": self._first_memories[games, seats],
         }
+        if self._spec.with_last_masks:
+            per_trajectory["last_masks"] = last_masks
         for name, shape in self._spec.game.final_targets.items():
             per_trajectory[name] = np.zeros((len(games), *shape), np.float32)
             for row in np.flatnonzero(terminated):
                 per_trajectory[name][row] = self._batch.final_target(name, games[row], seats[row])
-        decided = rows(lengths)
+        decided, observed = rows(lengths), rows(lengths + ~terminated)
         return Experience(
             per_trajectory,
-            {"observations": self._observations[rows(lengths + ~terminated)]},
+            {name: buffer[observed] for name, buffer in self._seen.items()},
             {name: buffer[decided] for name, buffer in self._decisions.items()},
         )

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from league.core.policy import RESIGN, Decision, Pending, Policy, Positions, Request
 from league.games import checks
-from league.games.protocol import Arrays, Flags, GameBatch, GameSpec, Integers, Step
+from league.games.actions import are_legal, as_values
+from league.games.protocol import Action, Actions, Arrays, Flags, Floats, GameBatch, GameSpec, Integers, Step
 
 _NO_GAMES = np.zeros(0, np.int64)
 
@@ -25,6 +26,7 @@ class Move:
     step: Step
     resigned_games: Integers
     resigned_seats: Integers
+    states: Floats | None = None  # [G, state_size], before the actions, if the rollout reads them
 
     @property
     def is_over(self) -> Flags:
@@ -45,11 +47,12 @@ class Rollout:
         policy: Policy,
         extras: tuple[str, ...] = (),
         keeps_histories: bool = False,
+        reads_states: bool = False,
     ) -> None:
-        """Engines and replays need histories, which cost a little for each move."""
+        """Engines and replays need histories, and a team's critic needs states. Each costs a little for each move."""
         self._spec, self.batch = spec, batch
         self._policy, self._extras = policy, extras
-        self._keeps_histories = keeps_histories
+        self._keeps_histories, self._reads_states = keeps_histories, reads_states
         self._asked: deque[tuple[Integers, Integers, Request, Pending]] = deque()
         seats = (size, len(spec.seats))
         self._memories = np.zeros((*seats, policy.memory), np.float32)
@@ -57,7 +60,7 @@ class Rollout:
         self.seeds = np.zeros(size, np.int64)
         self.returns = np.zeros(seats)
         self.lengths = np.zeros(size, np.int64)
-        self.histories: list[list[int]] = [[] for _ in range(size)]  # each game's actions
+        self.histories: list[list[Action]] = [[] for _ in range(size)]  # each game's actions
         self.checksums = [0] * size  # of each game's observations, kept along with its history
 
     def begin(self, games: Integers, seeds: Integers, matchups: ArrayLike) -> None:
@@ -72,6 +75,7 @@ class Rollout:
 
     def ask(self, games: Integers) -> None:
         seats, observations, masks = checks.next_turns(self._spec, self.batch, games)
+        positions = Positions(self.batch, games, seats, self.histories, self._spec) if self._keeps_histories else None
         request = Request(
             observations,
             masks,
@@ -79,7 +83,7 @@ class Rollout:
             temperature=None,
             extras=self._extras,
             members=self._matchups[games, seats].tolist(),
-            positions=Positions(self.batch, games, seats, self.histories) if self._keeps_histories else None,
+            positions=positions,
         )
         self._asked.append((games, seats, request, self._policy.submit(request)))
 
@@ -88,14 +92,15 @@ class Rollout:
         games, seats, request, pending = self._asked.popleft()
         decision = pending.result()
         resigned_games = resigned_seats = _NO_GAMES
-        if (resigns := decision.actions == RESIGN).any():
+        if self._spec.is_discrete and (resigns := decision.actions == RESIGN).any():
             resigned_games, resigned_seats = games[resigns], seats[resigns]
             self._score_resignations(resigned_games, resigned_seats)
             rows = np.flatnonzero(~resigns)
             games, seats, request, decision = games[rows], seats[rows], request.rows(rows), decision.rows(rows)
         self._memories[games, seats] = decision.memories
+        states = checks.state(self._spec, self.batch, games, seats) if self._reads_states and len(games) else None
         step = self._play(games, request.observations, decision.actions)
-        return Move(games, seats, request, decision, step, resigned_games, resigned_seats)
+        return Move(games, seats, request, decision, step, resigned_games, resigned_seats, states)
 
     def state(self) -> Arrays:
         """Return what `replay` needs. A game itself cannot be stored, so this holds its seed and its actions."""
@@ -103,7 +108,7 @@ class Rollout:
         return {
             "seeds": self.seeds,
             "lengths": self.lengths,
-            "actions": np.array([action for history in self.histories for action in history], np.int64),
+            "actions": np.array([action for history in self.histories for action in history], self._spec.action_dtype),
             "checksums": np.array(self.checksums, np.int64),
             "memories": self._memories,
         }
@@ -116,7 +121,7 @@ class Rollout:
             going = games[lengths[games] > move]
             _, observations, masks = checks.next_turns(self._spec, self.batch, going)
             actions = state["actions"][starts[going] + move]
-            if not masks[np.arange(len(going)), actions].all():
+            if not are_legal(self._spec, masks, actions).all():
                 return False
             step = self._play(going, observations, actions)
             if (step.terminated | step.truncated).any():
@@ -124,12 +129,12 @@ class Rollout:
         self._memories[games] = state["memories"][games]
         return np.array_equal(np.take(self.checksums, games), state["checksums"][games])
 
-    def _play(self, games: Integers, observations: np.ndarray, actions: Integers) -> Step:
+    def _play(self, games: Integers, observations: np.ndarray, actions: Actions) -> Step:
         if not len(games):
             nothing = np.zeros(0, np.bool_)
             return Step(np.zeros((0, len(self._spec.seats)), np.float32), nothing, nothing)
         if self._keeps_histories:
-            for game, seen, action in zip(games.tolist(), observations, actions.tolist(), strict=True):
+            for game, seen, action in zip(games.tolist(), observations, as_values(actions), strict=True):
                 self.histories[game].append(action)
                 self.checksums[game] = zlib.crc32(seen.tobytes(), self.checksums[game])
         step = checks.step(self._spec, self.batch, games, actions)

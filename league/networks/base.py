@@ -1,6 +1,7 @@
 """What every network offers."""
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
@@ -8,31 +9,65 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from league.networks.layers import Residual
+from league.networks.normaliser import Normaliser
 
 # A network's outputs by name, each [B, ...] and from the point of view of the seat that observes. Every network has
-# `logits`, [B, actions], and `values`, [B].
+# `logits`, [B, spec.logits], and `values`, [B].
 Heads: TypeAlias = dict[str, Tensor]
 
 
+class Seen(NamedTuple):
+    """What a network is given for B decisions."""
+
+    observations: Tensor  # [B, *observation_shape]
+    masks: Tensor | None = None  # [B, actions], which a network that reads the legal moves needs
+    states: Tensor | None = None  # [B, state_size], which only the learner has
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Seen":
+        masks, states = (None if each is None else change(each) for each in (self.masks, self.states))
+        return Seen(change(self.observations), masks, states)
+
+    def rows(self, rows: Tensor | slice) -> "Seen":
+        return self.map(lambda each: each[rows])
+
+    def split(self, sizes: Sequence[int]) -> list["Seen"]:
+        return [self.rows(slice(*ends)) for ends in itertools.pairwise([0, *itertools.accumulate(sizes)])]
+
+    def chunks(self, count: int) -> list["Seen"]:
+        return self.split([len(each) for each in self.observations.chunk(count)])
+
+
 class Network(nn.Module):
-    """A network without memory only defines `forward`, from observations to heads. It may be given rows of padding.
+    """A network without memory only defines `forward`, from what is seen to heads. It may be given rows of padding.
 
     Parameter names are part of the stored format. Muon trains the matrices of any part that is named `trunk`.
     """
 
     memory = 0  # the number of values that a seat carries from one decision to the next
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
+    def unroll(self, seen: Seen, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
         """Run N trajectories whose observations are laid end to end. `lengths` is [N].
 
         `memories`, [N, memory], is what each seat remembered before its first observation. It is returned as it is
         after the last.
         """
-        return self(observations), memories
+        return self(seen), memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
+    def step(self, seen: Seen, memories: Tensor) -> tuple[Heads, Tensor]:
         """Run one decision of each seat, with no branch on the data, so that it can be exported."""
-        return self(observations), memories
+        return self(seen), memories
+
+    def observe(self, seen: Seen) -> None:
+        """Take a batch into the running statistics of the inputs, if the network keeps any."""
+
+    def statistics(self) -> list[Tensor]:
+        """Return the tensors that `observe` changes."""
+        return [each for part in self.modules() if isinstance(part, Normaliser) for each in part.buffers()]
+
+    def share_statistics(self, other: "Network") -> None:
+        """Use the very statistics of another network of the same shape from now on."""
+        for own, theirs in zip(self.statistics(), other.statistics(), strict=True):
+            own.data = theirs.data
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         """Average the gradients of `trained` wherever weights are to stay equal."""
@@ -64,13 +99,11 @@ class Front(NamedTuple):
 class StagedNetwork(Network):
     """A network whose first stages can run in another process. A stage is the first layer, or a residual block."""
 
-    def unroll(
-        self, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
-    ) -> tuple[Heads, Tensor]:
-        return self(observations, front), memories
+    def unroll(self, seen: Seen, memories: Tensor, lengths: Tensor, front: Front | None = None) -> tuple[Heads, Tensor]:
+        return self(seen, front), memories
 
-    def first_stages(self, observations: Tensor, stages: int) -> Tensor:
-        return _through(self._body()[: self._cut(stages)], self._inputs(observations))
+    def first_stages(self, seen: Seen, stages: int) -> Tensor:
+        return _through(self._body()[: self._cut(stages)], self._inputs(seen))
 
     def _features(self, inputs: Tensor, front: Front | None) -> Tensor:
         """Run the body, or the rest of it if its first stages have been run."""
@@ -84,7 +117,7 @@ class StagedNetwork(Network):
         """Return the number of layers in that many stages. A guest's network may have fewer stages."""
         return [end for end, layer in enumerate(self._body(), 1) if isinstance(layer, nn.ReLU | Residual)][:stages][-1]
 
-    def _inputs(self, observations: Tensor) -> Tensor:
+    def _inputs(self, seen: Seen) -> Tensor:
         raise NotImplementedError
 
     def _body(self) -> list[nn.Module]:

@@ -9,7 +9,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from league.networks.base import Front, Heads, Network, StagedNetwork, joined, padded
+from league.networks.base import Front, Heads, Network, Seen, StagedNetwork, joined, padded
 from league.processes import available_memory
 
 _THREAD_ROWS = 32  # at least
@@ -55,17 +55,19 @@ class Device:
         return padded(rows, sizes_an_octave=32 if self.place.type == "cpu" else 2)
 
     def unroll(
-        self, network: Network, observations: Tensor, memories: Tensor, lengths: Tensor, front: Front | None = None
+        self, network: Network, seen: Seen, memories: Tensor, lengths: Tensor, front: Front | None = None
     ) -> tuple[Heads, Tensor]:
-        if (shards := min(self.threads, len(observations) // _THREAD_ROWS)) > 1 and not (front or memories.numel()):
+        if (shards := min(self.threads, len(seen.observations) // _THREAD_ROWS)) > 1 and not (
+            front or memories.numel()
+        ):
 
-            def forward(rows: Tensor) -> Heads:
+            def forward(rows: Seen) -> Heads:
                 with torch.inference_mode():
                     return network.unroll(rows, memories, lengths)[0]
 
-            parts = thread_pool(self.threads, self.place).map(forward, observations.chunk(shards))
+            parts = thread_pool(self.threads, self.place).map(forward, seen.chunks(shards))
             return joined(list(parts)), memories
-        arguments = self._there(observations), self._there(memories), lengths
+        arguments = seen.map(self._there), self._there(memories), lengths
         if front:
             assert isinstance(network, StagedNetwork)
             outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))

@@ -1,6 +1,7 @@
 """A network as an ONNX model, and the check that it is the same network."""
 
 import contextlib
+import itertools
 import json
 import logging
 import os
@@ -16,9 +17,10 @@ from torch import Tensor, nn
 
 from league.errors import LeagueError
 from league.games import checks
-from league.games.protocol import Flags, Game, Observations
-from league.networks.base import Heads, Network
-from league.networks.distributions import MaskedCategorical
+from league.games.actions import random_action
+from league.games.protocol import Flags, Game, GameSpec, Observations
+from league.networks.base import Heads, Network, Seen
+from league.networks.distributions import ClippedGaussian, MaskedCategorical
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before anything imports onnxruntime, which otherwise reports to its makers
 
@@ -31,30 +33,43 @@ _BATCHES = 1, 7, 64
 class _Portable(nn.Module):
     """Gives the policy, the value, any other heads, and then the next memory if there is one."""
 
-    def __init__(self, network: Network, return_scale: float) -> None:
+    def __init__(self, network: Network, spec: GameSpec, return_scale: float) -> None:
         super().__init__()
-        self.network, self._return_scale = network, return_scale
+        self.network, self._spec, self._return_scale = network, spec, return_scale
 
-    def forward(self, observation: Tensor, action_mask: Tensor, memory: Tensor | None = None) -> tuple[Tensor, ...]:
-        heads, after = self.network.step(observation, observation.new_zeros(1, 0) if memory is None else memory)
-        return tuple(_outputs(heads, after, action_mask, self._return_scale).values())
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The inputs are the observation, then a mask unless every action is continuous, then any memory."""
+        observation = inputs[0]
+        masks = inputs[1] if self._spec.actions else None
+        memory = inputs[-1] if self.network.memory else observation.new_zeros(1, 0)
+        heads, after = self.network.step(Seen(observation, masks), memory)
+        return tuple(_outputs(self._spec, heads, after, masks, self._return_scale).values())
 
 
-def _outputs(heads: Heads, memory: Tensor, masks: Tensor, return_scale: float) -> dict[str, Tensor]:
-    outputs = {
-        "policy": MaskedCategorical(heads["logits"], masks).probabilities(),
-        "value": heads["values"] * return_scale,
-        **{name: head for name, head in heads.items() if name not in ("logits", "values")},
-    }
+def _outputs(spec: GameSpec, heads: Heads, memory: Tensor, masks: Tensor | None, scale: float) -> dict[str, Tensor]:
+    logits, outputs = heads["logits"], {}
+    if masks is not None:
+        ends = itertools.pairwise([0, *itertools.accumulate(spec.choices)])
+        choices = [MaskedCategorical(logits[:, start:end], masks[:, start:end]).probabilities() for start, end in ends]
+        outputs["policy"] = torch.cat(choices, 1) if len(choices) > 1 else choices[0]
+    if spec.continuous:
+        middle = spec.actions + spec.continuous
+        reals = ClippedGaussian(logits[:, spec.actions : middle], logits[:, middle:])
+        outputs |= {"mean": reals.means, "std": reals.stds}
+    outputs["value"] = heads["values"] * scale
+    outputs |= {name: head for name, head in heads.items() if name not in ("logits", "values")}
     return outputs | {"next_memory": memory} if memory.shape[1] else outputs
 
 
 @torch.inference_mode()
-def _as_in_training(network: Network, inputs: dict[str, Any]) -> dict[str, Tensor]:
+def _as_in_training(network: Network, spec: GameSpec, inputs: dict[str, Any]) -> dict[str, Tensor]:
     """Return the outputs by the path that training takes, which is not the one that is exported."""
-    observations, masks = torch.from_numpy(inputs["observation"]), torch.from_numpy(inputs["action_mask"])
-    memory = torch.from_numpy(inputs.get("memory", np.zeros((len(masks), 0), np.float32)))
-    return _outputs(*network.unroll(observations, memory, torch.ones(len(masks), dtype=torch.int64)), masks, 1.0)
+    tensors, rows = {name: torch.from_numpy(array) for name, array in inputs.items()}, len(inputs["observation"])
+    seen = Seen(tensors["observation"], tensors.get("action_mask"))
+    heads, after = network.unroll(
+        seen, tensors.get("memory", torch.zeros(rows, 0)), torch.ones(rows, dtype=torch.int64)
+    )
+    return _outputs(spec, heads, after, seen.masks, 1.0)
 
 
 def to_onnx(
@@ -62,11 +77,14 @@ def to_onnx(
 ) -> tuple[bytes, dict[str, Any]]:
     """Return the model, and its signature: the opset, and the names, types and shapes of its inputs and outputs."""
     example = _inputs(network, *_positions(game, 3))
-    module, arguments = _Portable(network, return_scale).eval(), tuple(map(torch.from_numpy, example.values()))
-    outputs = list(_as_in_training(network, example))
+    module, arguments = (
+        _Portable(network, game.spec, return_scale).eval(),
+        tuple(map(torch.from_numpy, example.values())),
+    )
+    outputs = list(_as_in_training(network, game.spec, example))
     try:
         with _quietly():
-            shapes = [{0: "batch"}] * len(example)
+            shapes = (({0: "batch"},) * len(example),)
             program = torch.onnx.export(
                 module,
                 arguments,
@@ -119,10 +137,10 @@ def largest_difference(model: bytes, network: Network, game: Game, return_scale:
     session, differences = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]), []
     for size in _BATCHES:
         inputs = _inputs(network, *_positions(game, size))
-        expected = [each.numpy() for each in _as_in_training(network, inputs).values()]
-        theirs = session.run(None, inputs)
-        theirs[1] /= return_scale
-        differences += [np.abs(one - other).max() for one, other in zip(expected, theirs, strict=True)]
+        expected = _as_in_training(network, game.spec, inputs)
+        theirs = dict(zip(expected, session.run(None, inputs), strict=True))
+        theirs["value"] /= return_scale
+        differences += [np.abs(each.numpy() - theirs[name]).max() for name, each in expected.items()]
     if not (largest := float(np.max(differences))) <= TOLERANCE:
         raise LeagueError(f"The exported network differs from torch's by {largest:.2g}, so it was not written.")
     return largest
@@ -130,7 +148,8 @@ def largest_difference(model: bytes, network: Network, game: Game, return_scale:
 
 def _inputs(network: Network, observations: Observations, masks: Flags) -> dict[str, Any]:
     memory = np.random.default_rng(0).uniform(-1, 1, (len(masks), network.memory)).astype(np.float32)
-    return {"observation": observations, "action_mask": masks} | ({"memory": memory} if network.memory else {})
+    inputs = {"observation": observations, "action_mask": masks, "memory": memory}
+    return {name: array for name, array in inputs.items() if array.size}
 
 
 def _positions(game: Game, count: int) -> tuple[Observations, Flags]:
@@ -140,7 +159,7 @@ def _positions(game: Game, count: int) -> tuple[Observations, Flags]:
             if is_over:
                 batch.reset(only, random.integers(2**31, size=1))
             seen.append(checks.next_turns(game.spec, batch, only)[1:])
-            step = batch.step(only, random.choice(np.flatnonzero(seen[-1][1][0]), 1))
+            step = batch.step(only, random_action(game.spec, seen[-1][1], random))
             is_over = bool(step.terminated[0] or step.truncated[0])
     observations, masks = map(np.concatenate, zip(*seen, strict=True))
     return observations, masks

@@ -1,93 +1,163 @@
-"""The network for any game: a trunk that suits its layout, an optional recurrent core, and a dense head."""
+"""The network for any game: a trunk that suits its observation, an optional recurrent core, and the heads."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
-from torch.nn.utils import rnn
 
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks.base import Front, Heads, StagedNetwork
+from league.networks.base import Front, Heads, Seen, StagedNetwork
+from league.networks.core import remember
+from league.networks.critic import CRITIC, Critic
 from league.networks.layers import Residual, board_trunk, by_point, quiet
+from league.networks.pointers import Numbering, column_numberings, point_numberings, pointed
+from league.networks.reader import FixedReader, Inputs, Reader
+from league.networks.symmetry import Ties, general_ties
+from league.networks.units import UnitList
 
 _UNITS = 128  # between a convolutional trunk and the head
 _BOARD_VALUES = 2048  # at most, into those units
-_EXTRA_ACTIONS = 2  # such as a pass, after one for each point
+_CONTEXT_PLANES = 8  # that bring the values beside a board to each of its points
+_MOST_JOINT = 256  # combinations that each get a logit of their own, besides their choices'
 
 
 class GeneralNetwork(StagedNetwork):
-    """If a board has an action for each point or column, the convolutions add to those logits directly."""
+    """Convolutions read a board or pixels, attention reads lists of units, and dense layers read the rest."""
 
     def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         super().__init__()
-        self.memory = settings.memory
-        self._layout, self._core_size, shape = spec.layout, settings.core_size, spec.observation_shape
-        self._signed = spec.layout == "board" and spec.seat_marks and len(spec.seats) == 2
-        self._by_column = spec.layout == "board" and spec.actions == shape[2]
-        by_points = spec.layout == "board" and 0 <= spec.actions - math.prod(shape[1:]) <= _EXTRA_ACTIONS
-        self.points = quiet(nn.Linear(settings.width, 1)) if self._by_column or by_points else None
-        units = settings.width if spec.layout == "flat" else _UNITS // 2 if self.points else _UNITS
-        shape = (2 * shape[0] - 2, *shape[1:]) if self._signed else shape
-        layers = {"flat": _dense, "board": _board, "pixels": _pixels}[spec.layout]
-        self.trunk = nn.Sequential(*layers(shape, settings.width, settings.blocks, units))
+        self.memory, width = settings.memory, settings.width
+        self.reader = reader = Reader(spec) if settings.version > 1 else FixedReader(spec)
+        self._by_point, self._by_column = _board_numberings(spec, settings, reader.kind, reader.planes_shape)
+        outputs = sum(each.each for each in self._by_point + self._by_column)
+        self.points = quiet(nn.Linear(width, outputs)) if outputs else None
+        units = width if reader.kind == "flat" else _UNITS // 2 if outputs == 1 else _UNITS
+        features = units + settings.core_size * bool(settings.memory)
+
+        self.lists = nn.ModuleList(UnitList(spec, shape, reader.values, features) for shape in reader.list_shapes)
+        values = reader.values + UnitList.outputs * len(self.lists)
+        self.context = nn.Linear(values, _CONTEXT_PLANES) if values and reader.kind == "board" else None
+        self.beside = nn.Linear(values, units) if values and reader.kind != "flat" else None
+        self.mixer = nn.ModuleDict({"trunk": Residual(lambda: nn.Linear(units, units))}) if self.beside else None
+        planes, *extent = reader.planes_shape or (values,)
+        layers = {"flat": _dense, "board": _board, "pixels": _pixels}[reader.kind]
+        shape = planes + _CONTEXT_PLANES * bool(self.context), *extent
+        self.trunk = nn.Sequential(*layers(shape, width, settings.blocks, units))
         # Features of a steady size let the head move the policy as fast in one game as in another.
         self.norm = nn.RMSNorm(units, eps=1e-6, elementwise_affine=False)
         self.core = (
             {"gru": nn.GRU, "lstm": nn.LSTM}[settings.core](units, settings.core_size) if settings.memory else None
         )
-        self.head = quiet(nn.Linear(units + settings.core_size * bool(self.core), 1 + spec.actions))
-        if spec.layout != "flat":
+
+        self._combinations = spec.combinations if settings.version > 1 else ()
+        joint = spec.actions if not self._combinations or spec.actions <= _MOST_JOINT else 0
+        self.head = quiet(nn.Linear(features, 1 + sum(self._combinations) + joint + spec.continuous))
+        self.log_stds = nn.Parameter(torch.zeros(spec.continuous)) if spec.continuous else None
+        self._critic_reads_vector = reader.kind == "flat" and not (self.core or self.lists)
+        own_inputs = reader.values if self._critic_reads_vector else features
+        self.critic = Critic(own_inputs, spec.state_size) if settings.critic else None
+
+        self._ties: list[Ties] = []
+        if spec.symmetries and settings.symmetric and settings.version > 1 and not (self.core or self.critic):
+            self._ties = general_ties(self, spec)
+        if reader.kind != "flat":
             self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def unroll(
-        self, observations: Tensor, memories: Tensor, lengths: Tensor | None, front: Front | None = None
+        self, seen: Seen, memories: Tensor, lengths: Tensor | None, front: Front | None = None
     ) -> tuple[Heads, Tensor]:
-        features = maps = self._features(self._inputs(observations), front)
-        for layer in list(self.trunk)[1:] if self._layout == "board" else []:
+        inputs = self.reader(seen)
+        reads, vector = self._read_lists(inputs)
+        features = maps = self._features(self._trunk_inputs(inputs, vector), front)
+        for layer in list(self.trunk)[1:] if self.reader.kind == "board" else []:
             features = layer(features)
+        if self.beside and self.mixer:
+            features = self.mixer["trunk"](features + self.beside(vector).relu())
         features = self.norm(features)
         if self.core:
-            remembered, memories = self._remember(self.core, features, memories, lengths)
+            remembered, memories = remember(self.core, features, memories, lengths)
             features = torch.cat([features, remembered], 1)
         head = self.head(features)
-        logits = head[:, 1:]
-        if self.points:
-            points = self.points(by_point(maps)).unflatten(1, maps.shape[2:])[..., 0]
-            own = points.sum(1) if self._by_column else points.flatten(1)
-            logits = logits + functional.pad(own, (0, logits.shape[1] - own.shape[1]))
-        return {"logits": logits, "values": head[:, 0]}, memories
+        heads = {"logits": self._logits(head[:, 1:], features, maps, reads), "values": head[:, 0]}
+        if self.critic and seen.states is not None:
+            heads[CRITIC] = self.critic(vector if self._critic_reads_vector else features.detach(), seen.states)
+        return heads, memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
-        return self.unroll(observations, memories, None)
+    def step(self, seen: Seen, memories: Tensor) -> tuple[Heads, Tensor]:
+        return self.unroll(seen, memories, None)
+
+    def observe(self, seen: Seen) -> None:
+        self.reader.observe(seen.observations)
+        if self.critic and self.critic.states and seen.states is not None:
+            self.critic.states.observe(seen.states)
+
+    def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
+        return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients
 
     def _body(self) -> list[nn.Module]:
-        return list(self.trunk[0].children() if self._layout == "board" else self.trunk)
+        return list(self.trunk[0].children() if self.reader.kind == "board" else self.trunk)
 
-    def _inputs(self, observations: Tensor) -> Tensor:
-        """asinh leaves small values alone, and tames a game that counts in thousands."""
-        if self._layout == "flat":
-            return observations.flatten(1).float().asinh()
-        if self._signed:  # so that one linear layer can turn "first player's stone" into "my stone"
-            planes = observations.float()
-            observations = torch.cat([planes, planes[:, :-2] * (planes[:, -1:] - planes[:, -2:-1])], 1)
-        planes = observations.to(torch.float32, memory_format=torch.channels_last)
-        return planes / 255 if self._layout == "pixels" and observations.dtype == torch.uint8 else planes.asinh()
+    def _inputs(self, seen: Seen) -> Tensor:
+        inputs = self.reader(seen)
+        return self._trunk_inputs(inputs, self._read_lists(inputs)[1])
 
-    def _remember(
-        self, core: nn.Module, rows: Tensor, memories: Tensor, lengths: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
-        before = [part.contiguous() for part in memories[None].split(self._core_size, 2)]  # an LSTM's has two parts
-        state = before[0] if len(before) == 1 else tuple(before)
-        if lengths is None:
-            (outputs,), after = core(rows[None], state)
-        else:
-            held = torch.arange(int(lengths.max())) < lengths[:, None]  # [N, longest]
-            sequences = rows.new_zeros(*held.shape, rows.shape[1]).index_put((held,), rows)
-            packed, after = core(rnn.pack_padded_sequence(sequences, lengths, True, enforce_sorted=False), state)
-            outputs = rnn.pad_packed_sequence(packed, batch_first=True)[0][held]
-        return outputs, (after if len(before) == 1 else torch.cat(after, 2))[0]
+    def _read_lists(self, inputs: Inputs) -> tuple[list[Tensor], Tensor | None]:
+        """Return each list's features by unit, and the vector with each list's summary added."""
+        if not self.lists:
+            return [], inputs.vector
+        pairs = [read(units, inputs.vector) for read, units in zip(self.lists, inputs.lists, strict=True)]
+        vectors = [] if inputs.vector is None else [inputs.vector]
+        return [read for read, _ in pairs], torch.cat([*vectors, *(summary for _, summary in pairs)], 1)
+
+    def _trunk_inputs(self, inputs: Inputs, vector: Tensor | None) -> Tensor:
+        if inputs.planes is None:
+            assert vector is not None
+            return vector
+        if not self.context:
+            return inputs.planes
+        planes = inputs.planes.permute(0, 2, 3, 1)
+        context = self.context(vector)[:, None, None].expand(-1, planes.shape[1], planes.shape[2], -1)
+        return torch.cat([planes, context], 3).permute(0, 3, 1, 2)
+
+    def _logits(self, logits: Tensor, features: Tensor, maps: Tensor, reads: list[Tensor]) -> Tensor:
+        """Add the pointer heads to the dense head's logits, and lay them out as the distribution takes them."""
+        if self.points:
+            points = self.points(by_point(maps))
+            if self._by_column:
+                points = points.unflatten(1, maps.shape[2:]).sum(1)
+            logits = logits + pointed(points, self._by_column or self._by_point, logits.shape[1])
+        for units, read in zip(self.lists, reads, strict=True):
+            assert isinstance(units, UnitList)
+            logits = units.with_pointer(logits, read, features)
+        if self._combinations:
+            logits = _of_combinations(logits, self._combinations)
+        if self.log_stds is not None:
+            logits = torch.cat([logits, self.log_stds.expand(logits.shape[0], -1)], 1)
+        return logits
+
+
+def _board_numberings(
+    spec: GameSpec, settings: NetworkSettings, kind: str, shape: tuple[int, ...]
+) -> tuple[list[Numbering], list[Numbering]]:
+    """Return the ways in which the actions may name points, and columns."""
+    if kind != "board":
+        return [], []
+    _, height, width = shape
+    if settings.version > 1:
+        return point_numberings(spec, height, width), column_numberings(spec, width)
+    by_point = [Numbering(0, height * width)] if 0 <= spec.actions - height * width <= 2 else []
+    return by_point, [Numbering(0, width)] if spec.actions == width else []
+
+
+def _of_combinations(logits: Tensor, sizes: tuple[int, ...]) -> Tensor:
+    """A combination's logit is the sum of its choices', and of its own if the logits go on to give one."""
+    total, start = logits[:, : sizes[0]], sizes[0]
+    for size in sizes[1:]:
+        total = (total[:, :, None] + logits[:, None, start : start + size]).flatten(1)
+        start += size
+    return total + logits[:, start:] if logits.shape[1] > start else total
 
 
 def _dense(shape: tuple[int, ...], width: int, blocks: int, units: int) -> list[nn.Module]:

@@ -10,11 +10,21 @@ from torch import Tensor, nn
 from league.errors import InputError
 from league.factories import blaming, load_factory, split_parameters
 from league.games.protocol import GameSpec
-from league.networks.base import Heads, Network, joined
+from league.networks.base import Heads, Network, Seen, joined
 
 _TRIAL_ROWS = 3
 _MAX_MEMORY = 4096
-_RESERVED = ("policy", "value", "next_memory", "probabilities", "versions")  # names that exports and extras use
+_RESERVED = (
+    "policy",
+    "value",
+    "next_memory",
+    "probabilities",
+    "versions",
+    "action",
+    "mean",
+    "std",
+    "critic",
+)  # names that exports and extras use
 
 
 class OwnNetwork(Network):
@@ -44,21 +54,21 @@ class OwnNetwork(Network):
                 f"{name} should have float32 parameters to train{f', and no {kinds.pop()}' if kinds else ''}."
             )
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
-        heads = self._call(observations.to(torch.float32, copy=True), memories)
+    def step(self, seen: Seen, memories: Tensor) -> tuple[Heads, Tensor]:
+        heads = self._call(seen.observations.to(torch.float32, copy=True), memories)
         heads["values"] = heads["values"].flatten()
         after = heads.pop("memory", memories)
         return heads, after
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
+    def unroll(self, seen: Seen, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
         """With a memory, call the module once for each step in time, on the trajectories that last that long."""
         if not self.memory:
-            return self.step(observations, memories)
+            return self.step(seen, memories)
         starts, parts, rows = lengths.cumsum(0) - lengths, [], []
         for time in range(int(lengths.max())):
             going = (lengths > time).nonzero()[:, 0]
             rows.append(starts[going] + time)
-            heads, after = self.step(observations[rows[-1]], memories[going])
+            heads, after = self.step(seen.rows(rows[-1]), memories[going])
             memories = memories.index_put((going,), after)
             parts.append(heads)
         order = torch.cat(rows).argsort()
@@ -86,7 +96,7 @@ def _memory_size(module: nn.Module, name: str) -> int:
 
 def _check_outputs(outputs: Mapping[Any, Any], spec: GameSpec, memory: int, name: str) -> None:
     rows, shapes = _TRIAL_ROWS, {key: tuple(getattr(each, "shape", ())) for key, each in outputs.items()}
-    allowed: dict[str, list[tuple[int, ...]]] = {"logits": [(rows, spec.actions)], "values": [(rows,), (rows, 1)]}
+    allowed: dict[str, list[tuple[int, ...]]] = {"logits": [(rows, spec.logits)], "values": [(rows,), (rows, 1)]}
     if memory:
         allowed["memory"] = [(rows, memory)]
     if not all(shapes.get(key) in each for key, each in allowed.items()):

@@ -7,12 +7,14 @@ from torch import Tensor, nn
 
 from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
-from league.networks.base import Front, Heads, StagedNetwork
+from league.networks.base import Front, Heads, Seen, StagedNetwork
 from league.networks.layers import board_trunk, by_point, pooled, quiet
+from league.networks.normaliser import Normaliser
 from league.networks.ownership import OWNERSHIP, margin
-from league.networks.symmetry import Ties
+from league.networks.symmetry import Ties, square_ties
 
 _HEAD_UNITS = 32
+_SAMPLE_EVERY = 4  # rows, for the statistics of the planes
 
 
 class PerPointNetwork(StagedNetwork):
@@ -20,6 +22,7 @@ class PerPointNetwork(StagedNetwork):
         super().__init__()
         (planes, height, columns), width = spec.observation_shape, settings.width
         self._bounded = spec.return_bound is not None
+        self.planes = Normaliser(planes) if settings.version > 1 else None
         self.trunk = board_trunk(planes, width, settings.blocks)
         self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
         # The pooled input planes tell the head its seat, from which it learns any head start.
@@ -28,18 +31,18 @@ class PerPointNetwork(StagedNetwork):
             nn.ReLU(inplace=True),
             quiet(nn.Linear(_HEAD_UNITS, 1 + spec.actions - height * columns)),
         )
-        self._ties = []
+        self._ties: list[Ties] = []
         for name, parameter in self.named_parameters() if spec.symmetric and settings.symmetric else ():
             writes, reads = (
                 name.startswith("trunk."),
                 parameter.ndim > 1 and not name.startswith(("trunk.0.", "head.2.")),
             )
-            self._ties.append(Ties(parameter, outputs=width * writes, inputs=width * reads))
+            self._ties.append(square_ties(parameter, outputs=width * writes, inputs=width * reads))
             parameter.data = self._ties[-1].first(parameter.data)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, observations: Tensor, front: Front | None = None) -> Heads:
-        planes = self._inputs(observations)
+    def forward(self, seen: Seen, front: Front | None = None) -> Heads:
+        planes = self._inputs(seen)
         features = by_point(self._features(planes, front))
         per_point = self.per_point(features)
         ownership = per_point[:, :, 1:].flatten(1).tanh()
@@ -54,8 +57,13 @@ class PerPointNetwork(StagedNetwork):
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         return [ties.mean(each) for ties, each in zip(self._ties, gradients, strict=True)] if self._ties else gradients
 
-    def _inputs(self, observations: Tensor) -> Tensor:
-        return observations.to(torch.float32, memory_format=torch.channels_last)
+    def observe(self, seen: Seen) -> None:
+        if self.planes:
+            self.planes.observe(seen.observations[::_SAMPLE_EVERY].permute(0, 2, 3, 1))
+
+    def _inputs(self, seen: Seen) -> Tensor:
+        planes = seen.observations.to(torch.float32, memory_format=torch.channels_last)
+        return self.planes(planes.permute(0, 2, 3, 1)).permute(0, 3, 1, 2) if self.planes else planes
 
     def _body(self) -> list[nn.Module]:
         return list(self.trunk)

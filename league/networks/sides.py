@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from league.games.protocol import GameSpec
-from league.networks.base import Heads, Network, joined
+from league.networks.base import Heads, Network, Seen, joined
 
 
 class SidesNetwork(Network):
@@ -17,25 +17,31 @@ class SidesNetwork(Network):
         self.sides = nn.ModuleList(self._networks)
         self._side_of_seat = torch.tensor(spec.sides).unique(return_inverse=True)[1]
 
-    def unroll(self, observations: Tensor, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
-        row_sides = self._sides_of(observations)
+    def unroll(self, seen: Seen, memories: Tensor, lengths: Tensor) -> tuple[Heads, Tensor]:
+        row_sides = self._sides_of(seen.observations)
         parts, rows, memories = [], [], memories.clone()
         for side, network in enumerate(self._networks):
             if len(own := (row_sides == side).nonzero()[:, 0]):
                 seats = row_sides[lengths.cumsum(0) - 1] == side if memories.numel() else slice(None)
-                outputs, after = network.unroll(observations[own], memories[seats], lengths[seats])
+                outputs, after = network.unroll(seen.rows(own), memories[seats], lengths[seats])
                 memories[seats] = after.detach()
                 parts.append(outputs)
                 rows.append(own)
         order = torch.cat(rows).argsort()
         return {name: head[order] for name, head in joined(parts).items()}, memories
 
-    def step(self, observations: Tensor, memories: Tensor) -> tuple[Heads, Tensor]:
+    def step(self, seen: Seen, memories: Tensor) -> tuple[Heads, Tensor]:
         """Every side answers every row, and each row then takes its own side's answer."""
-        own = self._sides_of(observations), torch.arange(observations.shape[0])
-        heads, after = zip(*(network.step(observations, memories) for network in self._networks), strict=True)
+        own = self._sides_of(seen.observations), torch.arange(seen.observations.shape[0])
+        heads, after = zip(*(network.step(seen, memories) for network in self._networks), strict=True)
         chosen = {name: torch.stack([each[name] for each in heads])[own] for name in heads[0]}
         return chosen, torch.stack(after)[own] if self.memory else memories
+
+    def observe(self, seen: Seen) -> None:
+        row_sides = self._sides_of(seen.observations)
+        for side, network in enumerate(self._networks):
+            if len(own := (row_sides == side).nonzero()[:, 0]):
+                network.observe(seen.rows(own))
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
         rest = iter(gradients)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from league.core.policy import Decision, Policy, Request
-from league.games.protocol import GameSpec, Integers
+from league.games.protocol import Actions, GameSpec
 from league.policies.players import PolicyPlayer, Turns
 
 
@@ -38,7 +38,7 @@ class MixturePlayer(PolicyPlayer):
         super().__init__(mixture, spec, temperature)
         self._teams = [spec.team_of(seat) for seat in range(len(spec.seats))]
 
-    def act(self, turns: Turns) -> Integers:
+    def act(self, turns: Turns) -> Actions:
         actions = super().act(turns)
         for game, seat in zip(turns.games.tolist(), turns.seats.tolist(), strict=True):
             self._memories[game, self._teams[seat], 0] = self._memories[game, seat, 0]

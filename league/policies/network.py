@@ -10,10 +10,11 @@ from torch import Tensor
 from league.config.settings import NetworkSettings
 from league.core.policy import PROBABILITIES, VERSIONS, Decision, Request
 from league.games.protocol import Arrays, GameSpec
-from league.networks.base import Front, Heads
+from league.networks.base import Front, Heads, Seen
 from league.networks.devices import CPU, Device
-from league.networks.distributions import LARGEST_LOGIT, MaskedCategorical
+from league.networks.distributions import LARGEST_LOGIT, Distribution, distribution
 from league.networks.factory import make_network
+from league.networks.pointers import reads_masks
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +22,8 @@ class Choice:
     """B decisions as they are made. An algorithm computes its recorded arrays from this."""
 
     outputs: Heads  # the network's heads by name, each [B, ...]
-    policy: MaskedCategorical
-    actions: Tensor  # [B]
+    policy: Distribution
+    actions: Tensor  # [B, *action_shape]
 
 
 class NetworkPolicy:
@@ -38,7 +39,8 @@ class NetworkPolicy:
         with torch.random.fork_rng(devices=[]):  # Leave the caller's random numbers alone.
             self.network = device.adopt(make_network(spec, settings).requires_grad_(False))
         self.device, self.memory = device, self.network.memory
-        self.version = -1
+        self._spec, self.version = spec, -1
+        self._reads_masks = reads_masks(spec, settings)
         self._extras = {PROBABILITIES: lambda choice: choice.policy.probabilities(), **(extras or {})}
 
     def load(self, version: int, weights: Arrays) -> None:
@@ -53,7 +55,7 @@ class NetworkPolicy:
         """`front` is what the network's first stages made of these observations, if they were run elsewhere."""
         heads, memories = self._run(request, front)
         temperature = 1.0 if request.temperature is None else request.temperature
-        policy = MaskedCategorical(heads["logits"], torch.from_numpy(request.masks), temperature)
+        policy = distribution(self._spec, heads["logits"], torch.from_numpy(request.masks), temperature)
         actions = policy.mode() if request.seed is None else policy.sample(torch.Generator().manual_seed(request.seed))
         choice, extras = Choice(heads, policy, actions), {}
         for name in request.extras:
@@ -65,6 +67,10 @@ class NetworkPolicy:
                 extras[name] = heads[name].numpy()
         return Decision(actions.numpy(), memories.numpy(), extras)
 
+    def seen(self, request: Request) -> Seen:
+        masks = torch.from_numpy(request.masks) if self._reads_masks else None
+        return Seen(torch.from_numpy(request.observations), masks)
+
     def _run(self, request: Request, front: Front | None) -> tuple[Heads, Tensor]:
         def padded(rows: Tensor) -> Tensor:
             return rows if self.memory else self.device.padded(rows)
@@ -72,7 +78,7 @@ class NetworkPolicy:
         size = len(request)
         heads, memories = self.device.unroll(
             self.network,
-            padded(torch.from_numpy(request.observations)),
+            self.seen(request).map(padded),
             torch.from_numpy(request.memories),
             torch.ones(size, dtype=torch.int64),
             Front(front.stages, padded(front.features)) if front else None,

@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from league.core.policy import Decision, Policy, Request
-from league.games.protocol import Flags, GameBatch, GameSpec, Integers, Observations
+from league.games.actions import random_actions
+from league.games.protocol import Action, Actions, Flags, GameBatch, GameSpec, Integers, Observations
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,8 +19,9 @@ class Turns:
     seats: Integers  # [G]
     observations: Observations  # [G, ...]
     masks: Flags  # [G, actions], the actions that a policy is offered
-    histories: list[list[int]]  # the actions so far in each game
+    histories: list[list[Action]]  # the actions so far in each game
     batch: GameBatch  # for engines and search, which play only games where nothing is hidden
+    spec: GameSpec
 
 
 class PlayerFailure(Exception):
@@ -36,7 +38,7 @@ class Player(Protocol):
     def begin(self, seed: int) -> None:
         """Forget earlier games, since new ones are starting."""
 
-    def act(self, turns: Turns) -> Integers:
+    def act(self, turns: Turns) -> Actions:
         """Return an action or RESIGN for each game."""
 
     def close(self) -> None:
@@ -77,9 +79,8 @@ def _turns(request: Request, rows: Integers) -> Turns:
     assert positions, "the rollout keeps no histories"
     games = positions.games[rows]
     histories = [positions.histories[game] for game in games]
-    return Turns(
-        games, positions.seats[rows], request.observations[rows], request.masks[rows], histories, positions.batch
-    )
+    seen = request.observations[rows], request.masks[rows]
+    return Turns(games, positions.seats[rows], *seen, histories, positions.batch, positions.spec)
 
 
 class RandomPlayer:
@@ -90,8 +91,8 @@ class RandomPlayer:
     def begin(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
 
-    def act(self, turns: Turns) -> Integers:
-        return np.asarray(np.where(turns.masks, self._random.random(turns.masks.shape), -1).argmax(1))
+    def act(self, turns: Turns) -> Actions:
+        return random_actions(turns.spec, turns.masks, self._random)
 
     def close(self) -> None:
         pass
@@ -109,7 +110,7 @@ class PolicyPlayer:
         self._random = np.random.default_rng(seed)
         self._memories = np.zeros((self.capacity, self._seats, self._policy.memory), np.float32)
 
-    def act(self, turns: Turns) -> Integers:
+    def act(self, turns: Turns) -> Actions:
         where, seed = (turns.games, turns.seats), int(self._random.integers(2**63))
         request = Request(turns.observations, turns.masks, self._memories[where], self._temperature, seed)
         decision = self._policy.submit(request).result()

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from league.config.settings import NetworkSettings
 from league.core.algorithm import Algorithm
 from league.core.policy import Decision, LoadablePolicy, Pending, Policy, Request, playing_temperature
 from league.games.protocol import Arrays, Integers
 
+OWN_SHAPE = ("width", "blocks", "version", "critic")  # the settings in which a guest's network may differ
 FROZEN_SLOTS = 16
 LENT_VERSIONS = 64
 
@@ -23,7 +25,7 @@ class NoSuchSlot(LookupError):
 class SlotWeights:
     version: int
     arrays: Arrays
-    size: dict[str, int]  # the network's width and blocks, since a guest's may differ from the run's
+    size: dict[str, int]  # the network's values for OWN_SHAPE
 
 
 class Slots:
@@ -43,7 +45,7 @@ class Slots:
         self._algorithm, self._fetch, self._seeds = algorithm, fetch, seeds
         self._device, self._threads = device, threads
         self.memory = algorithm.network.memory
-        self._size = algorithm.network.model_dump(include={"width", "blocks"})
+        self._size = own_shape(algorithm.network)
         self._live: dict[str, LoadablePolicy] = {}
         # By member and version. The version is None for a frozen member, and a past one for a live member.
         self._cache: OrderedDict[tuple[str, int | None], tuple[LoadablePolicy, dict[str, int]]] = OrderedDict()
@@ -121,6 +123,10 @@ class OneMember:
 
     def submit(self, request: Request) -> Pending:
         return self._slots.submit(dataclasses.replace(request, members=[self._member] * len(request)))
+
+
+def own_shape(network: NetworkSettings) -> dict[str, int]:
+    return {key: int(getattr(network, key)) for key in OWN_SHAPE}
 
 
 def split_by_member(request: Request) -> Iterator[tuple[str, Integers, Request]]:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from league.core.policy import Decision, LoadablePolicy, Request
-from league.games.protocol import Arrays, Floats, Observations
+from league.games.protocol import Arrays, Floats
 from league.networks.base import Front, StagedNetwork
 from league.policies.network import NetworkPolicy
 from league.policies.slots import NoSuchSlot, Slots, split_by_member
@@ -17,7 +17,7 @@ def run_first_stages(slots: Slots, request: Request, stages: int) -> tuple[Array
     features, versions = {}, {}
     for member, _, own in split_by_member(request):
         policy = slots.policy(member)
-        features[member], versions[member] = _features(policy, own.observations, stages), policy.version
+        features[member], versions[member] = _features(policy, own, stages), policy.version
     return features, versions
 
 
@@ -35,7 +35,7 @@ class LastStages:
             assert isinstance(policy, NetworkPolicy)
             if member in features:
                 if member not in self._shapes:
-                    self._shapes[member] = _features(policy, own.observations[:1], self._stages).shape[1:]
+                    self._shapes[member] = _features(policy, own.rows(np.arange(1)), self._stages).shape[1:]
                 if features[member].shape[1:] != self._shapes[member]:
                     raise NoSuchSlot(f"{member} has no features of the shape {features[member].shape[1:]}")
                 front = Front(self._stages, torch.from_numpy(features[member]))
@@ -44,7 +44,7 @@ class LastStages:
 
 
 @torch.inference_mode()
-def _features(policy: LoadablePolicy, observations: Observations, stages: int) -> Floats:
+def _features(policy: LoadablePolicy, request: Request, stages: int) -> Floats:
     assert isinstance(policy, NetworkPolicy) and isinstance(policy.network, StagedNetwork)
-    padded = policy.device.padded(torch.from_numpy(observations)).to(policy.device.place)
-    return np.asarray(policy.network.first_stages(padded, stages)[: len(observations)].cpu())
+    padded = policy.seen(request).map(lambda rows: policy.device.padded(rows).to(policy.device.place))
+    return np.asarray(policy.network.first_stages(padded, stages)[: len(request)].cpu())

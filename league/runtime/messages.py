@@ -103,7 +103,7 @@ class Actions(Message):
     """The inference server's answer."""
 
     request: int
-    actions: NDArray[np.int64]  # [B]
+    actions: NDArray[Any]  # [B, *action_shape]
     memories: NDArray[np.float32]  # [B, memory]
     extras: Arrays  # each [B, ...]
     cpu_seconds: float  # this request's part of the server's work
@@ -124,7 +124,7 @@ class Weights(Message):
     slot: str
     version: int
     arrays: Arrays
-    size: dict[str, int] | None = None  # a frozen network's width and blocks, since a guest's may be its own
+    size: dict[str, int] | None = None  # a frozen network's shape, such as its width, since a guest's may be its own
 
 
 # Learning

@@ -1,5 +1,6 @@
 """From what a user asked for to a run that can start. Whatever is wrong is found here, before anything is written."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from league.core.experience import ExperienceSpec
 from league.errors import Damaged, InputError
 from league.factories import blaming
 from league.games.conformance import check_game
+from league.games.measures import Measures, measure, with_measures
 from league.games.protocol import Game, GameSpec
 from league.games.reading import reading_lines
 from league.games.registry import make_game
@@ -61,7 +63,8 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         _check_deterministic(unresolved, ranks)
         kind, game = algorithm_class(unresolved.algorithm), make_game(unresolved.game, stored_spec)
         findings = check_game(game, seconds=_CHECK_SECONDS)  # It comes first, since it may take back a guess.
-        on_cpu = _with_own_memory(_resolve(layers, game, kind, cpus * ranks, on_gpu=False), game.spec)
+        measures = _measured(game, unresolved, is_stored=stored_spec is not None)
+        on_cpu = _with_own_memory(_resolve(layers, game, measures, kind, cpus * ranks, on_gpu=False), game.spec)
         settings = on_cpu.settings
         if stored:
             check_resumable(stored, settings)
@@ -71,7 +74,7 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         opponents = _evaluators_opponents(settings, game)
         _rehearse(settings, game)
 
-    on_gpu = _resolve(layers, game, kind, cpus * ranks, on_gpu=True)
+    on_gpu = _resolve(layers, game, measures, kind, cpus * ranks, on_gpu=True)
     same_network = on_gpu.settings.model_copy(update={"network": settings.network, "seed": settings.seed})
     may_grow = not any(merged(*layers.values()).get(f"network.{key}") for key in ("width", "blocks", "factory"))
     one_actor = findings.moves_per_second if game.stepped_in_python else 0  # A batch may be far faster than its check.
@@ -144,8 +147,20 @@ def _over_init(asked: Layers) -> tuple[Layers, GameSpec | None]:
     return {"the checkpoint of --init": before, **asked, "--init": path or _only(given, "init")}, found.checkpoint.game
 
 
-def _resolve(layers: Layers, game: Game, kind: type[Algorithm], cpus: int, on_gpu: bool) -> Resolved:
-    resolved = resolve(layers, game, kind.Settings, kind.presets, cpus, on_gpu)
+def _measured(game: Game, settings: Settings, is_stored: bool) -> Measures:
+    """Measure the game, and add what was found to its spec, unless stored networks already have theirs."""
+    if game.is_built_in and game.spec.per_point_actions:
+        return Measures()  # Its preset needs none, and playing it here would compile it before the workers start.
+    measures = measure(game)
+    if not is_stored:
+        game.spec = with_measures(game, measures)
+    return dataclasses.replace(measures, seconds_a_move=0.0) if settings.run.deterministic else measures
+
+
+def _resolve(
+    layers: Layers, game: Game, measures: Measures, kind: type[Algorithm], cpus: int, on_gpu: bool
+) -> Resolved:
+    resolved = resolve(layers, game, kind.Settings, kind.presets, cpus, on_gpu, measures)
     if len(game.spec.seats) == 1 and resolved.settings.league.mode == "full":
         raise InputError(f"{game.spec.name} has one seat, so there is nobody to exploit. Leave out --league full.")
     return resolved

@@ -80,7 +80,8 @@ class _Checked:
 def _play(game: Game, spec: ExperienceSpec, policy: Policy) -> Experience:
     games, parts = np.arange(_GAMES), list[Experience]()
     with contextlib.closing(game.batch(_GAMES)) as batch:
-        rollout, recorder = Rollout(spec.game, batch, _GAMES, policy, spec.extras), Recorder(spec, batch, _GAMES)
+        rollout = Rollout(spec.game, batch, _GAMES, policy, spec.extras, reads_states=spec.with_states)
+        recorder = Recorder(spec, batch, _GAMES)
         over = games
         while sum(map(len, parts)) < _DECISIONS:
             if len(over):

@@ -1,9 +1,9 @@
-"""Numbers the actions of a space made of discrete parts, and reads that space's masks."""
+"""Reads the masks of an action space, and converts its actions, as one numbered list or as separate parts."""
 
 import functools
-import math
+import itertools
 import reprlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from league.errors import GameError, InputError
-from league.games.protocol import Flags
+from league.games.actions import as_values, has_choice, random_actions
+from league.games.adapters.farama.encoding import Encoding
+from league.games.checks import MAX_ACTIONS
+from league.games.protocol import Action, Flags, GameSpec
 
 MASK_FORMS = ("parts", "joint")
 _DECLARE = "Add the parameter mask_form='parts' or mask_form='joint' to the game's name."
@@ -21,42 +24,42 @@ _READ_AS_PARTS = (
 )
 
 
+class JointMask(GameError):
+    """A mask with a flag for each combination, given to actions whose parts are chosen separately."""
+
+
 class Actions:
     """An action space as one numbered list of its parts' combinations, in C order: the last part varies fastest."""
 
-    def __init__(self, space: Any, mask_form: str | None, warn: Callable[[str], None]) -> None:
+    def __init__(self, encoding: Encoding, mask_form: str | None, warn: Callable[[str], None]) -> None:
         """`mask_form` says how to read a mask whose length fits both forms.
 
         A "parts" mask is the parts' masks end to end. A "joint" mask has one flag for each combination.
         """
-        self.space = space
+        self.space, self.encoding = encoding.space, encoding
         self._mask_form = mask_form
         self._warn = warn
-        self._children = [Actions(child, mask_form, warn) for child in _children_of(space)]
-        counts = [child.count for child in self._children]
-        self.count: int
-        self._parts: list[int]  # the number of choices in each part, with nested spaces flattened
-        if isinstance(space, spaces.Discrete | spaces.OneOf):
-            self.count = int(space.n) if isinstance(space, spaces.Discrete) else sum(counts)
-            self._parts = [self.count]
-        else:
-            self.count = math.prod(counts)
-            self._parts = [choices for child in self._children for choices in child._parts]
+        self._children = [Actions(child, mask_form, warn) for child in encoding.children]
+        self._parts = encoding.choices
+        self.count = encoding.combinations  # the length of a mask
 
-    def action(self, number: int) -> Any:
-        """Return the action with this number, in the form that the environment takes."""
-        space = self.space
-        counts = [child.count for child in self._children]
-        if isinstance(space, spaces.Discrete):
-            return number + int(space.start)
-        if isinstance(space, spaces.OneOf):
-            chosen = int(np.searchsorted(np.cumsum(counts), number, side="right"))
-            return chosen, self._children[chosen].action(number - sum(counts[:chosen]))
-        numbers = map(int, np.unravel_index(number, counts))
-        values = [child.action(own) for child, own in zip(self._children, numbers, strict=True)]
-        if isinstance(space, spaces.Dict):
-            return dict(zip(space, values, strict=True))
-        return tuple(values) if isinstance(space, spaces.Tuple) else np.array(values, space.dtype).reshape(space.shape)
+    def action(self, action: Action) -> Any:
+        """Return one of league's actions in the form that the environment takes."""
+        return self.encoding.numbered(action)
+
+    def own(self, action: Any) -> Action:
+        """The reverse of `action`."""
+        return self.encoding.number_of(action)
+
+    def first(self) -> Any:
+        """Return the action that Gymnasium samples under a mask that allows nothing."""
+        return self.encoding.decode(itertools.repeat(0), itertools.repeat(0.0))
+
+    def has_choice(self, flags: Flags) -> bool:
+        return bool(flags.any())
+
+    def random(self, flags: Flags, random: np.random.Generator) -> Action:
+        return int(random.choice(np.flatnonzero(flags)))
 
     def allowed(self, mask: Any) -> Flags:
         """Return a flag for each action, from a mask in any form that Gymnasium, SB3, RLlib or Tianshou uses."""
@@ -64,7 +67,7 @@ class Actions:
             return self._unrestricted
         if (own_masks := self._by_child(mask)) is not None:
             each = [child.allowed(own) for child, own in zip(self._children, own_masks, strict=True)]
-            return np.concatenate(each) if isinstance(self.space, spaces.OneOf) else _combined(each)
+            return np.concatenate(each) if isinstance(self.space, spaces.OneOf) else self._joined(each)
         values = self._numbers(mask)
         if isinstance(self.space, spaces.MultiBinary) and values.shape == self.space.shape:
             return self._by_switch(values)
@@ -73,7 +76,12 @@ class Actions:
                 f"The action mask {reprlib.repr(values.tolist())} has values other than 0 and 1. A mask has a 1 for "
                 "each legal action and a 0 for each other one, and is not a list of the actions' numbers or logits."
             )
-        flags = values.ravel().astype(np.bool_)
+        return self._from_array(values.ravel().astype(np.bool_), values)
+
+    def _joined(self, flags: list[Flags]) -> Flags:
+        return _combined(flags)
+
+    def _from_array(self, flags: Flags, values: NDArray[Any]) -> Flags:
         parts = self._parts
         shape = [length for length in values.shape if length > 1]
         is_flat = len(shape) <= 1 or len(parts) == 1
@@ -139,33 +147,98 @@ class Actions:
                 f"The action mask {reprlib.repr(values.tolist())} for {self.space} is ambiguous. Give integers as "
                 "Gymnasium does: 0 forces a switch off, 1 forces it on, and 2 leaves the choice."
             )
-        return _combined([np.array([value != 1, value != 0]) for value in values.ravel()])
+        return self._joined([np.array([value != 1, value != 0]) for value in values.ravel()])
 
 
-def _children_of(space: Any) -> list[Any]:
-    """Return the spaces directly inside this space. The children of an array space are its rows."""
-    if isinstance(space, spaces.Discrete):
-        return []
-    if isinstance(space, spaces.Dict):
-        return list(space.values())
-    if isinstance(space, spaces.Tuple | spaces.OneOf):
-        return list(space.spaces)
-    if isinstance(space, spaces.MultiDiscrete):
-        choices = space.nvec
-        starts = space.start
-    elif isinstance(space, spaces.MultiBinary):
-        choices = np.full(space.shape, 2)
-        starts = np.zeros(space.shape, int)
-    elif isinstance(space, spaces.Box) and space.low.dtype.kind in "biu" and space.is_bounded():
-        choices = space.high.astype(np.int64) - space.low + 1
-        starts = space.low.astype(np.int64)
-    else:
-        kind = "continuous actions" if isinstance(space, spaces.Box) else f"the actions {space}"
-        raise InputError(f"{kind}, and only those made of discrete parts are supported.")
-    return [
-        spaces.MultiDiscrete(count, start=start) if np.ndim(count) else spaces.Discrete(int(count), start=int(start))
-        for count, start in zip(np.atleast_1d(choices), np.atleast_1d(starts), strict=True)
-    ]
+class SeparateActions(Actions):
+    """An action space whose parts are chosen separately, since some are continuous or they have many combinations."""
+
+    def __init__(
+        self, encoding: Encoding, factors: Sequence[int], continuous: int, warn: Callable[[str], None]
+    ) -> None:
+        """`factors` and `continuous` are the game's, which has room for the actions of every seat."""
+        super().__init__(encoding, "parts", warn)
+        if not isinstance(self.space, spaces.OneOf):
+            self._children = [
+                SeparateActions(child, child.choices, child.continuous, warn) for child in encoding.children
+            ]
+        self._spec = GameSpec(seats=(), observation_shape=(), factors=tuple(factors), continuous=continuous)
+        self.count = self._spec.actions
+        starts = np.cumsum([0, *factors])
+        own = [start + np.arange(size) for start, size in zip(starts, self._parts, strict=False)]
+        self._places = np.concatenate([np.zeros(0, np.int64), *own])  # of this seat's flags, in the game's mask
+        self._spare = starts[len(self._parts) : -1]  # A choice that this seat lacks has one option.
+
+    def action(self, action: Action) -> Any:
+        count = len(self._spec.factors)
+        return self.encoding.decode(map(int, action[:count]), iter(action[count:]))
+
+    def own(self, action: Any) -> Action:
+        chosen, reals = self.encoding.encode(action)
+        spare_choices, spare_reals = len(self._spec.factors) - len(chosen), self._spec.continuous - len(reals)
+        return *chosen, *[0] * spare_choices, *reals, *[0] * spare_reals
+
+    def has_choice(self, flags: Flags) -> bool:
+        return bool(has_choice(self._spec, flags[None])[0])
+
+    def random(self, flags: Flags, random: np.random.Generator) -> Action:
+        return as_values(random_actions(self._spec, flags[None], random))[0]
+
+    def allowed(self, mask: Any) -> Flags:
+        if mask is None or not self._parts:
+            return self._unrestricted
+        return self._placed(super().allowed(mask))
+
+    @functools.cached_property
+    def _unrestricted(self) -> Flags:
+        return self._placed(True)
+
+    def _placed(self, own: Flags | bool) -> Flags:
+        flags = np.zeros(self.count, np.bool_)
+        flags[self._places], flags[self._spare] = own, True
+        return flags
+
+    def _joined(self, flags: list[Flags]) -> Flags:
+        return np.concatenate(flags)
+
+    def _from_array(self, flags: Flags, values: NDArray[Any]) -> Flags:
+        if flags.size != sum(self._parts):
+            kind = JointMask if flags.size == self.encoding.combinations else GameError
+            raise kind(
+                f"The action mask has shape {values.shape}, but {self.space} needs {sum(self._parts)} flags: the masks "
+                "of its discrete parts end to end."
+            )
+        return flags
+
+
+def actions_by_seat(
+    action_spaces: Mapping[str, Any], most_listed: int, mask_form: str | None, warn: Callable[[str], None]
+) -> list[Actions]:
+    """List each seat's combinations, unless some seat has continuous actions or more than `most_listed` of them."""
+    encodings = []
+    for seat, space in action_spaces.items():
+        try:
+            encodings.append(Encoding(space))
+        except InputError as error:
+            raise InputError(f"{seat} has {error}") from None
+    if not any(each.continuous or (len(each.choices) > 1 and each.combinations > most_listed) for each in encodings):
+        listed = [Actions(each, mask_form, warn) for each in encodings]
+        _check_size(max(each.count for each in listed))
+        return listed
+    factors, continuous = shared_form(encodings)
+    _check_size(sum(factors))
+    return [SeparateActions(each, factors, continuous, warn) for each in encodings]
+
+
+def shared_form(encodings: Sequence[Encoding]) -> tuple[tuple[int, ...], int]:
+    """Return the factors and the number of continuous values that have room for each of these."""
+    factors = tuple(map(max, itertools.zip_longest(*(each.choices for each in encodings), fillvalue=1)))
+    return factors, max(each.continuous for each in encodings)
+
+
+def _check_size(flags: int) -> None:
+    if flags > MAX_ACTIONS:
+        raise InputError(f"it has {flags:,} actions, past the size limit of {MAX_ACTIONS:,}.")
 
 
 def _combined(flags: list[Flags]) -> Flags:

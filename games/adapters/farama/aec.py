@@ -64,7 +64,7 @@ class AECEnvironment(RunningEnvironment):
         self.seat = None
 
     def _step(self, mover: Any, action: Any) -> None:
-        self._allowed = {}
+        self._forget()
         self._since_move[self._seats[mover]] = 0.0
         self._pay(self._rewards.paid_by_step(mover, lambda: self.env.step(action)))
 
@@ -90,6 +90,7 @@ class AECEnvironment(RunningEnvironment):
             if not (terminated or truncated):
                 self.seat = seat
                 self.seen[seat] = observation
+                self.terminated.discard(seat)  # It may have respawned.
                 return
             self._keep(seat, observation)
             self._finish(seat, terminated)

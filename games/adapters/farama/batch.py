@@ -1,6 +1,7 @@
 """Several running environments as one batch of games."""
 
 import contextlib
+import copy
 import io
 import weakref
 from collections import Counter
@@ -15,7 +16,7 @@ from league.games.adapters.farama.environments import RunningEnvironment
 from league.games.adapters.farama.inspection import MASK_ADVICE
 from league.games.adapters.farama.spaces import Notes
 from league.games.adapters.layouts import Layout, stack_frames
-from league.games.protocol import Flags, GameBatch, GameSpec, Integers, Observations, Step
+from league.games.protocol import Action, Actions, Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
 
 
 class EnvironmentBatch(GameBatch):
@@ -26,6 +27,7 @@ class EnvironmentBatch(GameBatch):
         spec: GameSpec,
         layout: Layout,
         max_moves: int,
+        has_own_state: bool,
         notes: Notes,
         size: int,
         new_environment: Callable[[], RunningEnvironment],
@@ -35,6 +37,7 @@ class EnvironmentBatch(GameBatch):
         self._spec = spec
         self._layout = layout
         self._max_moves = max_moves
+        self._has_own_state = has_own_state
         self._notes = notes
         self._before_move = before_move
         self._environments: list[RunningEnvironment] = []
@@ -45,6 +48,7 @@ class EnvironmentBatch(GameBatch):
             closers.callback(self._environments[-1].env.close)
         self._moves = [0] * size
         self._acted_on: list[dict[int, Observations]] = [{} for _ in range(size)]  # each seat's last stack of frames
+        self._shown: list[dict[int, Observations]] = [{} for _ in range(size)]  # stacks observed since the last move
 
     def close(self) -> None:
         self._close()
@@ -53,7 +57,7 @@ class EnvironmentBatch(GameBatch):
         for game, seed in zip(games.tolist(), seeds.tolist(), strict=True):
             self._environments[game].reset(seed)
             self._moves[game] = 0
-            self._acted_on[game] = {}
+            self._acted_on[game], self._shown[game] = {}, {}
             if self._environments[game].seat is None:
                 raise GameError(
                     f"{self._spec.name} has no agent left to move after reset(), which should set `agents` to a copy "
@@ -64,30 +68,51 @@ class EnvironmentBatch(GameBatch):
         return np.array([self._environments[game].seat for game in games.tolist()], np.int64)
 
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
-        observations = np.empty((len(games), *self._spec.observation_shape), self._spec.observation_dtype)
+        pairs = list(zip(games.tolist(), seats.tolist(), strict=True))
+        rows = np.zeros((len(games), *self._layout.source_shape), self._spec.observation_dtype)
         masks = np.zeros((len(games), self._spec.actions), np.bool_)
-        marks = len(self._spec.seats) if self._spec.seat_marks else 0
-        for row, (game, seat) in enumerate(zip(games.tolist(), seats.tolist(), strict=True)):
+        flat = rows.reshape(len(games), -1)
+        for row, (game, seat) in enumerate(pairs):
             environment = self._environments[game]
-            newest = self._layout.arrange(environment.look(seat)[None], [seat])[0]
-            observations[row] = stack_frames(newest, self._acted_on[game].get(seat), self._spec.frames, marks)
+            seen = environment.look(seat)  # Seats' sizes may differ, and environments may share one array.
+            flat[row, : seen.size] = seen.ravel()
             own_actions = environment.spaces[seat].actions.count
             masks[row, :own_actions] = environment.allowed(seat) if seat == environment.seat else True
+        observations = self._layout.arrange(rows, seats)
+        if self._spec.frames > 1:
+            marks = len(self._spec.seats) if self._spec.seat_marks else 0
+            for newest, (game, seat) in zip(observations, pairs, strict=True):
+                self._shown[game][seat] = stack_frames(
+                    newest, self._acted_on[game].get(seat), self._spec.frames, marks
+                ).copy()
         return observations, masks
 
-    def step(self, games: Integers, actions: Integers) -> Step:
-        rewards = np.zeros((len(games), len(self._spec.seats)), np.float32)
+    def state(self, games: Integers, seats: Integers) -> Floats:
+        return np.stack([self._environments[game].state(self._has_own_state) for game in games.tolist()])
+
+    def library_view(self, game: int) -> tuple[Any, Any]:
+        environment = self._environments[game]
+        assert environment.seat is not None
+        return copy.deepcopy((environment.seen[environment.seat], environment.given_mask(environment.seat)))
+
+    def step(self, games: Integers, actions: Actions) -> Step:
+        rewards = []
         over = np.zeros(len(games), np.bool_)
-        cut = np.zeros(rewards.shape, np.bool_)
+        cut = np.zeros((len(games), len(self._spec.seats)), np.bool_)
+        absent = np.zeros_like(cut)
         for row, (game, action) in enumerate(zip(games.tolist(), actions.tolist(), strict=True)):
             environment = self._environments[game]
-            assert environment.seat is not None
+            seat = environment.seat
+            assert seat is not None
             if self._before_move:
-                self._before_move(environment, environment.seat)
+                self._before_move(environment, seat)
             if self._spec.frames > 1:
-                observations, _ = self.observe(np.array([game]), np.array([environment.seat]))
-                self._acted_on[game][environment.seat] = observations[0]
-            rewards[row] = _play(environment, environment.seat, action, self._notes)
+                if seat not in self._shown[game]:
+                    self.observe(np.array([game]), np.array([seat]))
+                self._acted_on[game][seat], self._shown[game] = self._shown[game][seat], {}
+            if environment.terminated:
+                absent[row, list(environment.terminated)] = True
+            rewards.append(_play(environment, seat, action, self._notes))
             self._moves[game] += 1
             if environment.seat is not None and self._moves[game] >= self._max_moves:
                 environment.cut_short()
@@ -95,7 +120,10 @@ class EnvironmentBatch(GameBatch):
                 over[row] = True
                 cut[row, list(environment.truncated)] = True
         truncated = np.logical_or.reduce(cut, axis=1)
-        return Step(rewards, terminated=over & ~truncated, truncated=truncated, truncated_seats=cut)
+        paid = np.array(rewards, np.float32).reshape(cut.shape)
+        return Step(
+            paid, over & ~truncated, truncated, truncated_seats=cut, absent_seats=absent if absent.any() else None
+        )
 
     def info(self, game: int) -> Mapping[str, Any]:
         """Merge the seats' infos. A key that several seats have appears once for each seat, as `KEY/SEAT`."""
@@ -115,8 +143,8 @@ class EnvironmentBatch(GameBatch):
         return rendering.getvalue() if isinstance(rendering, io.StringIO) else rendering
 
 
-def _play(environment: RunningEnvironment, seat: int, action: int, notes: Notes) -> Any:
-    """Play a numbered action and return the rewards.
+def _play(environment: RunningEnvironment, seat: int, action: Action, notes: Notes) -> Any:
+    """Play one of league's actions, and return the rewards.
 
     If the environment raises and no mask is read, the error gets a note about masks, because the commonest cause is an
     illegal move.

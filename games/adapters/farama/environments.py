@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import GameError, InputError
+from league.games.adapters.farama.actions import actions_by_seat
 from league.games.adapters.farama.atari import keep_rom_loaded
 from league.games.adapters.farama.results import flag, from_reset, from_step, number
-from league.games.adapters.farama.spaces import Conventions, Notes, SeatSpaces
+from league.games.adapters.farama.spaces import Conventions, Notes, SeatSpaces, check_is_space
 from league.games.protocol import Flags
 
 
@@ -27,6 +28,7 @@ class RunningEnvironment(ABC):
     seen: dict[int, Any]  # each seat's newest observation
     infos: dict[int, Any]
     truncated: set[int]  # the seats that have been cut short
+    terminated: set[int]  # the seats that are out of the game by its rules
 
     def __init__(self, env: Any, action_repeat: int, conventions: Conventions, notes: Notes) -> None:
         self.env = env
@@ -43,15 +45,29 @@ class RunningEnvironment(ABC):
         self._agents = list(declared)
         self.names = tuple(map(str, self._agents))
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
-        self.spaces = [SeatSpaces(str(agent), *own, conventions) for agent, own in declared.items()]
+        for agent, (observation, action) in declared.items():
+            check_is_space(observation, f"{agent}'s observation_space")
+            check_is_space(action, f"{agent}'s action_space")
+        action_spaces = {str(agent): action for agent, (_, action) in declared.items()}
+        actions = actions_by_seat(action_spaces, conventions.most_listed, conventions.mask_form, conventions.warn)
+        self.spaces = [
+            SeatSpaces(str(agent), observation, own, conventions)
+            for (agent, (observation, _)), own in zip(declared.items(), actions, strict=True)
+        ]
 
     def reset(self, seed: int) -> None:
         """Start a new game from this seed."""
         self.seen = {}
         self.infos = {}
         self.truncated = set()
-        self._allowed: dict[int, Flags] = {}  # a cache by seat, valid until the environment's next step
+        self.terminated = set()
+        self._forget()
         self._reset(seed)
+
+    def _forget(self) -> None:
+        """Empty the caches, which are valid until the environment's next step."""
+        self._allowed: dict[int, Flags] = {}
+        self._state: NDArray[Any] | None = None
 
     @abstractmethod
     def _reset(self, seed: int) -> None: ...
@@ -68,6 +84,13 @@ class RunningEnvironment(ABC):
         """Return a seat's newest observation as an array, or zeros if the seat has not joined yet."""
         own = self.spaces[seat]
         return own.array(self.seen[seat]) if seat in self.seen else np.zeros(own.shape)
+
+    def state(self, is_own: bool) -> NDArray[Any]:
+        """Return the environment's own `state()` as a flat vector, or else every seat's observation, end to end."""
+        if self._state is None:
+            parts = [self.env.state()] if is_own else map(self.look, range(len(self.spaces)))
+            self._state = np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+        return self._state
 
     def allowed(self, seat: int) -> Flags:
         """Return a flag for each legal action of a seat that is to move."""
@@ -113,6 +136,7 @@ class RunningEnvironment(ABC):
         """
         if terminated:
             self.truncated.discard(seat)  # the seat may have been truncated before it respawned
+            self.terminated.add(seat)
         else:
             self.truncated.add(seat)
             if seat in self.seen:
@@ -132,7 +156,7 @@ class GymnasiumEnvironment(RunningEnvironment):
 
     def play(self, action: Any) -> list[float]:
         total = 0.0
-        self._allowed = {}
+        self._forget()
         for _ in range(self._repeat):
             self.seen[0], reward, terminated, truncated, self.infos[0] = from_step(self.env.step(action))
             total += number(reward)

@@ -1,28 +1,35 @@
 """A Gymnasium or PettingZoo environment behind the `Game` protocol."""
 
 import contextlib
+import dataclasses
+import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import gymnasium
+import numpy as np
 import pettingzoo
+from numpy.typing import NDArray
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from league.errors import GameError, InputError
-from league.games.adapters.farama.actions import MASK_FORMS
+from league.games.adapters.farama.actions import MASK_FORMS, JointMask, SeparateActions, shared_form
 from league.games.adapters.farama.aec import AECEnvironment
 from league.games.adapters.farama.batch import EnvironmentBatch
 from league.games.adapters.farama.environments import GymnasiumEnvironment, RunningEnvironment
-from league.games.adapters.farama.inspection import MoveInspector, sample_observations
+from league.games.adapters.farama.inspection import MoveInspector, find_state, sample_observations
 from league.games.adapters.farama.parallel import ParallelEnvironment
 from league.games.adapters.farama.spaces import Conventions, Notes
+from league.games.adapters.farama.structure import find_parts
 from league.games.adapters.layouts import Layout, axes_of_first_version, guess_axes
+from league.games.checks import MAX_ACTIONS
 from league.games.declarations import Declarations
-from league.games.protocol import Flags, Game, GameSpec, Observations, full_mask
+from league.games.protocol import Action, Flags, Game, GameSpec, Observations, Part, full_mask
 
-_ADAPTER_VERSION = 2
+_ADAPTER_VERSION = 3
+_MOST_LISTED = 1024  # A list of combinations can express any policy and any mask, but its cost grows with its length.
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Options:
     frame_stack: int = 1
     action_repeat: int = 1
     max_moves: int = 100_000  # an environment with no limit of its own would never finish an evaluation
+    max_units: int = 32  # in a `Sequence` of an observation
     mask_form: str | None = None
 
     @classmethod
@@ -75,17 +83,42 @@ class EnvironmentGame(Game):
         self.notes = Notes()
         self._version = stored.adapter_version if stored else _ADAPTER_VERSION
         is_first_version = self._version == 1
-        self._conventions = Conventions(
-            "joint" if is_first_version else options.mask_form, is_first_version, self.notes.warn
-        )
+        mask_form = "joint" if is_first_version else options.mask_form
+        is_listed = stored.is_discrete if stored else mask_form == "joint"
+        most_listed = MAX_ACTIONS if is_listed else _MOST_LISTED
+        self._conventions = Conventions(mask_form, is_first_version, self.notes.warn, most_listed, options.max_units)
         self._metadata = getattr(first, "metadata", None) or {}
         self._inspector = MoveInspector(self.notes)
         try:
-            self._read(name, self._wrap(first), declared.over(self._metadata), stored)
+            self._read(
+                name, self._wrap(first) if stored else self._wrap_first(first), declared.over(self._metadata), stored
+            )
         except InputError as error:
             raise InputError(f"league cannot train {name}: {error}") from None
         finally:
             first.close()
+
+    def _wrap_first(self, env: Any) -> RunningEnvironment:
+        """A mask with a flag for each combination needs the combinations listed, however many they are."""
+        environment = self._wrap(env)
+        if isinstance(environment.spaces[0].actions, SeparateActions):
+            try:
+                sample_observations(environment)
+            except JointMask:
+                self._conventions = dataclasses.replace(self._conventions, most_listed=MAX_ACTIONS)
+                return self._wrap(env)
+        return environment
+
+    def _parts(self, environment: RunningEnvironment, declared: Declarations, actions: int) -> tuple[Part, ...]:
+        """Return the structure inside a flat observation, if every seat's has the same."""
+        first, *others = self.spaces
+        if self.layout.kind != "flat" or any(own.leaves != first.leaves for own in others):
+            return ()
+
+        def sample() -> NDArray[Any]:
+            return np.reshape(sample_observations(environment), (-1, math.prod(first.shape)))
+
+        return self.layout.in_each_frame(find_parts(first.leaves, declared.structure, actions, sample))
 
     def _read(
         self, name: str, environment: RunningEnvironment, declared: Declarations, stored: GameSpec | None
@@ -111,7 +144,18 @@ class EnvironmentGame(Game):
         hidden = declared.hidden_information
         if hidden is None:
             hidden = stored.hidden_information if stored else simultaneous
+        encodings, is_listed = (
+            [own.actions.encoding for own in self.spaces],
+            not isinstance(self.spaces[0].actions, SeparateActions),
+        )
+        factors, continuous = shared_form(encodings)
+        is_combined = is_listed and len(factors) > 1 and all(tuple(each.choices) == factors for each in encodings)
+        parts = stored.parts if stored else self._parts(environment, declared, actions)
+        state_size, self._has_own_state = 0, False
+        if several and (not stored or stored.state_size):
+            state_size, self._has_own_state = find_state(environment)
         guessed = {
+            "structure": bool(parts) and not declared.structure,
             **dict.fromkeys(declared.missing("teams", "networks", "zero_sum", "hidden_information"), several),
             "axes": has_axes and not declared.axes,
             "masks": not (self.options.mask_form or all(own.mask_key for own in self.spaces)),
@@ -124,6 +168,12 @@ class EnvironmentGame(Game):
             layout=self.layout.kind,
             axes=axes,
             actions=actions,
+            factors=() if is_listed else factors,
+            continuous=continuous,
+            combinations=factors if is_combined else (),
+            parts=parts,
+            state_size=state_size,
+            winning_return=declared.winning_return,
             zero_sum=several and bool(declared.zero_sum),
             hidden_information=several and bool(hidden),
             seat_marks=marked,
@@ -175,8 +225,11 @@ class EnvironmentGame(Game):
     def suspicions(self) -> list[str]:
         return [*self._inspector.verdict(self.spec.name), *self.notes.warnings]
 
-    def library_action(self, action: int, seat: int) -> Any:
+    def library_action(self, action: Action, seat: int) -> Any:
         return self.spaces[seat].actions.action(action)
+
+    def own_action(self, action: Any, seat: int) -> Action:
+        return self.spaces[seat].actions.own(action)
 
     def _batch(
         self,
@@ -185,7 +238,14 @@ class EnvironmentGame(Game):
         before_move: Callable[[RunningEnvironment, int], None] | None = None,
     ) -> EnvironmentBatch:
         return EnvironmentBatch(
-            self.spec, self.layout, self.options.max_moves, self.notes, size, new_environment, before_move
+            self.spec,
+            self.layout,
+            self.options.max_moves,
+            self._has_own_state,
+            self.notes,
+            size,
+            new_environment,
+            before_move,
         )
 
     def _new_environment(self) -> RunningEnvironment:

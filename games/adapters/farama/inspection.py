@@ -1,5 +1,7 @@
 """Looks at an environment's play, to guess its layout and to find faults in its observations and masks."""
 
+import contextlib
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from league.games.adapters.farama.spaces import Notes, unread_masks
 from league.games.deadline import Deadline
 
 MASK_ADVICE = "If some actions are illegal, give info['action_mask'], with a 0 or a 1 for each action."
+_LARGEST_STATE = 4096
 _SAMPLE_MOVES = 10
 _SAMPLE_SECONDS = 1.0
 _LOAD = 8  # the most processes that may share a core: see Deadline
@@ -51,11 +54,23 @@ def sample_observations(environment: RunningEnvironment) -> list[NDArray[Any]]:
     seen = list[NDArray[Any]]()
     with deadline.enforced():
         environment.reset(0)
-        while (seat := environment.seat) is not None and environment.allowed(seat).any():
+        while (seat := environment.seat) is not None:
+            actions, allowed = environment.spaces[seat].actions, environment.allowed(seat)
+            if not actions.has_choice(allowed):
+                break
             seen.append(environment.look(seat).copy())
             if len(seen) == _SAMPLE_MOVES or deadline.has_passed():
                 break
-            environment.play(
-                environment.spaces[seat].actions.action(int(random.choice(np.flatnonzero(environment.allowed(seat)))))
-            )
+            environment.play(actions.action(actions.random(allowed, random)))
     return seen
+
+
+def find_state(environment: RunningEnvironment) -> tuple[int, bool]:
+    """Return the size of the state for a team's critic, and whether it is the environment's own `state()`."""
+    observed = sum(math.prod(own.shape) for own in environment.spaces)
+    with Deadline(_SAMPLE_SECONDS, _LOAD).enforced(), contextlib.suppress(Exception):  # PettingZoo's own only raises.
+        environment.reset(0)
+        state = environment.state(is_own=True)
+        if 0 < len(state) <= _LARGEST_STATE and np.isfinite(state).all():
+            return len(state), True
+    return observed if observed <= _LARGEST_STATE else 0, False

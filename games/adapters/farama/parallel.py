@@ -85,7 +85,7 @@ class ParallelEnvironment(RunningEnvironment):
         """Store the results of a reset or a step, and work out which agents move next."""
         observed = {agent for agent, seen in by_agent(observations, "observations").items() if seen is not None}
         listed = [self._agents[self._seat_of(agent, "`agents`")] for agent in getattr(self.env, "agents", self._agents)]
-        self._allowed = {}
+        self._forget()
         for agent, seat in self._seats.items():
             if agent in self._ended and not self._is_back(agent, listed, terminated, truncated):
                 continue
@@ -101,12 +101,14 @@ class ParallelEnvironment(RunningEnvironment):
         if self._live and not self.seen:
             raise GameError(f"reset() should give observations by agent, and gave {reprlib.repr(observations)}.")
         # If no agent has a legal action, the first agent is asked anyway, so that the checks report the fault.
-        self._movers = [agent for agent in acting if self.allowed(self._seats[agent]).any()] or acting[:1]
-        # Agents with an empty mask play action 0, which is what Gymnasium samples under an empty mask.
+        self._movers = [agent for agent in acting if self._has_choice(self._seats[agent])] or acting[:1]
         self._joint = {
-            agent: self.spaces[self._seats[agent]].actions.action(0) for agent in set(acting) - set(self._movers)
+            agent: self.spaces[self._seats[agent]].actions.first() for agent in set(acting) - set(self._movers)
         }
         self.seat = self._seats[self._movers[0]] if self._movers else None
+
+    def _has_choice(self, seat: int) -> bool:
+        return self.spaces[seat].actions.has_choice(self.allowed(seat))
 
     def _is_back(self, agent: Any, listed: list[Any], terminated: dict[Any, bool], truncated: dict[Any, bool]) -> bool:
         """Return whether a finished agent has respawned, and if so stop counting the agent as finished."""
@@ -126,6 +128,7 @@ class ParallelEnvironment(RunningEnvironment):
             )
         del self._ended[agent]
         self.truncated.discard(self._seats[agent])
+        self.terminated.discard(self._seats[agent])
         return True
 
     def _info_of(self, agent: Any, infos: Any) -> Any:

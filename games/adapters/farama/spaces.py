@@ -1,4 +1,4 @@
-"""Reads one seat's Gymnasium spaces as an observation array and a numbered list of actions."""
+"""Reads one seat's Gymnasium spaces as an observation array and league's actions."""
 
 import inspect
 import re
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from league.errors import GameError, InputError
 from league.factories import OLD_GYM
 from league.games.adapters.farama.actions import Actions
-from league.games.checks import MAX_ACTIONS
+from league.games.adapters.farama.structure import leaves_of, padded_space, padded_value
 from league.games.protocol import Flags
 
 _OBSERVATION_KEYS = ("observation", "observations", "obs")  # beside a mask: PettingZoo's, RLlib's and Tianshou's
@@ -36,11 +36,13 @@ class Notes:
 
 @dataclass(frozen=True)
 class Conventions:
-    """How masks are found and read."""
+    """How spaces are read, and how masks are found."""
 
     mask_form: str | None
     is_first_version: bool  # adapter version 1 read only the key `action_mask`, as one flag for each combination
     warn: Callable[[str], None]
+    most_listed: int  # An action's parts are chosen separately if they have more combinations than this.
+    max_units: int  # the rows to which a `Sequence` is padded
 
     def mask_key(self, holder: Any) -> str | None:
         """Return the key that holds the mask in an observation, an observation space or an info, if any.
@@ -76,9 +78,8 @@ class Conventions:
 class SeatSpaces:
     """One seat's observation and action spaces, which convert and check what the environment gives that seat."""
 
-    def __init__(self, seat: str, observation: Any, action: Any, conventions: Conventions) -> None:
-        for what, space in (("observation_space", observation), ("action_space", action)):
-            _check_is_space(space, f"{seat}'s {what}")
+    def __init__(self, seat: str, observation: Any, actions: Actions, conventions: Conventions) -> None:
+        self.actions = actions
         self._seat = seat
         self._declared = observation
         self._conventions = conventions
@@ -86,25 +87,28 @@ class SeatSpaces:
         unseen = {self.mask_key, "agent_id"} if self.mask_key == "mask" else {self.mask_key}
         self._keys = [key for key in observation if key not in unseen] if isinstance(observation, spaces.Dict) else None
         parts = [observation] if self._keys is None else [observation[key] for key in self._keys]
-        self._space: Any = parts[0] if len(parts) == 1 else spaces.Tuple(parts)
+        self._unpadded: Any = parts[0] if len(parts) == 1 else spaces.Tuple(parts)
+        self._is_padded = not self._unpadded.is_np_flattenable
+        self._space = padded_space(self._unpadded, conventions.max_units)
         if not parts or not self._space.is_np_flattenable:
             raise InputError(f"{seat} observes {observation}, which has no fixed size.")
+        named = self._space if self._keys is None else spaces.Dict([(key, observation[key]) for key in self._keys])
+        self.leaves = leaves_of(padded_space(named, conventions.max_units))  # in the order in which they are flattened
         self._is_array = isinstance(self._space, spaces.Box | spaces.MultiBinary)
         self.shape: tuple[int, ...] = (
             tuple(self._space.shape or ()) if self._is_array else (spaces.flatdim(self._space),)
         )
+        self._plain_shape = self.shape if self._is_array and not self._is_padded and self._keys is None else None
         self.is_uint8 = self._is_array and self._space.dtype == np.uint8
-        try:
-            self.actions = Actions(action, conventions.mask_form, conventions.warn)
-        except InputError as error:
-            raise InputError(f"{seat} has {error}") from None
-        if self.actions.count > MAX_ACTIONS:
-            raise InputError(f"it has {self.actions.count:,} actions, past the size limit of {MAX_ACTIONS:,}.")
 
     def array(self, given: Any) -> NDArray[Any]:
         """Return an observation as an array of the declared shape, without its mask."""
+        if type(given) is np.ndarray and given.shape == self._plain_shape and given.dtype.kind in "biuf":
+            return given
         try:
             observation = self._unmasked(given)
+            if self._is_padded:
+                observation = padded_value(self._unpadded, observation, self._conventions.max_units)
             array = np.asarray(observation if self._is_array else spaces.flatten(self._space, observation))
         except (LookupError, TypeError, ValueError) as error:
             raise GameError(f"{self._told(given)}, which does not fit {self._declared}: {error!r}.") from None
@@ -123,11 +127,11 @@ class SeatSpaces:
         try:
             return self.actions.allowed(mask)
         except GameError as error:
-            raise GameError(str(error).replace("The action mask", f"{self._seat}'s action mask")) from None
+            raise type(error)(str(error).replace("The action mask", f"{self._seat}'s action mask")) from None
 
     def outside(self, given: Any) -> str | None:
         """Return a warning if some value of the observation is outside the declared bounds."""
-        if _within(self._space, self._unmasked(given)):
+        if _within(self._unpadded, self._unmasked(given)):
             return None
         return f"{self._seat} observed {reprlib.repr(given)}, which is outside {self._declared}."
 
@@ -162,7 +166,8 @@ def is_old_gym(thing: Any) -> bool:
     return any(base.__module__.partition(".")[0] == "gym" for base in type(thing).__mro__)
 
 
-def _check_is_space(space: Any, what: str) -> None:
+def check_is_space(space: Any, what: str) -> None:
+    """Raise InputError unless this is one of Gymnasium's spaces."""
     if is_old_gym(space):
         raise InputError(f"{what} is from {OLD_GYM}")
     if not isinstance(space, spaces.Space):

@@ -1,5 +1,6 @@
 """What V-trace and PPO share: a network with a policy and a value, trained by gradient steps on a loss."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from league.algorithms.common import ownership
+from league.algorithms.common.entropy import EntropyBonus
 from league.algorithms.common.loss import Loss
 from league.algorithms.common.returns import Transitions
 from league.algorithms.common.scaling import RewardScale, normalised
@@ -17,6 +19,7 @@ from league.core.algorithm import Algorithm, Learner, Replay
 from league.core.experience import ArraySpec, ExperienceSpec
 from league.core.policy import LoadablePolicy
 from league.games.protocol import Arrays, GameSpec
+from league.networks.pointers import reads_masks
 from league.replay.queue import Queue
 
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
     from league.algorithms.common.batch import Batch, Outputs
     from league.policies.network import Choice
+
+_CRITIC = "critic"  # the head of `network.critic`, whose values the advantages then use
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,7 @@ class ActorCritic(Algorithm):
         # Running statistics in float32, updated in place. They are saved with the run, averaged over torchrun's ranks,
         # and zeroed when the member is reset.
         self.state: Arrays = {"advantage_moments": np.zeros(2, np.float32), **self.reward_scale.state}
+        self._entropy = EntropyBonus(settings, self.state)
 
     @abstractmethod
     def loss(self, batch: "Batch", outputs: "Outputs") -> Loss:
@@ -68,7 +74,8 @@ class ActorCritic(Algorithm):
 
     def recorded(self) -> dict[str, FromPolicy]:
         """Return the arrays that travel from the policy to the loss, by name."""
-        log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), low=-80, high=1e-3)
+        bounds = {"low": -80 * math.prod(self.game.action_shape), "high": 1e-3 + 5 * self.game.continuous}
+        log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), (), **bounds)
         return {"behaviour_log_probs": log_probs}
 
     # The parts of a loss
@@ -77,6 +84,9 @@ class ActorCritic(Algorithm):
         """Return the value, and any auxiliary head. That is traced like a value whose one reward comes at the end."""
         values = outputs.transitions("values", batch["rewards"], self.settings.discount)
         predictions = [Prediction("values", "loss/value", self.settings.value_weight, values)]
+        if _CRITIC in outputs:
+            central = outputs.transitions(_CRITIC, batch["rewards"], self.settings.discount)
+            predictions.append(Prediction(_CRITIC, "loss/critic", 1.0, central))
         for head, weight in ownership.auxiliary_heads(self.game, outputs, self.settings).items():
             steps = outputs.transitions(head, batch.final(head), discount=1.0)
             predictions.append(Prediction(head, f"loss/{head}", weight, steps))
@@ -84,7 +94,9 @@ class ActorCritic(Algorithm):
 
     def objective(self, batch: "Batch", outputs: "Outputs") -> Transitions:
         """Return the transitions, [T, 1], whose advantages the policy follows."""
-        steps = outputs.transitions("values", batch["rewards"], self.settings.discount)
+        steps = outputs.transitions(
+            _CRITIC if _CRITIC in outputs else "values", batch["rewards"], self.settings.discount
+        )
         return ownership.with_lead(steps, self.game, batch, outputs)
 
     def normalised(self, advantages: "Tensor") -> "Tensor":
@@ -95,7 +107,7 @@ class ActorCritic(Algorithm):
         """Add the entropy bonus, and the log barrier and the pull to the magnet where they are set."""
         settings, policy = self.settings, outputs.policy
         scale = entropy_scale(batch.budget_used, settings)
-        loss.add("policy/entropy", policy.entropy().mean(), -settings.entropy * scale)
+        self._entropy.add_to(loss, policy, batch.budget_used)
         if settings.barrier:
             loss.add("loss/barrier", policy.barrier().mean(), settings.barrier * scale)
         if magnet := outputs.magnet:
@@ -105,8 +117,16 @@ class ActorCritic(Algorithm):
 
     def experience_spec(self) -> ExperienceSpec:
         arrays = {name: ArraySpec(each.shape, "float32", each.low, each.high) for name, each in self.recorded().items()}
-        early_stop = ownership.early_stop(self.game, self.settings)
-        return ExperienceSpec(self.game, self.settings.unroll_length, self.network.memory, arrays, early_stop)
+        return ExperienceSpec(
+            self.game,
+            self.settings.unroll_length,
+            self.network.memory,
+            arrays,
+            ownership.early_stop(self.game, self.settings),
+            with_last_masks=reads_masks(self.game, self.network),
+            with_states=self.network.critic and self.game.state_size > 0,
+            discount=self.settings.discount,
+        )
 
     def make_policy(self, network: NetworkSettings, device: str = "cpu", threads: int = 1) -> LoadablePolicy:
         from league.networks.devices import Device

@@ -12,9 +12,9 @@ from torch import Tensor
 from league.algorithms.common.returns import Transitions
 from league.core.experience import Experience, places
 from league.errors import suggestion
-from league.games.protocol import Flags
+from league.games.protocol import Flags, GameSpec
 from league.networks.base import Heads
-from league.networks.distributions import MaskedCategorical
+from league.networks.distributions import Distribution, distribution
 
 
 class Batch:
@@ -62,9 +62,9 @@ class Batch:
 class Outputs:
     """`outputs[name]` is a head of the network at each decision, [T, ...], such as `logits` or `values`."""
 
-    def __init__(self, heads: Heads, batch: Batch, magnet_logits: Tensor | None = None) -> None:
+    def __init__(self, heads: Heads, batch: Batch, spec: GameSpec, magnet_logits: Tensor | None = None) -> None:
         """The tensors have a row for each observation, and maybe rows of padding."""
-        self._heads, self._batch = heads, batch
+        self._heads, self._batch, self._spec = heads, batch, spec
         self._magnet_logits = magnet_logits
 
     def __contains__(self, name: str) -> bool:
@@ -78,16 +78,16 @@ class Outputs:
         return self._head(name).detach()[self._batch.rows + ~self._batch.terminal]
 
     @functools.cached_property
-    def policy(self) -> MaskedCategorical:
+    def policy(self) -> Distribution:
         """The distribution over the legal actions, with `log_prob(actions)`, `entropy()` and `probabilities()`."""
-        return MaskedCategorical(self["logits"], self._batch["masks"])
+        return distribution(self._spec, self["logits"], self._batch["masks"])
 
     @property
-    def magnet(self) -> MaskedCategorical | None:
+    def magnet(self) -> Distribution | None:
         """The policy of the slowly moving copy, if `learner.magnet` is set."""
         if self._magnet_logits is None:
             return None
-        return MaskedCategorical(self._magnet_logits[self._batch.rows], self._batch["masks"])
+        return distribution(self._spec, self._magnet_logits[self._batch.rows], self._batch["masks"])
 
     def transitions(self, name: str, rewards: Tensor, discount: float) -> Transitions:
         """Return the transitions along which this head predicts the discounted sum of `rewards`, [T, ...]."""

@@ -15,7 +15,7 @@ from league.algorithms.common.loss import Loss
 from league.algorithms.common.optimiser import WHITENING, Optimiser
 from league.algorithms.common.scaling import migrated
 from league.algorithms.common.schedules import rate_scale
-from league.algorithms.common.shards import Shard, Sharding
+from league.algorithms.common.shards import Shard, Sharding, seen_in
 from league.core.algorithm import AllReduce
 from league.core.experience import Experience
 from league.core.progress import SchedulePoint
@@ -45,6 +45,9 @@ class GradientLearner:
         self._sharding = Sharding(self.network, algorithm.game, device, self._threads)
         self._optimiser = Optimiser(self.network, self._settings)
         self._statistics = {name: torch.from_numpy(array) for name, array in algorithm.state.items()}  # not copies
+        self._input_statistics = self.network.statistics()
+        for follower in filter(None, [self.average, self._magnet]):
+            follower.share_statistics(self.network)
 
     @property
     def return_scale(self) -> float:
@@ -52,6 +55,7 @@ class GradientLearner:
 
     def update(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
         """Return the means of the metrics over the update's gradient steps."""
+        self._observe(sample)
         batch = Batch(sample, point.budget_used)
         batch = batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
         minibatches = self._algorithm.minibatches(batch, self._predict, np.random.default_rng([self._seed, self.step]))
@@ -87,14 +91,21 @@ class GradientLearner:
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
                 tensor.copy_(torch.from_numpy(stored).view_as(tensor))
 
+    def _observe(self, sample: Experience) -> None:
+        """Take a sample into the statistics of the inputs before learning from it. A rate of 0 freezes them too."""
+        if self._input_statistics and self._settings.learning_rate:
+            self.network.observe(seen_in(sample).map(lambda rows: rows.to(self._device.place)))
+
     def _descend(self, batch: Batch, rate_scale: float, all_reduce: AllReduce) -> dict[str, float]:
         """Take one gradient step, and return its metrics."""
         settings = self._settings
         gradients, metrics = self._gradients(batch)
-        averaged = all_reduce([*self.network.tied(gradients), *self._statistics.values()])
+        statistics = [*self._statistics.values(), *self._input_statistics]
+        averaged = all_reduce([*self.network.tied(gradients), *statistics])
         gradients = averaged[: len(gradients)]
-        for own, common in zip(self._statistics.values(), averaged[len(gradients) :], strict=True):
-            own.copy_(common)
+        for own, common in zip(statistics, averaged[len(gradients) :], strict=True):
+            if own is not common:
+                own.copy_(common)
         norm = torch.nn.utils.get_total_norm(gradients).item()
         if not math.isfinite(norm + metrics["loss/total"]):
             raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
@@ -120,7 +131,11 @@ class GradientLearner:
 
     def _predict(self, batch: Batch) -> Outputs:
         shards = self._sharding.split(batch.experience)
-        return Outputs(joined(list(self._map(lambda shard: self._forward(self.network, shard), shards))), batch)
+        return Outputs(
+            joined(list(self._map(lambda shard: self._forward(self.network, shard), shards))),
+            batch,
+            self._algorithm.game,
+        )
 
     def _gradients(self, batch: Batch) -> tuple[list[Tensor], dict[str, float]]:
         """Threads take shards of the batch forwards and then backwards. The loss between sees the whole batch.
@@ -135,7 +150,7 @@ class GradientLearner:
         if magnet := self._magnet:
             magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], shards)))
 
-        loss = self._algorithm.loss(batch, Outputs(heads, batch, magnet_logits))
+        loss = self._algorithm.loss(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
         if not (isinstance(loss, Loss) and loss.terms):
             raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
         total = torch.stack(list(loss.terms.values())).sum()
@@ -147,7 +162,7 @@ class GradientLearner:
             proxy = torch.stack([(head * slope).sum() for head, slope in zip(again.values(), own_slopes, strict=True)])
             return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
 
-        rows = [len(shard.observations) for shard in shards]
+        rows = [len(shard.seen.observations) for shard in shards]
         backwards = self._map(backward, shards, parts, *(slope.split(rows) for slope in slopes))
         gradients = list(next(backwards))
         for more in backwards:
@@ -156,7 +171,7 @@ class GradientLearner:
 
     def _forward(self, network: Network, shard: Shard, with_gradient: bool = False) -> Heads:
         with torch.set_grad_enabled(with_gradient):
-            return self._device.unroll(network, shard.observations, shard.memories, shard.lengths)[0]
+            return self._device.unroll(network, shard.seen, shard.memories, shard.lengths)[0]
 
     def _map(self, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
         """With one thread, work on the caller's, where a debugger can stop."""

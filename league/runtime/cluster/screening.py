@@ -10,6 +10,7 @@ from league.config.settings import Settings
 from league.core.experience import ArraySpec, ExperienceSpec
 from league.core.policy import PROBABILITIES
 from league.eval.results import label
+from league.games.actions import are_legal, has_choice
 from league.games.protocol import Arrays
 from league.population.members import is_member, live_members
 from league.runtime.messages import Delivery, Evaluated, Fetch, Hello, Observed, Played, Results, Wanted
@@ -98,7 +99,7 @@ class Screen:
         _require(all(map(_is_name, set(request.members))), "a slot is no member's name")
         for name in ("observations", "masks", "memories"):
             _array(name, getattr(request, name), self._arrays[name], rows)
-        _require(request.masks.any(1).all(), "a mask allows nothing")
+        _require(has_choice(self._spec.game, request.masks).all(), "a mask allows nothing")
         _require(request.temperature is None or 0 <= request.temperature <= 100, "temperature is out of range")
         extras = {*self._spec.extras, PROBABILITIES}
         _require(len(request.extras) <= len(extras) and extras.issuperset(request.extras), "it wants unknown extras")
@@ -120,7 +121,7 @@ class Screen:
         for name, spec in self._spec.per_decision.items():
             _array(name, arrays[name], spec, rows)
         _require(arrays["members"].max() < self._members, "a member is not live")
-        _require(arrays["masks"][np.arange(rows), arrays["actions"]].all(), "an action is illegal")
+        _require(are_legal(self._spec.game, arrays["masks"], arrays["actions"]).all(), "an action is illegal")
 
 
 def _most_bytes_in_flight(settings: Settings, spec: ExperienceSpec) -> int:

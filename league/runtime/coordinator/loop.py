@@ -11,6 +11,7 @@ from collections.abc import Callable
 from league.config.settings import Settings
 from league.core.experience import ExperienceSpec
 from league.errors import Damaged, LeagueError
+from league.policies.slots import own_shape
 from league.population.league import Changes
 from league.population.members import MAIN
 from league.runtime.coordinator.dealer import Dealer
@@ -196,7 +197,7 @@ class Coordinator:
             if slot in self._league.roster.frozen.keys() - self._league.scripted:
                 raise
             return Weights(slot, -1, {})  # it has been pruned, and whoever asked for it has most likely gone too
-        return Weights(slot, checkpoint.step, weights, checkpoint.network.model_dump(include={"width", "blocks"}))
+        return Weights(slot, checkpoint.step, weights, own_shape(checkpoint.network))
 
     def _hand_out_work(self) -> None:
         if self._learner is None:

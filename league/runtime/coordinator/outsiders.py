@@ -6,6 +6,7 @@ from league.config.settings import Settings
 from league.errors import InputError
 from league.eval.opponents import EXAMPLES, builtin_opponent
 from league.games.protocol import Arrays, Game
+from league.policies.slots import OWN_SHAPE
 from league.population.members import guest_name
 from league.store import lookup, playable
 from league.store.directory import RunDirectory
@@ -33,7 +34,7 @@ def outsiders(settings: Settings, game: Game, run: RunDirectory | None) -> Outsi
             checkpoints[name] = _fitting(found, settings, game, ("core", "memory"))
     if not settings.init or (run and run.state.exists()):
         return Outsiders({}, checkpoints, scripted)
-    first = _fitting(lookup.checkpoint(settings.init, None), settings, game, ("width", "blocks", "core", "memory"))
+    first = _fitting(lookup.checkpoint(settings.init, None), settings, game, (*OWN_SHAPE, "core", "memory"))
     return Outsiders(first.weights, checkpoints, scripted)
 
 

@@ -10,8 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from league.config.settings import Settings
-from league.eval.results import label, points, stakes_vary
-from league.eval.teams import team_returns
+from league.eval.results import label, seat_scores, stakes_vary
 from league.population.members import MAIN, guest_name
 from league.population.series import Series
 from league.population.standings import Standings
@@ -81,7 +80,7 @@ class Reporter:
         own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
         against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
         prefix, spec = f"{_prefix(series.member)}train/{against}", self._archive.spec
-        won = points(team_returns(spec, results.returns)) == 1
+        won = seat_scores(spec, results.returns) == 1
         self.averages.add({f"{prefix}/zero_sum": spec.zero_sum})
         if spec.zero_sum:
             self.averages.add({f"{prefix}/stakes_vary": stakes_vary(spec, results.returns[whole])})
@@ -89,7 +88,7 @@ class Reporter:
         for seat, name in enumerate(self._seat_labels):
             self.averages.count(f"{prefix}/games_{name}", int(own[:, seat].sum()))
             self.averages.extend(f"{prefix}/return_{name}", results.returns[own[:, seat], seat].tolist())
-            if self._archive.spec.zero_sum:
+            if spec.has_winners:
                 self.averages.extend(f"{prefix}/win_rate_{name}", won[own[:, seat], seat].tolist())
 
     def _note_info(self, info: Mapping[str, list[float]]) -> None:

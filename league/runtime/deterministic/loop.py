@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from league.algorithms.common.members import Members
 from league.config.settings import Settings
 from league.core.experience import ExperienceSpec
-from league.policies.slots import Slots, SlotWeights
+from league.policies.slots import Slots, SlotWeights, own_shape
 from league.population.league import Changes, Dealing
 from league.population.members import MAIN
 from league.runtime.coordinator.keeper import Keeper
@@ -237,4 +237,4 @@ class _Loop:
 
     def _fetch(self, name: str) -> SlotWeights:
         checkpoint, weights = self._archive.frozen(name)
-        return SlotWeights(checkpoint.step, weights, checkpoint.network.model_dump(include={"width", "blocks"}))
+        return SlotWeights(checkpoint.step, weights, own_shape(checkpoint.network))

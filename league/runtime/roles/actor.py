@@ -45,7 +45,7 @@ class Actor:
     ) -> None:
         self.size, self._seeds = size, seeds
         self.batch = game.batch(size)
-        self._rollout = Rollout(spec.game, self.batch, size, policy, spec.extras, keeps_histories)
+        self._rollout = Rollout(spec.game, self.batch, size, policy, spec.extras, keeps_histories, spec.with_states)
         self._recorder = Recorder(spec, self.batch, size)
         endings = ["", *(f"/{seat}" for seat in spec.game.seats)]
         info_keys = [key + ending for key in settings.run.log_info for ending in endings]

@@ -1,0 +1,120 @@
+"""What seeded random play shows of a game. A run's defaults follow from these measures."""
+
+import contextlib
+import dataclasses
+import math
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from league.factories import blaming
+from league.games import checks
+from league.games.actions import random_actions
+from league.games.deadline import Deadline
+from league.games.memory import Track, needs_memory
+from league.games.protocol import Actions, Game, GameSpec, Numbers
+from league.games.symmetries import verified_symmetries
+
+_GAMES_AT_ONCE = 4
+_MOVES = 4000
+_SECONDS, _LOAD = 2.0, 8  # see Deadline
+_MOST_VALUES = 4096  # in an observation whose history is studied
+_TOGETHER = 0.8  # the least correlation between the returns of seats that cooperate
+_FEWEST_GAMES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    length: float = 1.0  # a seat's decisions in a game
+    branching: float = 1.0  # legal actions, as a geometric mean. Continuous values do not count.
+    reward_density: float = 0.0  # the share of decisions that bring a reward
+    seconds_a_move: float = 0.0  # of the game's own work
+    needs_memory: bool = False
+    cooperative: bool = False
+
+
+def measure(game: Game) -> Measures:
+    """Play at random for a few thousand moves, or two seconds. Only `seconds_a_move` depends on the machine."""
+    spec = game.spec
+    with blaming(spec.name):
+        play = _RandomPlay(game)
+    tracks = play.tracks()
+    if not tracks:
+        return Measures()
+    decisions = sum(len(each.rewards) for each in tracks)
+    # OpenSpiel's tensors, and those of a game with nothing hidden from its seats, hold all that matters.
+    may_forget = game.as_openspiel() is None and (len(spec.seats) == 1 or spec.hidden_information)
+    return Measures(
+        length=decisions / max(1, sum(each.is_whole for each in tracks)),
+        branching=math.exp(play.log_options / play.moves),
+        reward_density=sum(np.count_nonzero(each.rewards) for each in tracks) / decisions,
+        seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
+        needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
+        cooperative=spec.cooperative or (not spec.zero_sum and _go_together(np.array(play.returns))),
+    )
+
+
+def with_measures(game: Game, measures: Measures) -> GameSpec:
+    """Return the game's spec with the facts that a new run adds to it. Stored ones keep those that they began with."""
+    with blaming(game.spec.name):
+        return dataclasses.replace(game.spec, cooperative=measures.cooperative, symmetries=verified_symmetries(game))
+
+
+def _go_together(returns: Numbers) -> bool:
+    if len(returns) < _FEWEST_GAMES or returns.shape[1] < 2 or not np.ptp(returns, axis=0).all():
+        return False
+    return bool(np.corrcoef(returns.T).min() > _TOGETHER)
+
+
+class _RandomPlay:
+    def __init__(self, game: Game) -> None:
+        self._spec = spec = game.spec
+        self._going: dict[tuple[int, int], list[list[Any]]] = defaultdict(list)  # decisions, by game and seat
+        self._tracks: list[Track] = []
+        self.returns: list[Numbers] = []
+        self.seconds: list[float] = []
+        self.moves, self.log_options = 0, 0.0
+        random, games = np.random.default_rng(0), np.arange(_GAMES_AT_ONCE)
+        over, returns = games, np.zeros((len(games), len(spec.seats)))
+        with contextlib.closing(game.batch(len(games))) as batch, (deadline := Deadline(_SECONDS, _LOAD)).enforced():
+            while self.moves < _MOVES and not deadline.has_passed():
+                if len(over):
+                    batch.reset(over, random.integers(2**31, size=len(over)))
+                began = time.perf_counter()
+                seats, observations, masks = checks.next_turns(spec, batch, games)
+                step = checks.step(spec, batch, games, actions := random_actions(spec, masks, random))
+                self.seconds.append(time.perf_counter() - began)
+                self._note(seats, observations, actions, step.rewards)
+                self.log_options += np.log(masks.sum(1).clip(1)).sum()
+                returns += step.rewards
+                for ended in (over := games[step.terminated | step.truncated]):
+                    self._tracks += self._taken(ended, is_whole=True)
+                    self.returns.append(returns[ended].copy())
+                    returns[ended] = 0
+
+    def tracks(self) -> list[Track]:
+        return self._tracks + [track for game in range(_GAMES_AT_ONCE) for track in self._taken(game, is_whole=False)]
+
+    def _note(self, seats: Any, observations: Any, actions: Actions, rewards: Any) -> None:
+        flat = observations.reshape(len(seats), -1)
+        flat = flat.astype(np.float64) if flat.shape[1] <= _MOST_VALUES else np.zeros((len(seats), 1))
+        for game, seat in enumerate(seats.tolist()):
+            self._going[game, seat].append([flat[game], actions[game], 0.0])
+        for game, seat in zip(*np.nonzero(rewards), strict=True):
+            if decisions := self._going[game, seat]:
+                decisions[-1][2] += float(rewards[game, seat])
+        self.moves += len(seats)
+
+    def _taken(self, game: int, is_whole: bool) -> list[Track]:
+        own = (self._going.pop((game, seat), None) for seat in range(len(self._spec.seats)))
+        columns = (map(np.array, zip(*decisions, strict=True)) for decisions in own if decisions)
+        return [Track(seen, self._as_columns(acted), paid, is_whole) for seen, acted, paid in columns]
+
+    def _as_columns(self, actions: Actions) -> Numbers:
+        """Return actions with each choice as a one-hot. A long list of options is folded onto a short one."""
+        parts, choices = actions.reshape(len(actions), -1), self._spec.choices
+        one_hots = [parts[:, [index]] % 64 == np.arange(min(size, 64)) for index, size in enumerate(choices)]
+        return np.column_stack([*one_hots, parts[:, len(choices) :]]).astype(np.float64)
