@@ -42,6 +42,8 @@ class InteractiveGame:
     ) -> None:
         self.advisor = advisor
         self.spec = advisor.game.spec
+        if not self.spec.is_discrete:
+            raise InputError(f"A person chooses from a list of moves, and the actions of {self.spec.name} have none.")
         self.seed = seed
         self._batch = batch or advisor.game.rendering_batch()
         self.is_over = False

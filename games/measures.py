@@ -39,6 +39,8 @@ class Measures:
 def measure(game: Game) -> Measures:
     """Play at random for a few thousand moves, or two seconds. Only `seconds_a_move` depends on the machine."""
     spec = game.spec
+    if game.is_built_in and spec.per_point_actions:
+        return Measures()  # Its preset needs none, and playing it would compile it before a run's workers start.
     with blaming(spec.name):
         play = _RandomPlay(game)
     tracks = play.tracks()

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from league.games.protocol import Game, GameSpec
+from league.games.measures import Measures
+from league.games.protocol import Game, GameSpec, Part
 
 _LAYOUTS = {"flat": "a vector", "board": "a board", "pixels": "pixels"}
 
@@ -44,6 +45,10 @@ def reading_lines(game: Game) -> list[str]:
             f"the parameter seat_networks={_numbers(spec, networks)}",
         ),
         "axes": (f"Observations: {shape}{order}{marks}", "the parameter board_axes=chw or board_axes=hwc"),
+        "structure": (
+            f"Inside them: {'; '.join(map(_described, spec.parts))}",
+            "metadata['structure'], such as {'grid': 'board', 'enemies': 'units'}",
+        ),
         "masks": (
             f"Masks: from {source}" if source else "Masks: none found, so every action is allowed",
             "an 'action_mask' in the observation space",
@@ -60,8 +65,32 @@ def reading_lines(game: Game) -> list[str]:
     return [
         f"{said} (inferred; declare it with {way})" if key in spec.inferred else f"{said} (declared)"
         for key, (said, way) in properties.items()
-        if len(spec.seats) > 1 or key in ("axes", "masks")
+        if (spec.parts if key == "structure" else len(spec.seats) > 1 or key in ("axes", "masks"))
     ]
+
+
+def measured_lines(spec: GameSpec, measures: Measures) -> list[str]:
+    """Return what random play showed, from which the defaults follow."""
+    if measures == Measures():
+        return []
+    choices = f" among {measures.branching:.3g} legal actions" if spec.is_discrete else ""
+    lines = [
+        f"In random play: {measures.length:,.0f} decisions a seat{choices}, {measures.reward_density:.0%} of them rewarded"
+    ]
+    if spec.cooperative:
+        lines.append("Cooperative: the seats gain and lose together")
+    if spec.symmetries:
+        lines.append(f"Symmetries: the board has {len(spec.symmetries)}, verified by playing games turned or reflected")
+    if measures.needs_memory:
+        lines.append("Memory: needed, since earlier observations tell what the present one does not")
+    return lines
+
+
+def _described(part: Part) -> str:
+    if part.kind == "units":
+        return f"a list of {part.shape[0]} units with {part.shape[1]} values each"
+    planes, rows, columns = part.planes_first
+    return f"{_LAYOUTS[part.kind]} of {rows} rows, {columns} columns and {planes} planes"
 
 
 def _groups(spec: GameSpec, group_of: Callable[[int], list[int]]) -> list[list[str]]:

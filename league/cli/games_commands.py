@@ -25,14 +25,18 @@ def check(game: Annotated[str, typer.Argument(metavar="GAME")], as_json: AsJson 
     """Play a game at random, and name whatever would spoil training."""
     from league.cli import games_view
     from league.games.conformance import check_game
-    from league.games.reading import reading_lines, reading_of
+    from league.games.measures import measure, with_measures
+    from league.games.reading import measured_lines, reading_lines, reading_of
     from league.games.registry import make_game
 
     reserve_stdout(as_json)
     rules = make_game(game)
     findings = check_game(rules)
+    measures = measure(rules)
+    rules.spec = with_measures(rules, measures)
     if as_json:
         played = {key: getattr(findings, key) for key in ("games", "moves", "masked", "warnings")}
-        print_json({**reading_of(rules.spec), **played, "spec": dataclasses.asdict(rules.spec)})
+        found = {"measures": dataclasses.asdict(measures), "spec": dataclasses.asdict(rules.spec)}
+        print_json({**reading_of(rules.spec), **played, **found})
     else:
-        games_view.print_check(rules.spec, reading_lines(rules), findings)
+        games_view.print_check(rules.spec, [*reading_lines(rules), *measured_lines(rules.spec, measures)], findings)

@@ -53,7 +53,7 @@ def resolve(
     section = validated(values).learner.model_dump(exclude_unset=True)
     learner = learner_settings(own_settings, section).model_dump()
     for changes in asked.league.mains:
-        learner_settings(own_settings, learner | changes, prefix="league.mains: ")
+        learner_settings(own_settings, learner | changes, prefix="league.mains.")
     settings = validated(values | flattened(learner, "learner."))
 
     sources = dict.fromkeys(flattened(settings.model_dump()), "default") | {"seed": "drawn at random"}

@@ -20,7 +20,7 @@ from league.factories import blaming
 from league.games.conformance import check_game
 from league.games.measures import Measures, measure, with_measures
 from league.games.protocol import Game, GameSpec
-from league.games.reading import reading_lines
+from league.games.reading import measured_lines, reading_lines
 from league.games.registry import make_game
 from league.population.members import MAIN, live_members, snapshot_name, snapshot_steps
 from league.runtime.coordinator.outsiders import Outsiders, outsiders
@@ -94,7 +94,7 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         experience=make_algorithms(for_machine, game.spec)[MAIN].experience_spec(),
         outsiders=arriving,
         pace=pace,
-        notices=[*reading_lines(game), choice.reason],
+        notices=[*reading_lines(game), *measured_lines(game.spec, measures), choice.reason],
         warnings=[*findings.warnings, *filter(None, [pace.warning()])],
     )
 
@@ -149,8 +149,6 @@ def _over_init(asked: Layers) -> tuple[Layers, GameSpec | None]:
 
 def _measured(game: Game, settings: Settings, is_stored: bool) -> Measures:
     """Measure the game, and add what was found to its spec, unless stored networks already have theirs."""
-    if game.is_built_in and game.spec.per_point_actions:
-        return Measures()  # Its preset needs none, and playing it here would compile it before the workers start.
     measures = measure(game)
     if not is_stored:
         game.spec = with_measures(game, measures)

@@ -41,6 +41,8 @@ def policy_of(found: LoadedCheckpoint, spec: GameSpec, named_network: str | None
 
 def why_no_search(found: LoadedCheckpoint, game: Game) -> str | None:
     """Return the reason that this checkpoint cannot search in this game, or None if it can."""
+    if not game.spec.is_discrete:
+        return "its actions cannot be listed"
     return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
 
 

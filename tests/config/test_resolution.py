@@ -98,7 +98,7 @@ def test_an_algorithm_adds_its_own_settings_and_presets_that_build_on_the_games(
         (VTrace, {"learner.caution": 0.1}, "Unknown setting 'learner.caution'"),
         (Cautious, {"learner.cation": 0.1}, "Did you mean learner.caution"),
         (Cautious, {"learner.caution": 2}, "learner.caution should be less than or equal to 1"),
-        (Cautious, {"league.mains": [{}, {"caution": 2}]}, "league.mains: caution should be less than or equal to 1"),
+        (Cautious, {"league.mains": [{}, {"caution": 2}]}, "league.mains.caution should be less than or equal to 1"),
     ],
 )
 def test_learner_settings_are_checked_against_the_chosen_algorithm(kind, given, cause):

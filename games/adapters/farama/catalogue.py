@@ -34,6 +34,8 @@ def names(library: str) -> list[str]:
 def matches(library: str, name: str) -> list[str]:
     """Return the registered names that `name` equals or abbreviates, with the newest version last."""
     name = re.sub(r"_v(\d+)$", r"-v\1", name)
+    if name.startswith("MinAtar/") and not any(each.startswith("MinAtar/") for each in _registered(library)):
+        _register_minatar()
     known = _registered(library)
     if name not in known:
         known = names(library)
@@ -92,6 +94,13 @@ def load(library: str, name: str, parameters: dict[str, Any], stored: GameSpec |
 def short_names(library: str) -> set[str]:
     """Return every accepted spelling of a library's names, for suggestions."""
     return {form for name in names(library) for form in _short_forms(name)}
+
+
+def _register_minatar() -> None:
+    """MinAtar registers its games only when it is asked to."""
+    if not importlib.util.find_spec("minatar"):
+        raise InputError("MinAtar's games need a package that is not installed: pip install minatar")
+    importlib.import_module("minatar.gym").register_envs()
 
 
 def _registered(library: str) -> list[str]:
