@@ -32,6 +32,7 @@ class Measures:
     branching: float = 1.0  # legal actions, as a geometric mean. Continuous values do not count.
     reward_density: float = 0.0  # the share of decisions that bring a reward
     seconds_a_move: float = 0.0  # of the game's own work
+    is_endless: bool = False  # whether every game was cut short, as by a time limit
     needs_memory: bool = False
     cooperative: bool = False
 
@@ -54,6 +55,7 @@ def measure(game: Game) -> Measures:
         branching=math.exp(play.log_options / play.moves),
         reward_density=sum(np.count_nonzero(each.rewards) for each in tracks) / decisions,
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
+        is_endless=not play.has_terminated,
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
         cooperative=spec.cooperative or (not spec.zero_sum and _go_together(np.array(play.returns))),
     )
@@ -78,7 +80,7 @@ class _RandomPlay:
         self._tracks: list[Track] = []
         self.returns: list[Numbers] = []
         self.seconds: list[float] = []
-        self.moves, self.log_options = 0, 0.0
+        self.moves, self.log_options, self.has_terminated = 0, 0.0, False
         random, games = np.random.default_rng(0), np.arange(_GAMES_AT_ONCE)
         over, returns = games, np.zeros((len(games), len(spec.seats)))
         with contextlib.closing(game.batch(len(games))) as batch, (deadline := Deadline(_SECONDS, _LOAD)).enforced():
@@ -92,6 +94,7 @@ class _RandomPlay:
                 self._note(seats, observations, actions, step.rewards)
                 self.log_options += np.log(masks.sum(1).clip(1)).sum()
                 returns += step.rewards
+                self.has_terminated |= bool(step.terminated.any())
                 for ended in (over := games[step.terminated | step.truncated]):
                     self._tracks += self._taken(ended, is_whole=True)
                     self.returns.append(returns[ended].copy())

@@ -78,6 +78,20 @@ class GameSpec:
             object.__setattr__(self, "actions", sum(self.factors))
 
     @property
+    def planar_parts(self) -> list[Part]:
+        """What convolutions read: the largest board or picture in an observation, and others of the same extent."""
+        if self.layout != "flat":
+            return [Part(self.layout, 0, self.observation_shape)]
+        parts = [part for part in self.parts if part.kind != "units"]
+        largest = max(parts, key=lambda part: math.prod(part.planes_first[1:]), default=None)
+        return [part for part in parts if largest and part.planes_first[1:] == largest.planes_first[1:]]
+
+    @property
+    def trunk(self) -> str:
+        """The layout that the network's trunk is made for. A flat observation may hold a board or pixels."""
+        return next((part.kind for part in self.planar_parts), "flat")
+
+    @property
     def has_winners(self) -> bool:
         """Whether a win rate means something."""
         return self.zero_sum or self.winning_return is not None

@@ -1,4 +1,4 @@
-"""Every tuned number: the presets that a game gets from its properties, and the sizes of its network.
+"""The presets that a game gets from its kind, and the sizes of its network. `rules.py` has the other tuned numbers.
 
 A user's own settings are laid over the presets. `league settings` shows which preset each value came from.
 """
@@ -12,8 +12,7 @@ from league.games.protocol import Game, GameSpec
 
 Preset: TypeAlias = dict[str, Any]  # values, by dotted key
 
-_FEW_ACTIONS = _FEW_VALUES = 16
-_LARGE = 20_000  # observed values and actions together
+_SHORT_GAME = 10  # decisions by one seat
 
 # A budget is measured as work: the moves that it would buy on a board of this many points.
 REFERENCE_POINTS = 81
@@ -51,85 +50,72 @@ PER_POINT: Preset = {
 }
 # From each amount of work on, the factor by which the batch and the games in flight grow.
 _PER_POINT_GROWTH = {0: 1, 10e6: 2, 60e6: 4}
-# In other games the network is cheaper, so more games share each message, and batches are larger.
-GENERAL: Preset = {
-    "network.version": 2,
-    "actors.in_flight": 256,
-    "learner.batch_size": 1024,
+# Every other game gets the values of `rules.py`, and then those of the presets below that apply.
+GENERAL: Preset = {"network.version": 2, "learner.learning_rate": 0.003}
+# Against the game itself, or beside partners. The rewards come along the way, and traces have to reach them.
+NO_RIVALS: Preset = {
     "learner.unroll_length": 32,
-    "learner.learning_rate": 0.003,
-    "learner.entropy": 0.15,
-    "learner.final_entropy": 0.5,
+    "learner.value_lambda": 0.95,
+    "learner.advantage_lambda": 0.9,
+    "learner.value_weight": 3.0,
+    "learner.muon_rate_ratio": 5.0,
+    "learner.entropy": 0.01,
+    "learner.final_entropy": 0.2,
 }
-FLAT: Preset = {"network.width": 128, "network.blocks": 1, "learner.threads": 1}
-BOARD: Preset = {"actors.in_flight": 128, "learner.batch_size": 384}
-OPEN_BOARD: Preset = {
+# Against a rival, one win or loss is mostly luck, so the advantages lean on the critic, and the critic gets the trunk.
+RIVALS: Preset = {
+    "learner.unroll_length": 32,
     "learner.learning_rate": 0.002,
     "learner.muon_rate_ratio": 12.0,
-    "learner.entropy": 0.3,
+    "learner.entropy": 0.02,
     "learner.value_lambda": 0.7,
     "learner.advantage_lambda": 0.2,
     "learner.value_weight": 6.0,
-    "learner.discount": 0.98,
     "learner.weight_decay": 0.05,
 }
-PIXELS: Preset = {"network.width": 16, "network.blocks": 1, "actors.in_flight": 16, "learner.batch_size": 256}
-# In a small game, self-play can afford to explore every line. With less entropy, the policy has holes.
-SMALL: Preset = {"learner.entropy": 1.1, "learner.final_entropy": 1.0}
-NOT_ZERO_SUM: Preset = {"learner.entropy": 0.02, "learner.final_entropy": 0.2, "learner.advantage_lambda": 0.9}
-UNBOUNDED: Preset = {"learner.discount": 0.99}
+# Where rivals hide something, plain self-play goes in circles, and a slow magnet and a slow average damp them.
 HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
-# A best response goes looking for the lines that are rarely played, and the barrier keeps those trained. Under
-# about 0.025 it no longer does, and Leduc poker's exploitability can double at the end of a run.
+# In a short game of bluffing, such as poker, self-play can come near an equilibrium. A best response goes looking for
+# the lines that are rarely played, and the barrier keeps those trained. Under about 0.025 it no longer does, and Leduc
+# poker's exploitability can double at the end of a run. The advantages are mostly luck, so batches are large.
 BLUFFING: Preset = {
     "learner.entropy": 0.0,
     "learner.barrier": 0.06,
-    "learner.final_entropy": 0.5,
-    "learner.value_lambda": 0.7,
     "learner.advantage_lambda": 0.35,
     "learner.value_weight": 10.0,
     "learner.learning_rate": 0.005,
     "learner.muon_rate_ratio": 2.0,
+    "learner.weight_decay": 0.02,
+    "learner.discount": 1.0,
 }
-# A game as small as Kuhn poker has no rare lines, and a lower barrier leaves it nearer its equilibrium.
-TINY_AND_HIDDEN: Preset = {"learner.final_entropy": 0.3}
-# Near an equilibrium the advantages are mostly luck, so what counts is the number of hands played.
-SMALL_AND_HIDDEN: Preset = {"actors.in_flight": 1024, "learner.batch_size": 4096}
 # With mixed motives, a policy that only ever meets itself learns habits that are ruinous beside anyone else.
 MIXED_MOTIVES: Preset = {
     "league.mode": "pfsp",
     "learner.entropy": 0.1,
     "learner.final_entropy": 0.5,
-    "learner.discount": 0.95,
     "learner.muon_rate_ratio": 3.0,
-}
-# Stepping a multi-agent environment in Python costs far more than a dense network does.
-MANY_AGENTS_IN_PYTHON: Preset = {"actors.per_cpu": 1.0, "actors.in_flight": 64, "learner.batch_size": 1024}
-ALONE: Preset = {
-    "actors.in_flight": 64,
-    "learner.batch_size": 512,
-    "learner.unroll_length": 16,
 }
 # On a GPU the actors are the bottleneck, so use more of them and larger batches.
 CONVOLUTIONS_ON_A_GPU: Preset = {"actors.per_cpu": 0.5, "actors.in_flight": 512, "learner.batch_size": 2048}
-# The weights cross a socket after every update, so a network with very many inputs or outputs has to be narrow.
-LARGE_AND_FLAT: Preset = {"network.width": 32, "learner.batch_size": 256}
 # `league exploit` trains against one fixed player, where nothing is gained by mixing or by a slow average.
 BEST_RESPONSE: Preset = {
     "league.mode": "exploit",
     "league.rating_share": 0.0,
     "evaluation.cpu_share": 0.0,
     "learner.magnet": 0.0,
+    "learner.final_entropy_target": 0.05,
     "learner.final_entropy": 0.1,
     "learner.average_rate": 0.02,
 }
 
 
-def presets_for(game: Game, measures: Measures, on_gpu: bool = False, work: float = 0) -> dict[str, Preset]:
-    """Return the presets that apply to a game, by name. Later ones win. `work` is from `sizing.work`."""
+def presets_for(
+    game: Game, measures: Measures, rules: Mapping[str, Preset], on_gpu: bool = False, work: float = 0
+) -> dict[str, Preset]:
+    """Return the rules and presets that apply to a game, by name. Later ones win. `work` is from `sizing.work`."""
     spec = game.spec
-    candidates = _for_per_point_board(work) if spec.per_point_actions else _for_other_game(spec, game.stepped_in_python)
-    candidates.append(("convolutions on a GPU", CONVOLUTIONS_ON_A_GPU, on_gpu and spec.layout != "flat"))
+    candidates = _for_per_point_board(game, work) if spec.per_point_actions else _for_other_game(spec, measures, rules)
+    candidates.append(("preset: convolutions on a GPU", CONVOLUTIONS_ON_A_GPU, on_gpu and spec.trunk != "flat"))
     return {name: preset for name, preset, applies in candidates if applies}
 
 
@@ -142,33 +128,29 @@ def for_minibatches(values: Mapping[str, Any], minibatches: int) -> Preset:
     }
 
 
-def _for_per_point_board(work: float) -> list[tuple[str, Preset, bool]]:
+def _for_per_point_board(game: Game, work: float) -> list[tuple[str, Preset, bool]]:
     factor = max(factor for least, factor in _PER_POINT_GROWTH.items() if work >= least)
     grown = {key: PER_POINT[key] * factor for key in ("actors.in_flight", "learner.batch_size")}
-    return [("an action for each point", PER_POINT, True), ("long budget", grown, factor > 1)]
-
-
-def _for_other_game(spec: GameSpec, is_stepped_in_python: bool) -> list[tuple[str, Preset, bool]]:
-    is_flat, is_board = spec.layout == "flat", spec.layout == "board"
-    values = math.prod(spec.observation_shape)
-    is_small = is_flat and spec.actions <= _FEW_ACTIONS
-    has_company = len(spec.seats) > 1
-    has_bluffing = spec.hidden_information and spec.zero_sum
     return [
-        ("general", GENERAL, True),
-        ("flat observations", FLAT, is_flat),
-        ("few actions", SMALL, is_small),
-        ("board", BOARD, is_board),
-        ("zero-sum board with nothing hidden", OPEN_BOARD, is_board and spec.zero_sum and not spec.hidden_information),
-        ("unbounded returns", UNBOUNDED, spec.return_bound is None),
-        ("hidden information", HIDDEN_INFORMATION, spec.hidden_information),
-        ("bluffing", BLUFFING, has_bluffing),
-        ("tiny with bluffing", TINY_AND_HIDDEN, is_small and has_bluffing and values <= _FEW_VALUES),
-        ("small with bluffing", SMALL_AND_HIDDEN, is_small and has_bluffing),
-        ("not zero-sum", NOT_ZERO_SUM, not spec.zero_sum),
-        ("mixed motives", MIXED_MOTIVES, not spec.zero_sum and has_company and spec.return_bound is None),
-        ("many agents in Python", MANY_AGENTS_IN_PYTHON, is_stepped_in_python and has_company and is_flat),
-        ("one seat", ALONE, not has_company),
-        ("pixels", PIXELS, spec.layout == "pixels"),
-        ("large flat observations", LARGE_AND_FLAT, is_flat and values + spec.actions > _LARGE),
+        ("preset: an action for each point", PER_POINT, True),
+        ("preset: long budget", grown, factor > 1),
+        ("preset: general", {"network.version": 2}, not game.is_built_in),  # Our own planes are all 0 or 1.
     ]
+
+
+def _for_other_game(spec: GameSpec, measures: Measures, rules: Mapping[str, Preset]) -> list[tuple[str, Preset, bool]]:
+    has_rivals = len(spec.seats) > 1 and not measures.cooperative
+    hides = has_rivals and spec.hidden_information
+    return [
+        ("preset: general", GENERAL, True),
+        ("preset: rivals", RIVALS, spec.zero_sum),
+        ("preset: no rivals", NO_RIVALS, not spec.zero_sum),
+        *((f"rule: {name}", values, True) for name, values in rules.items()),
+        ("preset: hidden information", HIDDEN_INFORMATION, hides),
+        ("preset: bluffing", BLUFFING, is_bluffing(spec, measures)),
+        ("preset: mixed motives", MIXED_MOTIVES, has_rivals and not spec.zero_sum and spec.return_bound is None),
+    ]
+
+
+def is_bluffing(spec: GameSpec, measures: Measures) -> bool:
+    return spec.zero_sum and spec.hidden_information and measures.length <= _SHORT_GAME

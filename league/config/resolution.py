@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 from league.config import sizing
 from league.config.loading import flattened, learner_settings, merged, validated
 from league.config.presets import Preset, presets_for
+from league.config.rules import rules_for
 from league.config.settings import LearnerSettings, Settings
 from league.games.measures import Measures, measure
 from league.games.protocol import Game
@@ -37,9 +38,14 @@ def resolve(
     """Lay a user's layers over the game's presets. `own_settings` and `own_presets` are the algorithm's."""
     asked = validated(merged(*layers.values()))
     measures = measures or measure(game)
-    presets = presets_for(game, measures, on_gpu, sizing.work(asked, game.spec, cpus))
-    presets |= own_presets(merged(*presets.values()))
-    under: dict[str, Mapping[str, Any]] = {f"preset: {name}": preset for name, preset in presets.items()}
+    rules = rules_for(game, measures, asked.budget, cpus)
+    presets = presets_for(game, measures, rules, on_gpu, sizing.work(asked, game.spec, cpus))
+    presets |= {f"preset: {name}": values for name, values in own_presets(merged(*presets.values())).items()}
+    own_keys = {f"learner.{name}" for name in own_settings.model_fields}
+    under: dict[str, Mapping[str, Any]] = {  # less any value for a setting that only another algorithm has
+        name: {key: value for key, value in values.items() if key in own_keys or not key.startswith("learner.")}
+        for name, values in presets.items()
+    }
     under["this machine's memory"] = sizing.memory_limits(merged(*presets.values()), game.spec)
     under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
     given = merged(*layers.values())

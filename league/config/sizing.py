@@ -19,9 +19,9 @@ _REMOTE_ACTORS = 4  # a guess, for a run that has no actors of its own
 def work(settings: Settings, spec: GameSpec, cpus: int) -> float:
     """Return the budget in moves. On a board, they are scaled to the presets' reference board."""
     moves = settings.budget.in_moves(cpus * presets.REFERENCE_MOVES_A_CORE_MINUTE, settings.learner.batch_size)
-    if spec.layout != "board":
+    if spec.trunk != "board":
         return moves
-    return moves * presets.REFERENCE_POINTS / math.prod(spec.observation_shape[1:])
+    return moves * presets.REFERENCE_POINTS / math.prod(spec.planar_parts[0].planes_first[1:])
 
 
 def for_budget(settings: Settings, spec: GameSpec, cpus: int) -> Settings:
@@ -61,7 +61,7 @@ def for_machine(settings: Settings, cpus: int, opponents: list[str], on_gpu: boo
 
 def inference_threads(settings: Settings, spec: GameSpec) -> int:
     """Playing costs about a third of what learning does. A dense network's operations are too small to share."""
-    return 1 if spec.layout == "flat" else math.ceil(settings.learner.threads / 3)
+    return 1 if spec.trunk == "flat" else math.ceil(settings.learner.threads / 3)
 
 
 def memory_limits(values: Mapping[str, Any], spec: GameSpec) -> dict[str, int]:

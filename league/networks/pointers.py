@@ -4,12 +4,11 @@ A game does not say how its actions are numbered, so each numbering that fits th
 add to the logits of a dense head, and training finds the one that helps.
 """
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from league.config.settings import NetworkSettings
-from league.games.protocol import GameSpec, Part
+from league.games.protocol import GameSpec
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -28,18 +27,9 @@ class Numbering:
     is_place_major: bool = True  # whether a place's logits are consecutive
 
 
-def planar_parts(spec: GameSpec) -> list[Part]:
-    """Return the parts that the convolutions read: the largest board or picture, and others of the same extent."""
-    if spec.layout != "flat":
-        return [Part(spec.layout, 0, spec.observation_shape)]
-    parts = [part for part in spec.parts if part.kind != "units"]
-    largest = max(parts, key=lambda part: math.prod(part.planes_first[1:]), default=None)
-    return [part for part in parts if largest and part.planes_first[1:] == largest.planes_first[1:]]
-
-
 def reads_masks(spec: GameSpec, settings: NetworkSettings) -> bool:
     """Return whether the network takes the legal moves as an input."""
-    if settings.version == 1 or settings.factory or not (parts := planar_parts(spec)):
+    if settings.version == 1 or settings.factory or not (parts := spec.planar_parts):
         return False
     return parts[0].kind == "board" and bool(legal_numberings(spec, *parts[0].planes_first[1:]))
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from league.games.protocol import GameSpec, Part
 from league.networks.base import Seen
 from league.networks.normaliser import Normaliser
-from league.networks.pointers import legal_planes, planar_parts
+from league.networks.pointers import legal_planes
 
 _SMALL_LIST = 256  # values. Such a list also joins the vector, where a dense layer learns from it soonest.
 _SAMPLED_VALUES = 1 << 16  # of a batch's planes, which is plenty for one mean and one scale a plane
@@ -28,9 +28,9 @@ class Reader(nn.Module):
 
     def __init__(self, spec: GameSpec) -> None:
         super().__init__()
-        self._spec, self._planar = spec, planar_parts(spec)
+        self._spec, self._planar = spec, spec.planar_parts
         self._lists = [part for part in spec.parts if part.kind == "units"]
-        self.kind = self._planar[0].kind if self._planar else "flat"
+        self.kind = spec.trunk
         apart = [*self._planar, *(part for part in self._lists if math.prod(part.shape) > _SMALL_LIST)]
         ends = [0, *(edge for part in sorted(apart, key=lambda part: part.start) for edge in (part.start, part.end))]
         ends.append(math.prod(spec.observation_shape))

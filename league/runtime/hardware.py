@@ -101,6 +101,6 @@ def measure(trial: Trial) -> Measured:
 
 def _larger(spec: GameSpec, settings: Settings) -> list[Settings]:
     own = settings.network
-    sizes = [(width, blocks) for width, blocks in GPU_SIZES[spec.layout] if width >= own.width]
+    sizes = [(width, blocks) for width, blocks in GPU_SIZES[spec.trunk] if width >= own.width]
     networks = [own.model_copy(update={"width": width, "blocks": max(blocks, own.blocks)}) for width, blocks in sizes]
     return [settings.model_copy(update={"network": each}) for each in networks if each != own]

@@ -64,7 +64,7 @@ def _first_line(error: object) -> str:
 def speed_of(spec: GameSpec, settings: Settings) -> Speed:
     """Time the learner's update and the server's forward pass, which run side by side, on made-up rows."""
     device, rows = settings.run.device, settings.learner.batch_size
-    if device != "cuda" and spec.layout != "flat":
+    if device != "cuda" and spec.trunk != "flat":
         rows = min(rows, _ROWS_A_THREAD * settings.learner.threads)
     algorithm = make_algorithms(settings, spec)[MAIN]
     learner = algorithm.make_learner(0, device)

@@ -1,0 +1,89 @@
+"""Defaults that follow from what random play measured of a game, and from the budget."""
+
+import math
+
+from league.config.presets import Preset, is_bluffing
+from league.config.settings import Budget
+from league.games.measures import Measures
+from league.games.protocol import Game, GameSpec
+
+# Core-seconds that a move costs. A measured time drifts, so it counts only once the game is clearly the slowest part.
+_NETWORK_SECONDS = {"flat": 40e-6, "board": 200e-6, "pixels": 1e-3}
+_PYTHON_SECONDS = 80e-6
+_SLOW_SECONDS = 250e-6
+
+_BATCH_STEP = 128
+_MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
+_TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
+
+
+def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict[str, Preset]:
+    """Return each rule's values, by its name."""
+    spec = game.spec
+    is_slow = measures.seconds_a_move > _SLOW_SECONDS
+    seconds = measures.seconds_a_move if is_slow else _PYTHON_SECONDS * game.stepped_in_python
+    moves = budget.in_moves(cpus * 60 / (seconds + _NETWORK_SECONDS[spec.trunk]), batch_size=4 * _BATCH_STEP)
+    has_partners = measures.cooperative or len(spec.team_of(0)) > 1 or len(spec.team_of(len(spec.seats) - 1)) > 1
+    return {
+        "the width": _size(spec),
+        "the batch": _batch(spec, measures, moves, seconds),
+        "the discount": {"learner.discount": round(1 - 1 / _horizon(spec, measures), 4)},
+        "exploration": _exploration(spec, measures),
+        "a memory": {"network.core": "gru"} if measures.needs_memory else {},
+        "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
+    }
+
+
+def _size(spec: GameSpec) -> Preset:
+    """A board's size follows the budget, in `sizing`."""
+    if spec.trunk == "board":
+        return {}
+    if spec.trunk == "pixels":
+        return {"network.width": 16, "network.blocks": 1}
+    affordable = _MOST_DENSE_WEIGHTS / (math.prod(spec.observation_shape) + spec.logits)
+    looks_ahead = spec.zero_sum and not spec.hidden_information
+    return {
+        "network.width": 128 if affordable >= 32 else 32,
+        "network.blocks": 2 if looks_ahead else 1,
+        "learner.threads": 1,
+    }
+
+
+def _batch(spec: GameSpec, measures: Measures, moves: float, seconds: float) -> Preset:
+    """The batch grows as the root of the moves that the budget buys, and so does the number of updates.
+
+    Where a move costs more than learning from it, each is learnt from more than once, and more cores play.
+    """
+    dearness = seconds / _NETWORK_SECONDS[spec.trunk]
+    rows = math.sqrt(moves) * (0.45 if spec.trunk == "flat" else 0.3)
+    batch = _BATCH_STEP * min(16, max(2, round(rows / _BATCH_STEP)))
+    if is_bluffing(spec, measures) and spec.trunk == "flat" and measures.branching < 4:
+        return {"learner.batch_size": 4096, "actors.in_flight": 1024}
+    in_flight = max(48, batch // 8) if dearness >= 1 else batch // 3
+    values: Preset = {"learner.batch_size": batch, "actors.in_flight": 16 if spec.trunk == "pixels" else in_flight}
+    if dearness >= 1:
+        values["learner.reuse"] = 2 if dearness < 10 else 3
+    if dearness >= 5 or (dearness >= 1 and len(spec.seats) > 1):
+        values |= {"actors.per_cpu": 1.0, "actors.in_flight": 16 if spec.trunk == "pixels" else max(64, in_flight)}
+    return values
+
+
+def _horizon(spec: GameSpec, measures: Measures) -> float:
+    """Return the decisions over which a reward should count."""
+    if spec.zero_sum:  # A slight preference for a quick win gives the critic a sense of progress.
+        return max(50, 5 * measures.length)
+    if measures.is_endless and measures.length < 100:
+        return max(20, measures.length)
+    between_rewards = min(measures.length, 1 / max(measures.reward_density, 1e-3))
+    return min(1000, max(100, 2 * between_rewards))
+
+
+def _exploration(spec: GameSpec, measures: Measures) -> Preset:
+    """Rivals must keep trying other lines, or their critic has holes. A game with few lines can try them all."""
+    log_lines = measures.length * math.log(measures.branching)
+    if is_bluffing(spec, measures):
+        return {"learner.final_entropy": 0.3 if log_lines < 1 else 0.5}  # With no rare lines, less barrier will do.
+    first, last = 0.5, 0.1
+    if spec.zero_sum:
+        first, last = (0.8, 0.7) if spec.is_discrete and log_lines < math.log(_TINY_TREE) else (0.6, 0.35)
+    return {"learner.entropy_target": first, "learner.final_entropy_target": last}
