@@ -226,6 +226,8 @@ class _Loop:
 
     def _shape(self) -> str:
         recorded = dataclasses.asdict(self._spec) | {"game": self._spec.game.observation_shape}
+        for key in ("with_last_masks", "with_states", "discount"):  # The network fixes two, and no array has the third.
+            del recorded[key]
         return json.dumps([recorded, self._settings.actors.games, list(self._league.roster.frozen)])
 
     def _new_play(self) -> Play:
