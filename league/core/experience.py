@@ -80,9 +80,11 @@ class ExperienceSpec:
         """A decision's reward is all that reached its seat before the seat's next decision."""
         bound = self.game.return_bound
         reward = _LARGEST_FLOAT32 if bound is None else min(_LARGE * max(1, bound), _LARGEST_FLOAT32)
+        last_option = max(self.game.choices, default=1) - 1
+        bounds = (-1, max(1, last_option)) if self.game.continuous else (0, last_option)
         return {
             "masks": ArraySpec((self.game.actions,), "bool"),
-            "actions": ArraySpec(self.game.action_shape, self.game.action_dtype, -1, max(1, self.game.actions - 1)),
+            "actions": ArraySpec(self.game.action_shape, self.game.action_dtype, *bounds),
             "rewards": ArraySpec((), "float32", -reward, reward),
             VERSIONS: ArraySpec((), "int64", 0, 2.0**62),
             **self.from_policy,
