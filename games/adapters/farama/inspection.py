@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+import pettingzoo
 from numpy.typing import NDArray
 
 from league.errors import InputError
@@ -68,9 +69,11 @@ def sample_observations(environment: RunningEnvironment) -> list[NDArray[Any]]:
 def find_state(environment: RunningEnvironment) -> tuple[int, bool]:
     """Return the size of the state for a team's critic, and whether it is the environment's own `state()`."""
     observed = sum(math.prod(own.shape) for own in environment.spaces)
-    with Deadline(_SAMPLE_SECONDS, _LOAD).enforced(), contextlib.suppress(Exception):  # PettingZoo's own only raises.
-        environment.reset(0)
-        state = environment.state(is_own=True)
-        if 0 < len(state) <= _LARGEST_STATE and np.isfinite(state).all():
-            return len(state), True
+    if getattr(type(environment.env), "state", None) not in (pettingzoo.AECEnv.state, pettingzoo.ParallelEnv.state):
+        # A wrapper may still hand the call on to one of those two, which only raise.
+        with Deadline(_SAMPLE_SECONDS, _LOAD).enforced(), contextlib.suppress(Exception):
+            environment.reset(0)
+            state = environment.state(is_own=True)
+            if 0 < len(state) <= _LARGEST_STATE and np.isfinite(state).all():
+                return len(state), True
     return observed if observed <= _LARGEST_STATE else 0, False
