@@ -123,23 +123,22 @@ class _Range:
         has_low, has_high = np.abs(self._low) < 1e30, np.abs(self._high) < 1e30  # float32's largest means no bound too
         self._is_linear = has_low & has_high
         self._is_all_linear = bool(self._is_linear.all())
-        low, high, reach = self._low * has_low, self._high * has_high, math.sinh(_UNBOUNDED_REACH)
-        low, high = np.nan_to_num(low), np.nan_to_num(high)
-        # With one bound, the range is the same as with none, and is moved to begin or end at that bound.
-        self._start = np.where(has_low, low, np.where(has_high, high - reach, 0))
-        self._is_one_sided = has_low != has_high
+        low, high = np.where(has_low, self._low, 0), np.where(has_high, self._high, 0)
+        # With one bound, the steps are finest at that bound, as they are at zero with none.
+        self._start = low + high
+        self._inwards = has_low.astype(np.float64) - has_high  # 1 from a lower bound, -1 from an upper one, or else 0
         self._middle, self._half = (low + high) / 2, (high - low) / 2
 
     def stretched(self, values: NDArray[np.float64]) -> NDArray[Any]:
         linear = self._middle + self._half * values
         if not self._is_all_linear:
-            values = np.where(self._is_one_sided, (values + 1) / 2, values)
+            values = np.where(self._inwards, (values + self._inwards) / 2, values)
             linear = np.where(self._is_linear, linear, self._start + np.sinh(_UNBOUNDED_REACH * values))
         within = np.minimum(np.maximum(linear, self._low), self._high)
         return within.astype(self._space.dtype).reshape(self._space.shape)
 
     def shrunk(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         curved = np.arcsinh(values - self._start) / _UNBOUNDED_REACH
-        curved = np.where(self._is_one_sided, 2 * curved - 1, curved)
+        curved = np.where(self._inwards, 2 * curved - self._inwards, curved)
         linear = (values - self._middle) / np.where(self._half == 0, 1, self._half)
         return np.asarray(np.where(self._is_linear, linear, curved).clip(-1, 1))
