@@ -23,7 +23,9 @@ _LIKE_A_BOARD = re.compile("board|grid|map|maze|field|tile|cell|terrain|view", r
 def padded_space(space: Any, most: int) -> Any:
     """Return the space with each `Sequence` as a box of `most` rows, each a flag for presence and then one element."""
     if isinstance(space, spaces.Sequence) and space.feature_space.is_np_flattenable:
-        return spaces.Box(-np.inf, np.inf, (most, 1 + spaces.flatdim(space.feature_space)), np.float32)
+        high = np.full((most, 1 + spaces.flatdim(space.feature_space)), np.inf, np.float32)
+        high[:, 0] = 1  # Columns with different bounds are read as a list, whatever the key is called.
+        return spaces.Box(-high, high)
     if isinstance(space, spaces.Dict):
         return spaces.Dict([(key, padded_space(own, most)) for key, own in space.items()])
     return spaces.Tuple([padded_space(own, most) for own in space]) if isinstance(space, spaces.Tuple) else space
@@ -61,8 +63,8 @@ def find_parts(
 
     `declared` gives the kinds of some 2-D arrays by key, or is one kind for all. `sample` returns flat observations.
     """
-    kinds = dict.fromkeys(leaves, declared) if isinstance(declared, str) else dict(declared or {})
-    if kinds.keys() - leaves.keys() or not set(kinds.values()) <= set(KINDS):
+    kinds = declared if isinstance(declared, Mapping) else dict.fromkeys(leaves, declared) if declared else {}
+    if kinds.keys() - leaves.keys() or any(kind not in KINDS for kind in kinds.values()):
         raise InputError(f"its structure should map some of {list(leaves)} to one of {list(KINDS)}, not {declared!r}.")
     parts, start, sample = [], 0, functools.cache(sample)
     for key, space in leaves.items():
