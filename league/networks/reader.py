@@ -86,8 +86,8 @@ class Reader(nn.Module):
         pairs = zip(raw, self._planar, strict=True)
         content = [planes, *((own == own.new_tensor(part.codes)).float() for own, part in pairs if part.codes)]
         if self._is_signed:
-            marks = seen.observations[:, -2:].flatten(1)
-            signs = (marks[:, -1] - marks[:, 0]).float()[:, None, None, None]
+            marks = seen.observations[:, -2:].flatten(1).float()
+            signs = (marks[:, -1] - marks[:, 0])[:, None, None, None]
             unmarked = planes[..., :-2] if self._spec.layout == "board" else planes
             content += [each * signs for each in (unmarked, *content[1:])]
         legal = legal_planes(self._spec, planes.shape[1], planes.shape[2], seen.masks)
