@@ -70,13 +70,18 @@ class ClippedGaussian:
 
     def __init__(self, means: Tensor, log_stds: Tensor, temperature: float = 1.0) -> None:
         self.means = means
-        self._log_stds = (log_stds + math.log(_FIRST_STD)).clamp(*_LOG_STDS) + math.log(max(temperature, 1e-12))
+        bounded = (log_stds + math.log(_FIRST_STD)).clamp(*_LOG_STDS)
+        if log_stds.requires_grad:  # The gradient passes the bounds, or a scale that once crossed one would stay there.
+            bounded = bounded.detach() + (log_stds - log_stds.detach())
+        self._log_stds = bounded + math.log(max(temperature, 1e-12))
         self.stds = self._log_stds.exp()
 
     def log_prob(self, actions: Tensor) -> Tensor:
         distances = (actions - self.means) / self.stds
         densities = -distances.square() / 2 - self._log_stds - _LOG_ROOT_TWO_PI
-        return torch.where(actions.abs() < 1, densities, torch.special.log_ndtr(-actions.sign() * distances))
+        is_inside = actions.abs() < 1
+        tails = torch.special.log_ndtr(torch.where(is_inside, 0, -actions.sign() * distances))
+        return torch.where(is_inside, densities, tails)
 
     def entropy(self) -> Tensor:
         return self._log_stds + 0.5 + _LOG_ROOT_TWO_PI
