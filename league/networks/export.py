@@ -55,7 +55,7 @@ def _outputs(spec: GameSpec, heads: Heads, memory: Tensor, masks: Tensor | None,
     if spec.continuous:
         middle = spec.actions + spec.continuous
         reals = ClippedGaussian(logits[:, spec.actions : middle], logits[:, middle:])
-        outputs |= {"mean": reals.means, "std": reals.stds}
+        outputs |= {"action_mean": reals.means, "action_std": reals.stds}
     outputs["value"] = heads["values"] * scale
     outputs |= {name: head for name, head in heads.items() if name not in ("logits", "values")}
     return outputs | {"next_memory": memory} if memory.shape[1] else outputs

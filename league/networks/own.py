@@ -14,17 +14,8 @@ from league.networks.base import Heads, Network, Seen, joined
 
 _TRIAL_ROWS = 3
 _MAX_MEMORY = 4096
-_RESERVED = (
-    "policy",
-    "value",
-    "next_memory",
-    "probabilities",
-    "versions",
-    "action",
-    "mean",
-    "std",
-    "critic",
-)  # names that exports and extras use
+# Names that exports, extras and the learner use.
+_RESERVED = "policy", "value", "action_mean", "action_std", "next_memory", "probabilities", "versions", "critic"
 
 
 class OwnNetwork(Network):
