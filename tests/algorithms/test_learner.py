@@ -7,7 +7,7 @@ from league.config.settings import NetworkSettings
 from league.core.experience import Experience
 from league.core.progress import SchedulePoint
 from league.games.registry import make_game
-from league.networks.base import padded
+from league.networks.base import Seen, padded
 from league.networks.distributions import MaskedCategorical
 from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game, with_arrays
 
@@ -49,7 +49,8 @@ def test_padding_and_threads_leave_the_gradient_as_it_is(game):
     assert len(padded(seen)) > len(seen)
     batch, learner = Batch(experience), learner_for(game, threads=3)
     memories, lengths = map(torch.from_numpy, (experience.per_trajectory["memories"], experience.observed))
-    loss = algorithm_for(game.spec).loss(batch, Outputs(learner.network.unroll(seen, memories, lengths)[0], batch))
+    heads = learner.network.unroll(Seen(seen), memories, lengths)[0]
+    loss = algorithm_for(game.spec).loss(batch, Outputs(heads, batch, game.spec))
     plain = torch.autograd.grad(sum(loss.terms.values()), list(learner.network.parameters()))
     torch.testing.assert_close(learner._gradients(batch)[0], list(plain))
 
@@ -120,7 +121,7 @@ def test_no_policy_gradient_once_the_ratio_has_moved_the_way_the_advantage_pushe
     logits = torch.zeros(len(batch), game.spec.actions, requires_grad=True)
     shapes = {"values": (), **game.spec.final_targets}
     heads = {name: torch.zeros(len(batch), *shape, requires_grad=True) for name, shape in shapes.items()}
-    loss = algorithm_for(game.spec, entropy=0.0).loss(batch, Outputs(heads | {"logits": logits}, batch))
+    loss = algorithm_for(game.spec, entropy=0.0).loss(batch, Outputs(heads | {"logits": logits}, batch, game.spec))
     push = -torch.autograd.grad(sum(loss.terms.values()), logits)[0].gather(1, batch["actions"][:, None])
     assert ((push > 0).any(), (push < 0).any()) == (moved <= 0, moved >= 0)
 

@@ -56,7 +56,7 @@ def test_the_advantages_and_each_term_of_the_loss_agree_with_stable_baselines3()
     def predict(batch):
         seen = torch.from_numpy(batch.experience.per_observation["observations"])
         logits = theirs.policy.get_distribution(seen).distribution.logits
-        return Outputs({"logits": logits, "values": theirs.policy.predict_values(seen)[:, 0]}, batch)
+        return Outputs({"logits": logits, "values": theirs.policy.predict_values(seen)[:, 0]}, batch, ours.game)
 
     (batch,) = ours.minibatches(Batch(experience_of(theirs)), predict, np.random.default_rng(0))
     assert batch["advantages"].numpy() == pytest.approx(theirs.rollout_buffer.advantages[:, 0], abs=1e-4)
@@ -84,7 +84,7 @@ def test_the_advantages_and_each_term_of_the_loss_agree_with_stable_baselines3()
 def uniform_outputs(batch):
     rows = len(batch.experience.per_observation["observations"])
     heads = {"logits": torch.zeros(rows, 9, requires_grad=True), "values": torch.zeros(rows, requires_grad=True)}
-    return Outputs(heads, batch)
+    return Outputs(heads, batch, make_game("tic_tac_toe").spec)
 
 
 @pytest.mark.parametrize("games", [1, 9])

@@ -33,7 +33,8 @@ def targets(spec, heads, batch, ratios, settings):
     algorithm, found = VTrace(spec, settings, NetworkSettings()), {}
     algorithm.normalised = lambda advantages: found.setdefault("advantages", advantages)
     heads = {name: head.clone().requires_grad_() for name, head in heads.items()}
-    outputs = Outputs(heads | {"logits": torch.zeros(len(heads["values"]), spec.actions, requires_grad=True)}, batch)
+    logits = torch.zeros(len(heads["values"]), spec.actions, requires_grad=True)
+    outputs = Outputs(heads | {"logits": logits}, batch, spec)
     log_probs = outputs.policy.log_prob(batch["actions"])
     loss = algorithm.loss(batch.having(behaviour_log_probs=log_probs - ratios.log()), outputs)
     for each in algorithm.predictions(batch, outputs):  # The slope of a squared error shows its target.

@@ -23,7 +23,7 @@ def test_the_barrier_is_the_cross_entropy_from_uniform_play_and_pulls_on_an_acti
     logits.requires_grad_()
 
     def loss(barrier):
-        outputs = Outputs({"logits": logits, "values": torch.zeros(rows, requires_grad=True)}, batch)
+        outputs = Outputs({"logits": logits, "values": torch.zeros(rows, requires_grad=True)}, batch, GAME.spec)
         found = algorithm_for(GAME.spec, barrier=barrier, final_entropy=0.5).loss(batch, outputs)
         total = sum(found.terms.values())
         return total.item(), found.metrics, torch.autograd.grad(total, logits)[0]

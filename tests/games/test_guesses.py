@@ -143,6 +143,8 @@ def test_the_check_as_json(tmp_path):
     report = json.loads(league("games", "check", "tiny_bridge_4p", "--json", cwd=tmp_path).stdout)
     seats = [f"player{seat}" for seat in range(4)]
     assert (report.pop("spec")["actions"], report.pop("moves") > 30) == (9, True)
+    measures = report.pop("measures")
+    assert (measures["needs_memory"], measures["cooperative"], 2 < measures["length"] < 3) == (False, False, True)
     assert report == {
         **{"seats": seats, "teams": [seats[::2], seats[1::2]], "networks": [seats], "inferred": [], "warnings": []},
         **{"zero_sum": True, "hidden_information": True, "games": 30, "masked": True},

@@ -5,6 +5,7 @@ import torch
 from league.config.settings import NetworkSettings
 from league.core.experience import Experience
 from league.games.registry import make_game
+from league.networks.base import Seen
 from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game, with_arrays
 from tests.games.test_conformance import OWN
 
@@ -92,7 +93,7 @@ def test_a_trained_network_answers_a_turned_board_with_turned_answers(width, sym
     assert losses[-1] < losses[0]
 
     def maps(boards):
-        heads = learner.network(boards)
+        heads = learner.network(Seen(boards))
         logits, values, ownership = (heads[name].detach() for name in ("logits", "values", "ownership"))
         wholes = [each[:, None].expand(-1, 25) for each in (values, logits[:, 25])]
         return torch.stack([logits[:, :25], ownership, *wholes], 1).unflatten(2, (5, 5))

@@ -11,6 +11,7 @@ from league.core.experience import Experience
 from league.core.policy import Request
 from league.errors import InputError
 from league.games.registry import make_game
+from league.networks.base import Seen
 from league.networks.factory import make_network
 from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game, with_arrays
 
@@ -74,7 +75,7 @@ def test_an_unroll_with_a_memory_matches_one_decision_at_a_time_and_so_do_its_gr
     slow = {name: torch.cat([each[name] for each in steps]) for name in ("logits", "values", "mood")}
     slow["values"] = slow["values"][:, 0]
 
-    heads, after = network.unroll(seen, memories, torch.tensor(lengths))
+    heads, after = network.unroll(Seen(seen), memories, torch.tensor(lengths))
     torch.testing.assert_close((heads, after), (slow, torch.cat(last_memories)))
     slopes = {name: torch.randn_like(head) for name, head in slow.items()}
     totals = (sum((each[name] * slope).sum() for name, slope in slopes.items()) for each in (heads, slow))
@@ -84,7 +85,7 @@ def test_an_unroll_with_a_memory_matches_one_decision_at_a_time_and_so_do_its_gr
 def test_a_tuple_is_read_as_logits_values_and_memory():
     networks = network_of("Recurrent"), network_of("Recurrent(named=false)")
     seen, memories = torch.rand(3, *GAME.spec.observation_shape), torch.randn(3, 5)
-    (heads, after), found = (each.step(seen, memories) for each in networks)
+    (heads, after), found = (each.step(Seen(seen), memories) for each in networks)
     del heads["mood"]
     torch.testing.assert_close(found, (heads, after))
 

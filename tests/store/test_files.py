@@ -115,7 +115,7 @@ def test_a_damaged_learner_file_gives_way_to_the_save_before(tmp_path, caplog):
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 4.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 5.*Upgrade"),
         (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
         (max(FORMAT_3.glob("learner-states/*")).read_bytes(), "state for --resume"),
