@@ -15,8 +15,10 @@ from league.core.policy import Decision
 from league.core.progress import SchedulePoint
 from league.core.recorder import NOBODY, Recorder
 from league.core.rollout import Rollout
+from league.games.actions import random_actions
 from league.games.protocol import GameBatch, GameSpec, Step
 from league.games.registry import make_game
+from league.games.symmetries import verified_symmetries
 from league.networks.factory import make_network
 from league.policies.search import Advisor
 from league.store import checkpoints
@@ -73,6 +75,18 @@ class Uniform:
         return Decision(actions, request.memories, {"behaviour_log_probs": -np.log(request.masks.sum(1, np.float32))})
 
 
+class AtRandom:
+    """Plays any kind of action uniformly."""
+
+    memory = 0
+
+    def __init__(self, spec, seed=0):
+        self.spec, self.random = spec, np.random.default_rng(seed)
+
+    def submit(self, request):
+        return Decision(random_actions(self.spec, request.masks, self.random), request.memories)
+
+
 class Remembering:
     """Its memory counts a seat's decisions. Its action follows from that and the observation, with no chance."""
 
@@ -90,11 +104,12 @@ def algorithm_for(spec, network=None, kind=VTrace, **settings):
     return kind(spec, kind.Settings(**settings), network or NetworkSettings(width=8, blocks=1))
 
 
-def record_game(spec, batch, policy, unroll_length=128, learns=True, count=1, member=0, **settings):
+def record_game(spec, batch, policy, unroll_length=128, learns=True, count=1, member=0, network=None, **settings):
     """Play as an actor would, and return the trajectories one by one."""
-    experience = algorithm_for(spec, unroll_length=unroll_length, **settings).experience_spec()
+    experience = algorithm_for(spec, network, unroll_length=unroll_length, **settings).experience_spec()
     experience, trajectories = dataclasses.replace(experience, memory=policy.memory), []
-    rollout, recorder = Rollout(spec, batch, 1, Seeded(policy), experience.extras), Recorder(experience, batch, 1)
+    rollout = Rollout(spec, batch, 1, Seeded(policy), experience.extras, reads_states=experience.with_states)
+    recorder = Recorder(experience, batch, 1)
     for seed in range(count):
         rollout.begin(ONLY, np.array([seed]), "main")
         recorder.begin(ONLY, np.array([seed]), np.where(learns, member, NOBODY))
@@ -137,6 +152,13 @@ class FlatPolicy:
 def flat_advisor(name, simulations):
     game = make_game(name)
     return Advisor(game, FlatPolicy(), game.spec, game.spec.return_bound or 1.0, simulations)
+
+
+def measured_game(name):
+    """Return a game with its verified symmetries, as a new run has it."""
+    game = make_game(name)
+    game.spec = dataclasses.replace(game.spec, symmetries=verified_symmetries(game))
+    return game
 
 
 def save_untrained(path, name, return_scale=1.0, **network):

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 from league import LeagueError, export, load
+from league.networks.base import Seen
 from league.networks.general import GeneralNetwork
 from league.store import checkpoints
 from league.store.checkpoints import Checkpoint
@@ -81,6 +82,20 @@ def test_sides_pixels_and_memories_are_exported(tmp_path, name, core, scale):
     assert opset_of(report["out"]) == 15
 
 
+@pytest.mark.parametrize(
+    ("name", "inputs", "outputs"),
+    [
+        ("othello", ["observation", "action_mask"], ["policy", "value"]),
+        ("battle", ["observation", "action_mask"], ["policy", "value"]),
+        ("gym:Pendulum-v1", ["observation"], ["action_mean", "action_std", "value"]),
+    ],
+)
+def test_a_network_that_follows_the_structure_is_exported(tmp_path, name, inputs, outputs):
+    report = export(save_untrained(tmp_path / "c", name, version=2, critic=name == "battle"), out=tmp_path / "c.onnx")
+    assert (list(report["inputs"]), list(report["outputs"])) == (inputs, outputs)
+    assert (report["largest_difference"] < 1e-4, opset_of(report["out"])) == (True, 15)
+
+
 def test_a_network_with_a_newer_operator_gets_the_lowest_opset_that_has_it(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.nn.RMSNorm, "forward", lambda _, rows: torch.layer_norm(rows, rows.shape[1:]))
     report = export(save_untrained(tmp_path / "c", "kuhn_poker"), out=tmp_path / "c.onnx")
@@ -88,7 +103,10 @@ def test_a_network_with_a_newer_operator_gets_the_lowest_opset_that_has_it(tmp_p
 
 
 def test_a_model_that_differs_is_not_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(GeneralNetwork, "step", lambda self, seen, memories: self.unroll(seen + 1, memories, None))
+    def step(self, seen, memories):
+        return self.unroll(Seen(seen.observations + 1), memories, None)
+
+    monkeypatch.setattr(GeneralNetwork, "step", step)
     with pytest.raises(LeagueError, match="differs from torch's"):
         export(save_untrained(tmp_path / "c", "kuhn_poker"), out=tmp_path / "c.onnx")
     assert not (tmp_path / "c.onnx").exists()

@@ -207,6 +207,39 @@ def test_the_screen_names_what_is_wrong(sent, cause):
     assert [SCREEN.objection(*each) for each in HONEST] == [None] * len(HONEST)
 
 
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        ([1, 2, -1.0], None),
+        ([1, 0, 0.25], None),
+        ([0, 0, 0.0], "illegal"),  # masked
+        ([2, 0, 0.0], "illegal"),  # an option that only the other choice has
+        ([1, 0.5, 0.0], "illegal"),
+        ([1, -1, 0.0], "illegal"),
+        ([1, 0, 1.5], "illegal"),
+        ([1, 0, np.nan], "actions is not finite"),
+        ([1, 0], "actions has a bad shape"),
+    ],
+)
+def test_each_part_of_a_mixed_action_is_screened(action, cause):
+    arrays = {"masks": np.array([[0, 1, 1, 1, 1]] * 3, bool), "actions": np.array([action] * 3, np.float32)}
+    objection = screen_of(factors=(2, 3), continuous=1).objection("learner", Delivery(TRAJECTORIES | arrays))
+    assert cause in objection if cause else objection is None
+
+
+def test_a_continuous_game_has_empty_masks_and_densities_above_one():
+    screen = screen_of(actions=0, continuous=2)
+    arrays = TRAJECTORIES | {"masks": zeros(3, 0, dtype=bool), "behaviour_log_probs": zeros(3) + 8}
+    assert screen.objection("learner", Delivery(arrays | {"actions": zeros(3, 2) - 1})) is None
+    assert "from -1 to 1" in screen.objection("learner", Delivery(arrays | {"actions": zeros(3, 2) - 1.01}))
+    assert screen.objection("inference", dataclasses.replace(OBSERVED, masks=zeros(1, 0, dtype=bool))) is None
+
+
+def test_a_request_needs_an_option_in_each_choice():
+    asking = dataclasses.replace(OBSERVED, masks=np.array([[0, 0, 1, 1, 1]], bool))
+    assert "allows nothing" in screen_of(factors=(2, 3)).objection("inference", asking)
+
+
 def test_an_array_that_an_algorithm_records_is_held_to_the_shape_and_bounds_that_it_declares():
     class Recording(VTrace):
         def recorded(self):

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+
+from league.games.measures import measure
+from league.games.registry import make_game
+from league.games.symmetries import verified_symmetries
+from tests.games import structured_games
+
+STRUCTURED = structured_games.__name__
+RECALL = f"{Path(__file__).parents[2]}/scripts/recall.py:Recall"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        (RECALL, True),
+        (f"{STRUCTURED}:blind_cart_pole", True),
+        ("gym:CartPole-v1", False),
+        ("gym:Pendulum-v1", False),
+        ("gym:Taxi", False),
+        (f"{STRUCTURED}:Archer", False),
+    ],
+    ids=lambda each: str(each).rpartition(":")[2],
+)
+def test_memory_is_needed_only_where_the_past_tells_what_the_present_does_not(name, expected):
+    assert measure(make_game(name)).needs_memory is expected
+
+
+def test_length_branching_and_reward_density_are_those_of_random_play():
+    found = measure(make_game(f"{STRUCTURED}:Stones"))
+    assert (found.length, found.branching, found.reward_density) == pytest.approx((4, (16 * 15 * 14 * 13) ** 0.25, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("othello", (0, 2, 4, 6)),  # A quarter turn swaps the colours of the first four discs.
+        ("connect_four", (0, 7)),
+        (f"{STRUCTURED}:Stones", tuple(range(8))),
+        (f"{STRUCTURED}:Stones(favoured=[0])", (0, 4)),
+        (f"{STRUCTURED}:Stones(favoured=[1])", ()),  # Only its rewards tell it from its images.
+        ("breakthrough", ()),
+    ],
+)
+def test_a_board_has_only_the_symmetries_that_played_games_bear_out(name, expected):
+    assert verified_symmetries(make_game(name)) == expected
