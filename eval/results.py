@@ -33,7 +33,9 @@ def points(returns: ArrayLike) -> Numbers:
 def seat_scores(spec: GameSpec, returns: ArrayLike) -> Numbers:
     """Score each seat of returns [..., seats] by how its team did, against the others or against the game itself."""
     shared = team_returns(spec, returns)
-    return points(shared) if spec.zero_sum or spec.winning_return is None else 1.0 * (shared >= spec.winning_return)
+    if spec.zero_sum or spec.winning_return is None:
+        return points(shared)
+    return (shared >= spec.winning_return).astype(np.float64)
 
 
 def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:

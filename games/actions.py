@@ -11,7 +11,7 @@ def empty_actions(spec: GameSpec, rows: int) -> Actions:
 
 def as_values(actions: Actions) -> list[Action]:
     """Return each row as a plain value that can be kept in a history, hashed and printed."""
-    return actions.tolist() if actions.ndim == 1 else list(map(tuple, actions.tolist()))  # type: ignore[no-any-return]
+    return actions.tolist() if actions.ndim == 1 else list(map(tuple, actions.tolist()))
 
 
 def has_choice(spec: GameSpec, masks: Flags) -> Flags:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from league.games.protocol import Numbers
+from league.games.protocol import Flags, Integers, Numbers
 
 _LAGS, _DECAYS = (1, 2, 3, 4), (0.8, 0.99)  # of the earlier observations, and of their running traces
 _MOST_VALUES, _MOST_ACTIONS = 16, 6  # More are projected down to these.
@@ -46,7 +46,7 @@ def needs_memory(tracks: Sequence[Track], with_motion: bool) -> bool:
         [_by_action(seen, acted), np.maximum(now @ weights + random.normal(size=len(weights.T)), 0)]
     )
 
-    def helps(past: Numbers, targets: Numbers, rows: Numbers) -> bool:
+    def helps(past: Numbers, targets: Numbers, rows: Integers) -> bool:
         if len(rows) < _FEWEST_ROWS or not is_held_out[rows].any() or is_held_out[rows].all():
             return False
         without = _unexplained(present[rows], targets[rows], is_held_out[rows])
@@ -73,7 +73,7 @@ def _reduced(values: Numbers, most: int, random: np.random.Generator) -> Numbers
     return np.asarray(values @ random.normal(size=(values.shape[1], most)) / np.sqrt(values.shape[1]))
 
 
-def _past(seen: Numbers, steps: Numbers) -> tuple[Numbers, Numbers]:
+def _past(seen: Numbers, steps: Integers) -> tuple[Numbers, Numbers]:
     """Return each row's earlier observations, and their traces with the first. `steps` is its place in its track."""
     rows = np.arange(len(seen))
     lags = np.column_stack([seen[rows - np.minimum(lag, steps)] for lag in _LAGS])
@@ -88,7 +88,7 @@ def _by_action(values: Numbers, acted: Numbers) -> Numbers:
     return np.column_stack([values, acted, (values[:, :, None] * acted[:, None]).reshape(len(values), -1)])
 
 
-def _unexplained(inputs: Numbers, targets: Numbers, is_held_out: Numbers) -> Numbers:
+def _unexplained(inputs: Numbers, targets: Numbers, is_held_out: Flags) -> Numbers:
     """Return the share of each target's variance that ridge regression leaves in the held-out rows.
 
     A target that a few rare rows dominate, or that never varies, says nothing, and counts as explained.

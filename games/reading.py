@@ -74,9 +74,8 @@ def measured_lines(spec: GameSpec, measures: Measures) -> list[str]:
     if measures == Measures():
         return []
     choices = f" among {measures.branching:.3g} legal actions" if spec.is_discrete else ""
-    lines = [
-        f"In random play: {measures.length:,.0f} decisions a seat{choices}, {measures.reward_density:.0%} of them rewarded"
-    ]
+    rewarded = f"{measures.reward_density:.0%} of them rewarded"
+    lines = [f"In random play: {measures.length:,.0f} decisions a seat{choices}, {rewarded}"]
     if spec.cooperative:
         lines.append("Cooperative: the seats gain and lose together")
     if spec.symmetries:

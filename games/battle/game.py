@@ -123,7 +123,7 @@ class Battles(GameBatch):
         standing = fields.is_standing(games)
         wins = _WIN * (standing & ~standing[:, ::-1])
         paid = losses[:, ::-1] + wins - (losses + wins[:, ::-1] if self._teams == 2 else _WOUND_COST * losses)
-        return paid[:, : self._teams], ~standing.all(1) | (fields.rounds[games] >= ROUNDS)
+        return paid[:, : self._teams].astype(np.float32), ~standing.all(1) | (fields.rounds[games] >= ROUNDS)
 
     def _alive(self, games: Integers) -> Flags:
         return np.asarray(self._fields.health[games, : self._teams].reshape(len(games), -1) > 0)

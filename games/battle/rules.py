@@ -47,7 +47,7 @@ class Fields:
         shots = FIRST_SHOT + np.where(in_range, health, np.inf).argmin(2)
         nearest = np.take_along_axis(offsets, distances.argmin(2)[..., None, None], 2)[:, :, 0]
         is_ready = self.cooldowns[games, team] == 0
-        return np.where(in_range.any(2), shots * is_ready, (nearest @ STEPS.T).argmax(2))
+        return np.asarray(np.where(in_range.any(2), shots * is_ready, (nearest @ STEPS.T).argmax(2)))
 
     def play_round(self, games: Integers, orders: Integers) -> Integers:
         """Carry out legal orders, [G, 2, units]. Return the health that each team lost, [G, 2]."""

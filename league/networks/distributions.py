@@ -46,8 +46,9 @@ class MaskedCategorical:
         """Return the cross-entropy from uniform play. Unlike entropy, it still pulls on an action that is rare."""
         return -(self._log_probs * self._masks).sum(-1) / self._masks.sum(-1)
 
-    def divergence_from(self, other: Self) -> Tensor:
+    def divergence_from(self, other: "Distribution") -> Tensor:
         """Return KL(self || other)."""
+        assert isinstance(other, MaskedCategorical)
         return (self._log_probs.exp() * (self._log_probs - other._log_probs)).sum(-1)
 
     def probabilities(self) -> Tensor:
@@ -127,7 +128,8 @@ class Factored:
         """For a continuous value the barrier is minus the entropy, which also grows without bound as it narrows."""
         return self.choices.barrier().sum(1) - self.reals.entropy().sum(1)
 
-    def divergence_from(self, other: Self) -> Tensor:
+    def divergence_from(self, other: "Distribution") -> Tensor:
+        assert isinstance(other, Factored)
         return self.choices.divergence_from(other.choices).sum(1) + self.reals.divergence_from(other.reals).sum(1)
 
     def probabilities(self) -> Tensor:

@@ -135,7 +135,7 @@ class _Range:
             values = np.where(self._inwards, (values + self._inwards) / 2, values)
             linear = np.where(self._is_linear, linear, self._start + np.sinh(_UNBOUNDED_REACH * values))
         within = np.minimum(np.maximum(linear, self._low), self._high)
-        return within.astype(self._space.dtype).reshape(self._space.shape)
+        return np.asarray(within, self._space.dtype).reshape(self._space.shape)
 
     def shrunk(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         curved = np.arcsinh(values - self._start) / _UNBOUNDED_REACH

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,21 +39,15 @@ def padded_value(space: Any, value: Any, most: int) -> Any:
         return tuple(padded_value(own, each, most) for own, each in zip(space, value, strict=True))
     if not isinstance(space, spaces.Sequence):
         return value
-    elements = list(_elements(space, value))
+    elements = list(iterate(space.stacked_feature_space, value) if space.stack else value)
     if len(elements) > most:
         raise GameError(
             f"An observation lists {len(elements)} units. Add a parameter max_units above {most} to the game."
         )
     rows = np.zeros((most, 1 + spaces.flatdim(space.feature_space)), np.float32)
     for row, element in zip(rows, elements, strict=False):
-        row[0], row[1:] = 1, spaces.flatten(space.feature_space, element)
+        row[0], row[1:] = 1, np.asarray(spaces.flatten(space.feature_space, element))
     return rows
-
-
-def _elements(space: Any, value: Any) -> Iterator[Any]:
-    if space.stack:
-        return iterate(space.stacked_feature_space, value)
-    return iter(value)
 
 
 def find_parts(
