@@ -173,7 +173,9 @@ def line(name: str, arguments: argparse.Namespace) -> str:
         cells.append("")
         if (library_name := row.game.removeprefix("gym:")) in sb3_peer.ZOO:
             path = arguments.folder / f"{name}-{'quick-' * arguments.quick}peer.json"
-            cells[-1] = describe("return", [kept(path, lambda: peers_figures(library_name, PEER_TIMES * minutes))["return"]])
+            cells[-1] = describe(
+                "return", [kept(path, lambda: peers_figures(library_name, PEER_TIMES * minutes))["return"]]
+            )
     return f"| {' | '.join(cells)} |"
 
 
@@ -182,7 +184,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("rows", nargs="*", help=f"of {', '.join(ROWS)}; the default is all")
     parser.add_argument("--quick", action="store_true", help="one seed, a fifth of the time, and no held-out games")
-    parser.add_argument("--peer", action="store_true", help=f"also Stable-Baselines3's PPO, for {PEER_TIMES} times as long")
+    parser.add_argument(
+        "--peer", action="store_true", help=f"also Stable-Baselines3's PPO, for {PEER_TIMES} times as long"
+    )
     parser.add_argument("--seeds", type=lambda text: list(map(int, text.split(","))), help="such as 4,5,6")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - ROWS.keys():

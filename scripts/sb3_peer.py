@@ -52,4 +52,4 @@ def returns(name: str, minutes: float, seed: int, games: int) -> list[float]:
     model.learn(1 << 40, ConvertCallback(lambda *_: time_left() > 0))
     envs.training = False
     envs.seed(seed + 1_000_000)
-    return np.ravel(evaluate_policy(model, envs, games, return_episode_rewards=True)[0]).tolist()
+    return list(map(float, np.ravel(evaluate_policy(model, envs, games, return_episode_rewards=True)[0])))
