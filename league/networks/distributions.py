@@ -46,8 +46,9 @@ class MaskedCategorical:
         """Return the cross-entropy from uniform play. Unlike entropy, it still pulls on an action that is rare."""
         return -(self._log_probs * self._masks).sum(-1) / self._masks.sum(-1)
 
-    def divergence_from(self, other: Self) -> Tensor:
+    def divergence_from(self, other: "Distribution") -> Tensor:
         """Return KL(self || other)."""
+        assert isinstance(other, MaskedCategorical)
         return (self._log_probs.exp() * (self._log_probs - other._log_probs)).sum(-1)
 
     def probabilities(self) -> Tensor:
@@ -70,13 +71,18 @@ class ClippedGaussian:
 
     def __init__(self, means: Tensor, log_stds: Tensor, temperature: float = 1.0) -> None:
         self.means = means
-        self._log_stds = (log_stds + math.log(_FIRST_STD)).clamp(*_LOG_STDS) + math.log(max(temperature, 1e-12))
+        bounded = (log_stds + math.log(_FIRST_STD)).clamp(*_LOG_STDS)
+        if log_stds.requires_grad:  # The gradient passes the bounds, or a scale that once crossed one would stay there.
+            bounded = bounded.detach() + (log_stds - log_stds.detach())
+        self._log_stds = bounded + math.log(max(temperature, 1e-12))
         self.stds = self._log_stds.exp()
 
     def log_prob(self, actions: Tensor) -> Tensor:
         distances = (actions - self.means) / self.stds
         densities = -distances.square() / 2 - self._log_stds - _LOG_ROOT_TWO_PI
-        return torch.where(actions.abs() < 1, densities, torch.special.log_ndtr(-actions.sign() * distances))
+        is_inside = actions.abs() < 1
+        tails = torch.special.log_ndtr(torch.where(is_inside, 0, -actions.sign() * distances))
+        return torch.where(is_inside, densities, tails)
 
     def entropy(self) -> Tensor:
         return self._log_stds + 0.5 + _LOG_ROOT_TWO_PI
@@ -122,7 +128,8 @@ class Factored:
         """For a continuous value the barrier is minus the entropy, which also grows without bound as it narrows."""
         return self.choices.barrier().sum(1) - self.reals.entropy().sum(1)
 
-    def divergence_from(self, other: Self) -> Tensor:
+    def divergence_from(self, other: "Distribution") -> Tensor:
+        assert isinstance(other, Factored)
         return self.choices.divergence_from(other.choices).sum(1) + self.reals.divergence_from(other.reals).sum(1)
 
     def probabilities(self) -> Tensor:
