@@ -13,9 +13,10 @@ import numpy as np
 from league.factories import blaming
 from league.games import checks
 from league.games.actions import random_actions
+from league.games.counts import find_counts
 from league.games.deadline import Deadline
 from league.games.memory import Track, needs_memory
-from league.games.protocol import Actions, Game, GameSpec, Numbers
+from league.games.protocol import Actions, Count, Game, GameSpec, Numbers
 from league.games.symmetries import verified_symmetries
 
 _GAMES_AT_ONCE = 4
@@ -35,6 +36,7 @@ class Measures:
     is_endless: bool = False  # whether every game was cut short, as by a time limit
     needs_memory: bool = False
     cooperative: bool = False
+    counts: tuple[Count, ...] = ()
 
 
 def measure(game: Game) -> Measures:
@@ -57,6 +59,7 @@ def measure(game: Game) -> Measures:
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
+        counts=spec.counts or find_counts(spec, np.concatenate([each.observations for each in tracks])),
         cooperative=spec.cooperative or (not spec.zero_sum and _go_together(np.array(play.returns))),
     )
 
@@ -64,7 +67,8 @@ def measure(game: Game) -> Measures:
 def with_measures(game: Game, measures: Measures) -> GameSpec:
     """Return the game's spec with the facts that a new run adds to it. Stored ones keep those that they began with."""
     with blaming(game.spec.name):
-        return dataclasses.replace(game.spec, cooperative=measures.cooperative, symmetries=verified_symmetries(game))
+        symmetries = verified_symmetries(game)
+    return dataclasses.replace(game.spec, cooperative=measures.cooperative, counts=measures.counts, symmetries=symmetries)
 
 
 def _go_together(returns: Numbers) -> bool:

@@ -40,6 +40,16 @@ class Part:
         return (self.shape[2], *self.shape[:2]) if self.axes == "hwc" else self.shape
 
 
+@dataclass(frozen=True, slots=True)
+class Count:
+    """A value of a flat observation that moves in equal steps. The network also reads it as a category."""
+
+    index: int
+    low: float
+    step: float
+    size: int  # the number of categories. The last also stands for all higher values.
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GameSpec:
     seats: tuple[str, ...]
@@ -49,6 +59,7 @@ class GameSpec:
     continuous: int = 0  # how many values from -1 to 1 an action has, after its choices if it has any
     combinations: tuple[int, ...] = ()  # if the actions number all combinations of such choices, the last one fastest
     parts: tuple[Part, ...] = ()  # the boards, pixels and lists of units inside a flat observation
+    counts: tuple[Count, ...] = ()  # found by random play, among its other values
     observation_dtype: str = "float32"  # or uint8
     layout: Literal["flat", "board", "pixels"] = "flat"  # the last two are [planes, H, W]
     zero_sum: bool = False  # the returns have a constant sum, so winning has a meaning

@@ -29,7 +29,8 @@ def make_game(name: str, stored: GameSpec | None = None) -> Game:
         game.spec = with_guesses(game, stored)
     if stored and stored.fits(game.spec):  # These were measured when the run began.
         cooperative = stored.cooperative and not game.spec.zero_sum
-        game.spec = dataclasses.replace(game.spec, cooperative=cooperative, symmetries=stored.symmetries)
+        found = {"cooperative": cooperative, "counts": stored.counts, "symmetries": stored.symmetries}
+        game.spec = dataclasses.replace(game.spec, **found)  # type: ignore[arg-type]
     return game
 
 

@@ -68,9 +68,8 @@ RIVALS: Preset = {
     "learner.learning_rate": 0.002,
     "learner.muon_rate_ratio": 12.0,
     "learner.entropy": 0.02,
-    "learner.value_lambda": 0.7,
-    "learner.advantage_lambda": 0.2,
-    "learner.value_weight": 6.0,
+    "learner.advantage_lambda": 0.1,
+    "learner.value_weight": 4.0,
     "learner.weight_decay": 0.05,
 }
 # Where rivals hide something, plain self-play goes in circles, and a slow magnet and a slow average damp them.
@@ -81,6 +80,7 @@ HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0
 BLUFFING: Preset = {
     "learner.entropy": 0.0,
     "learner.barrier": 0.06,
+    "learner.value_lambda": 0.7,
     "learner.advantage_lambda": 0.35,
     "learner.value_weight": 10.0,
     "learner.learning_rate": 0.005,

@@ -28,6 +28,7 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
         "the width": _size(spec),
         "the batch": _batch(spec, measures, moves, seconds),
         "the discount": {"learner.discount": round(1 - 1 / _horizon(spec, measures), 4)},
+        "the traces": _traces(spec, measures),
         "exploration": _exploration(spec, measures),
         "a memory": {"network.core": "gru"} if measures.needs_memory else {},
         "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
@@ -37,7 +38,7 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
 def _size(spec: GameSpec) -> Preset:
     """A board's size follows the budget, in `sizing`."""
     if spec.trunk == "board":
-        return {}
+        return {"learner.whitening": 0.25}
     if spec.trunk == "pixels":
         return {"network.width": 16, "network.blocks": 1}
     affordable = _MOST_DENSE_WEIGHTS / (math.prod(spec.observation_shape) + spec.logits)
@@ -76,6 +77,14 @@ def _horizon(spec: GameSpec, measures: Measures) -> float:
         return max(20, measures.length)
     between_rewards = min(measures.length, 1 / max(measures.reward_density, 1e-3))
     return min(1000, max(100, 2 * between_rewards))
+
+
+def _traces(spec: GameSpec, measures: Measures) -> Preset:
+    """Where only the end of a game pays, the critic's targets must reach back from it over much of the game."""
+    if not spec.zero_sum:
+        return {}
+    between_rewards = min(measures.length, 1 / max(measures.reward_density, 1e-3))
+    return {"learner.value_lambda": round(min(0.95, max(0.7, 1 - 2 / between_rewards)), 2)}
 
 
 def _exploration(spec: GameSpec, measures: Measures) -> Preset:

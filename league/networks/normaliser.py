@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _MOST_ROWS = 2e6  # Older rows then fade, so that the statistics can still follow a late change.
+_CLIP = 5.0
 _PRECISION = 2e-6  # of float32, with a margin. A smaller spread, as a share of the mean, is only rounding.
 
 
@@ -21,8 +22,10 @@ class Normaliser(nn.Module):
     deviation: Tensor  # the mean absolute deviation
     rows: Tensor
 
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, clips: bool = False) -> None:
+        """`clips` cuts outliers off in place of asinh, which costs too much on whole planes."""
         super().__init__()
+        self._clips = clips
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("scale", torch.ones(features))
         self.register_buffer("deviation", torch.zeros(features))
@@ -30,7 +33,8 @@ class Normaliser(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         """The features are the last axis."""
-        return ((values - self.mean) / self.scale).asinh()
+        scaled = (values - self.mean) / self.scale
+        return scaled.clamp(-_CLIP, _CLIP) if self._clips else scaled.asinh()
 
     @torch.no_grad()
     def observe(self, values: Tensor) -> None:

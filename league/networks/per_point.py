@@ -22,7 +22,7 @@ class PerPointNetwork(StagedNetwork):
         super().__init__()
         (planes, height, columns), width = spec.observation_shape, settings.width
         self._bounded = spec.return_bound is not None
-        self.planes = Normaliser(planes) if settings.version > 1 else None
+        self.planes = Normaliser(planes, clips=True) if settings.version > 1 else None
         self.trunk = board_trunk(planes, width, settings.blocks)
         self.per_point = quiet(nn.Linear(width, 1 + spec.ownership))
         # The pooled input planes tell the head its seat, from which it learns any head start.

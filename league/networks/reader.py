@@ -1,12 +1,13 @@
 """The first step of the general network: from an observation to planes, a vector and lists of units."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from league.games.protocol import GameSpec, Part
+from league.games.protocol import Count, GameSpec, Part
 from league.networks.base import Seen
 from league.networks.normaliser import Normaliser
 from league.networks.pointers import legal_planes
@@ -35,14 +36,16 @@ class Reader(nn.Module):
         ends = [0, *(edge for part in sorted(apart, key=lambda part: part.start) for edge in (part.start, part.end))]
         ends.append(math.prod(spec.observation_shape))
         self._rest = [slice(start, end) for start, end in zip(ends[::2], ends[1::2], strict=True) if start < end]
-        self.values = sum(each.stop - each.start for each in self._rest)
+        numbers = sum(each.stop - each.start for each in self._rest)
+        self.values = numbers + sum(each.size for each in spec.counts)
+        self.categories = Categories(spec.counts) if spec.counts else None
         self.list_shapes = [part.shape for part in self._lists]
         planes = sum(part.planes_first[0] for part in self._planar)
         # The marks of two seats let one linear layer turn "first player's stone" into "my stone".
         self._is_signed = self.kind == "board" and spec.seat_marks and len(spec.seats) == 2
 
-        self.planes = Normaliser(planes) if planes else None
-        self.vector = Normaliser(self.values) if self.values else None
+        self.planes = Normaliser(planes, clips=True) if planes else None
+        self.vector = Normaliser(numbers) if numbers else None
         self.lists = nn.ModuleList(Normaliser(shape[1]) for shape in self.list_shapes)
         nothing = Seen(torch.zeros(1, *spec.observation_shape), torch.zeros(1, spec.actions, dtype=torch.bool))
         found = self(nothing).planes
@@ -54,9 +57,12 @@ class Reader(nn.Module):
         if self.planes:
             planes = self.planes(torch.cat(raw, 3) if len(raw) > 1 else raw[0])
             planes = (self._with_board_planes(planes, raw, seen) if self.kind == "board" else planes).contiguous()
+        vector = self.vector(vector) if self.vector else None
+        if self.categories:
+            vector = torch.cat([vector, self.categories(seen.observations)], 1)
         return Inputs(
             None if planes is None else planes.permute(0, 3, 1, 2),
-            self.vector(vector) if self.vector else None,
+            vector,
             [normalise(units) for normalise, units in zip(self.lists, lists, strict=True)],
         )
 
@@ -92,6 +98,21 @@ class Reader(nn.Module):
             content += [each * signs for each in (unmarked, *content[1:])]
         legal = legal_planes(self._spec, planes.shape[1], planes.shape[2], seen.masks)
         return torch.cat([*content, torch.ones_like(planes[..., :1]), *legal], 3)
+
+
+class Categories(nn.Module):
+    """A one-hot of each count, so that the first layer holds an embedding for each of its values."""
+
+    def __init__(self, counts: Sequence[Count]) -> None:
+        super().__init__()
+        rows = [(each.index, each.low, each.step, each.size - 1, place) for each in counts for place in range(each.size)]
+        self._indices, *self._scales = (torch.tensor(column) for column in zip(*rows, strict=True))
+
+    def forward(self, observations: Tensor) -> Tensor:
+        flat = observations.flatten(1).float()
+        lows, steps, lasts, places = (each.to(flat) for each in self._scales)
+        counted = ((flat[:, self._indices.to(flat.device)] - lows) / steps).clamp(min=0).minimum(lasts)
+        return ((counted - places).abs() < 0.5).float()
 
 
 class FixedReader(nn.Module):

@@ -75,5 +75,7 @@ def find_state(environment: RunningEnvironment) -> tuple[int, bool]:
             environment.reset(0)
             state = environment.state(is_own=True)
             if 0 < len(state) <= _LARGEST_STATE and np.isfinite(state).all():
-                return len(state), True
+                environment.reset(0)
+            # If it is only the observations end to end, those that a step has already made cost nothing.
+            return len(state), not np.array_equal(state, environment.state(is_own=False))
     return observed if observed <= _LARGEST_STATE else 0, False
