@@ -54,8 +54,8 @@ def opponents_for(game: Game, named: Sequence[str] = (), pretrained: str | None 
         return [NOBODY]
     if named:
         return list(named)
-    if not game.spec.zero_sum:
-        return ["self", "random"]
+    if not game.spec.zero_sum:  # A win against the game itself is the whole team's, with no strangers in it.
+        return ["self"] if game.spec.has_winners else ["self", "random"]
     extension = extension_for(game)
     for baseline in filter(None, [extension.default_engine if extension else None, pretrained, "mcts:100"]):
         with contextlib.suppress(InputError):

@@ -27,6 +27,7 @@ class Declarations:
     axes: str | None = None
     structure: Any = None
     winning_return: float | None = None
+    cooperative: bool | None = None
     zero_sum: bool | None = None
     hidden_information: bool | None = None
 

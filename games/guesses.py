@@ -46,7 +46,12 @@ def with_guesses(game: Game, stored: GameSpec | None) -> GameSpec:
         returns = np.zeros((0, len(apart)))
         if "zero_sum" in keys or len(apart) > 2:
             returns = _random_returns(game, functools.partial(_is_enough, spec))
-        if "zero_sum" in keys and _sum_is_constant(returns) and (known.zero_sum if known else _has_winners(returns)):
+        if (
+            "zero_sum" in keys
+            and not spec.cooperative
+            and _sum_is_constant(returns)
+            and (known.zero_sum if known else _has_winners(returns))
+        ):
             spec = dataclasses.replace(spec, zero_sum=True, return_sum=_constant_sum(returns))
         if "teams" in keys:
             spec = dataclasses.replace(spec, teams=_teams(spec, returns))

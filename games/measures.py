@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from league.games.actions import random_actions
 from league.games.counts import find_counts
 from league.games.deadline import Deadline
 from league.games.memory import Track, needs_memory
-from league.games.protocol import Actions, Count, Game, GameSpec, Numbers
+from league.games.protocol import Actions, Count, Game, GameSpec, Numbers, Step
 from league.games.symmetries import verified_symmetries
 
 _GAMES_AT_ONCE = 4
@@ -24,6 +24,7 @@ _MOVES = 4000
 _SECONDS, _LOAD = 2.0, 8  # see Deadline
 _MOST_VALUES = 4096  # in an observation whose history is studied
 _TOGETHER = 0.8  # the least correlation between the returns of seats that cooperate
+_SHARED_ODDS = 10  # shared rewards to each one that is not, such as a penalty for dying
 _FEWEST_GAMES = 10
 
 
@@ -60,7 +61,7 @@ def measure(game: Game) -> Measures:
         is_endless=not play.has_terminated,
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
         counts=spec.counts or find_counts(spec, np.concatenate([each.observations for each in tracks])),
-        cooperative=spec.cooperative or (not spec.zero_sum and _go_together(np.array(play.returns))),
+        cooperative=spec.cooperative or (not spec.zero_sum and _go_together(play)),
     )
 
 
@@ -68,10 +69,16 @@ def with_measures(game: Game, measures: Measures) -> GameSpec:
     """Return the game's spec with the facts that a new run adds to it. Stored ones keep those that they began with."""
     with blaming(game.spec.name):
         symmetries = verified_symmetries(game)
-    return dataclasses.replace(game.spec, cooperative=measures.cooperative, counts=measures.counts, symmetries=symmetries)
+    return dataclasses.replace(
+        game.spec, cooperative=measures.cooperative, counts=measures.counts, symmetries=symmetries
+    )
 
 
-def _go_together(returns: Numbers) -> bool:
+def _go_together(play: "_RandomPlay") -> bool:
+    """Return whether the seats nearly always share their rewards, or their returns rise and fall together."""
+    if play.paid_alike[True] >= _FEWEST_GAMES + _SHARED_ODDS * play.paid_alike[False]:
+        return True
+    returns = np.array(play.returns)
     if len(returns) < _FEWEST_GAMES or returns.shape[1] < 2 or not np.ptp(returns, axis=0).all():
         return False
     return bool(np.corrcoef(returns.T).min() > _TOGETHER)
@@ -83,6 +90,7 @@ class _RandomPlay:
         self._going: dict[tuple[int, int], list[list[Any]]] = defaultdict(list)  # decisions, by game and seat
         self._tracks: list[Track] = []
         self.returns: list[Numbers] = []
+        self.paid_alike = Counter[bool]()
         self.seconds: list[float] = []
         self.moves, self.log_options, self.has_terminated = 0, 0.0, False
         random, games = np.random.default_rng(0), np.arange(_GAMES_AT_ONCE)
@@ -96,7 +104,10 @@ class _RandomPlay:
                 step = checks.step(spec, batch, games, actions := random_actions(spec, masks, random))
                 self.seconds.append(time.perf_counter() - began)
                 self._note(seats, observations, actions, step.rewards)
-                self.log_options += np.log(masks.sum(1).clip(1)).sum()
+                self.log_options += sum(
+                    np.log(own.sum(1).clip(1)).sum() for own in np.split(masks, np.cumsum(spec.choices)[:-1], 1)
+                )
+                self._compare_pay(step)
                 returns += step.rewards
                 self.has_terminated |= bool(step.terminated.any())
                 for ended in (over := games[step.terminated | step.truncated]):
@@ -116,6 +127,13 @@ class _RandomPlay:
             if decisions := self._going[game, seat]:
                 decisions[-1][2] += float(rewards[game, seat])
         self.moves += len(seats)
+
+    def _compare_pay(self, step: Step) -> None:
+        """Count the moves that paid all the seats still in the game alike, and those that did not."""
+        present = np.ones(step.rewards.shape, np.bool_) if step.absent_seats is None else ~step.absent_seats
+        for rewards, own in zip(step.rewards, present, strict=True):
+            if own.sum() > 1 and rewards[own].any():
+                self.paid_alike[bool(np.ptp(rewards[own]) == 0)] += 1
 
     def _taken(self, game: int, is_whole: bool) -> list[Track]:
         own = (self._going.pop((game, seat), None) for seat in range(len(self._spec.seats)))

@@ -9,7 +9,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -121,6 +121,14 @@ def blaming(name: str) -> Iterator[None]:
         theirs = "".join(traceback.format_list(innermost or frames[-1:]))
         told = "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])])
         raise InputError(f"{name} raised an exception:\n{theirs}{told}") from error
+
+
+def where_defined(function: Callable[..., Any]) -> str:
+    """Return a traceback's lines for the start of a user's function, for a mistake in what it returned."""
+    code = getattr(function, "__code__", None)
+    if code is None or not (frame := traceback.FrameSummary(code.co_filename, code.co_firstlineno, code.co_name)).line:
+        return ""
+    return "\n" + "".join(traceback.format_list([frame])).rstrip()
 
 
 def is_debugging(frame: FrameType | None) -> bool:

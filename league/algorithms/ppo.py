@@ -45,7 +45,8 @@ class PPO(ActorCritic):
             "advantages": gae(self.objective(batch, before), settings.advantage_lambda).advantages[:, 0],
         }
         for prediction in self.predictions(batch, before):
-            fixed[f"target_{prediction.head}"] = gae(prediction.steps, settings.value_lambda).targets
+            targets = gae(prediction.steps, settings.value_lambda).targets
+            fixed[f"target_{prediction.head}"] = targets.view_as(before[prediction.head])
         batch, trajectories = batch.having(**fixed), np.arange(len(batch.experience.lengths))
         for _ in range(settings.epochs):
             # Torchrun's ranks must take equally many steps, so a trajectory is repeated if there are too few.
@@ -66,8 +67,7 @@ class PPO(ActorCritic):
         loss.add("loss/policy", -(lag_weights * objective).mean())
 
         for prediction in self.predictions(batch, outputs):
-            predicted = outputs[prediction.head]
-            errors = predicted - batch[f"target_{prediction.head}"].view_as(predicted)
+            errors = outputs[prediction.head] - batch[f"target_{prediction.head}"]
             loss.add(prediction.key, errors.square().mean(), prediction.weight)
 
         self.add_regularisers(loss, batch, outputs)

@@ -105,7 +105,9 @@ class Categories(nn.Module):
 
     def __init__(self, counts: Sequence[Count]) -> None:
         super().__init__()
-        rows = [(each.index, each.low, each.step, each.size - 1, place) for each in counts for place in range(each.size)]
+        rows = [
+            (each.index, each.low, each.step, each.size - 1, place) for each in counts for place in range(each.size)
+        ]
         self._indices, *self._scales = (torch.tensor(column) for column in zip(*rows, strict=True))
 
     def forward(self, observations: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from league.config.settings import LeagueSettings
 from league.core.progress import Progress
 from league.errors import InputError, LeagueError, suggestion
 from league.eval.teams import teams_of
-from league.factories import blaming
+from league.factories import blaming, where_defined
 from league.games.protocol import Floats, GameSpec
 from league.population.matchmaking import Pool, make_matchmaker
 from league.population.members import MAIN, Live, earlier, snapshot_name
@@ -173,6 +173,7 @@ class League:
             name, known = self._matchmaker.opponent(self._pool(live, busy)), [*self.roster.live, *self.roster.frozen]
             if name is not None and not (isinstance(name, str) and name in known):
                 hint = suggestion(str(name), known) or " Return one name, such as pool.member or one of pool.frozen."
+                hint += where_defined(self._matchmaker.opponent)
                 raise InputError(f"{self._settings.matchmaker} chose {name!r}, which is not in the league.{hint}")
         return None if name is None or name in busy else str(name)
 

@@ -1,6 +1,8 @@
 """From what a user asked for to a run that can start. Whatever is wrong is found here, before anything is written."""
 
+import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +18,7 @@ from league.config.stored import check_code_is_named, check_resumable
 from league.core.algorithm import Algorithm
 from league.core.experience import ExperienceSpec
 from league.errors import Damaged, InputError
+from league.eval.opponents import is_builtin
 from league.factories import blaming
 from league.games.conformance import check_game
 from league.games.measures import Measures, measure, with_measures
@@ -64,6 +67,7 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         kind, game = algorithm_class(unresolved.algorithm), make_game(unresolved.game, stored_spec)
         findings = check_game(game, seconds=_CHECK_SECONDS)  # It comes first, since it may take back a guess.
         measures = _measured(game, unresolved, is_stored=stored_spec is not None)
+        layers = layers if stored_spec else _over_guests(layers, unresolved)
         on_cpu = _with_own_memory(_resolve(layers, game, measures, kind, cpus * ranks, on_gpu=False), game.spec)
         settings = on_cpu.settings
         if stored:
@@ -145,6 +149,16 @@ def _over_init(asked: Layers) -> tuple[Layers, GameSpec | None]:
     before = {"game": game, "network": found.checkpoint.network.model_dump(exclude={"factory"})}
     path = {} if found.mixture else {"init": str(found.path.absolute())}  # A name such as `latest` would soon move on.
     return {"the checkpoint of --init": before, **asked, "--init": path or _only(given, "init")}, found.checkpoint.game
+
+
+def _over_guests(layers: Layers, settings: Settings) -> Layers:
+    """All members have the same memory, so a run takes that of its first guest with a built-in network."""
+    for source in itertools.filterfalse(is_builtin, settings.league.guests):
+        with contextlib.suppress(InputError):  # `outsiders` explains what is wrong with a guest.
+            network = lookup.checkpoint(source, None).checkpoint.network
+            if not network.factory:
+                return {"league.guests' network": {"network.core": network.core}, **layers}
+    return layers
 
 
 def _measured(game: Game, settings: Settings, is_stored: bool) -> Measures:

@@ -5,6 +5,7 @@ import dataclasses
 
 import numpy as np
 
+from league.algorithms.common.actor_critic import ActorCritic
 from league.algorithms.common.members import Member
 from league.config.settings import Budget, Settings
 from league.core.algorithm import Algorithm
@@ -15,6 +16,7 @@ from league.core.recorder import Recorder
 from league.core.rollout import Rollout
 from league.errors import InputError, LeagueError
 from league.eval.teams import teams_of
+from league.factories import where_defined
 from league.games.protocol import Game, GameSpec
 from league.population.league import ACTORS, League, LeagueState
 from league.population.members import Frozen, guest_name, live_members
@@ -32,7 +34,7 @@ def rehearse_algorithm(algorithm: Algorithm, game: Game) -> None:
         raise InputError(f"An algorithm cannot record an array called '{taken.pop()}', since every run has one.")
     member, policy = Member(algorithm, seed=0, device="cpu"), algorithm.make_policy(algorithm.network)
     policy.load(0, member.learner.weights())
-    experience = _play(game, spec, _Checked(policy, spec))
+    experience = _play(game, spec, _Checked(policy, spec, algorithm))
     member.replay.add(experience)
     member.learner.update(experience, SchedulePoint())
     member.restore(member.state(with_replay=True))
@@ -61,8 +63,9 @@ def rehearse_matchmaker(settings: Settings, spec: GameSpec) -> None:
 class _Checked:
     """A policy whose recorded arrays are checked against the spec."""
 
-    def __init__(self, policy: Policy, spec: ExperienceSpec) -> None:
+    def __init__(self, policy: Policy, spec: ExperienceSpec, algorithm: Algorithm) -> None:
         self._policy, self._spec = policy, spec
+        self._recorded = algorithm.recorded() if isinstance(algorithm, ActorCritic) else {}
         self.memory = policy.memory
 
     def submit(self, request: Request) -> Decision:
@@ -73,6 +76,7 @@ class _Checked:
                 raise InputError(
                     f"For {len(request)} decisions, the recorded array '{name}' has the shape {found}, and not "
                     f"{wanted}. It needs a row for each decision, and FromPolicy's `shape` is that of one row."
+                    + (where_defined(self._recorded[name].compute) if name in self._recorded else "")
                 )
         return decision
 

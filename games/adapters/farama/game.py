@@ -173,6 +173,7 @@ class EnvironmentGame(Game):
             combinations=factors if is_combined else (),
             parts=parts,
             state_size=state_size,
+            cooperative=several and bool(declared.cooperative) and not declared.zero_sum,
             winning_return=declared.winning_return,
             zero_sum=several and bool(declared.zero_sum),
             hidden_information=several and bool(hidden),

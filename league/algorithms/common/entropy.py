@@ -1,4 +1,4 @@
-"""The entropy bonus, whose weight is either fixed or steered so that the policy keeps exploring."""
+"""The entropy bonus, whose weight is either fixed or steered towards a target of randomness."""
 
 import math
 from typing import TYPE_CHECKING
@@ -11,47 +11,51 @@ from league.config.settings import LearnerSettings
 from league.games.protocol import Arrays
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from league.networks.distributions import Distribution
 
-_INTEGRAL, _PROPORTIONAL = 0.05, 2.0  # gains on the log of the weight, for each gradient step
+# Integral and proportional gains, for each gradient step. The discrete ones act on the logarithm of the weight.
+_DISCRETE_GAINS, _CONTINUOUS_GAINS = (0.05, 2.0), (0.002, 0.3)
 _LARGEST_WEIGHT = 3.0
+_SMALLEST_TARGET = 1e-2
 
 
 class EntropyBonus:
-    """With a target, a controller raises the weight above `learner.entropy` while the policy is less random than that.
+    """With a target, a controller sets the weight. Neither measure of randomness depends on a game's units.
 
-    For discrete choices the measure is the entropy as a share of uniform play's. For continuous values it is their
-    standard deviation, where the range is from -1 to 1. Neither depends on the game's rewards or its branching.
+    For discrete choices the measure is the entropy as a share of uniform play's. The target is only a floor, since many
+    choices may not matter. For continuous values it is their standard deviation, where the range is from -1 to 1. That
+    is held at the target from both sides, because its own gradient is mostly noise.
     """
 
     def __init__(self, settings: LearnerSettings, state: Arrays) -> None:
         self._settings = settings
-        self._raises = np.zeros(2, np.float32)  # the logs of the factors on the weight: discrete, and continuous
+        self._integrals = np.zeros(2, np.float32)  # of the two controllers' errors
         if settings.entropy_target:
-            state["entropy_raises"] = self._raises
+            state["entropy_integrals"] = self._integrals
 
     def add_to(self, loss: Loss, policy: "Distribution", budget_used: float) -> None:
         settings = self._settings
-        least = settings.entropy * entropy_scale(budget_used, settings)
+        fixed = settings.entropy * entropy_scale(budget_used, settings)
         target = settings.entropy_target + (settings.final_entropy_target - settings.entropy_target) * budget_used
+        target = max(target, _SMALLEST_TARGET)
         for kind, (entropy, share) in policy.randomness().items():
-            weight = (
-                self._steered(int(kind == "continuous"), least, share, target) if settings.entropy_target else least
-            )
-            self._add(loss, "entropy" if kind == "discrete" else "continuous_entropy", entropy, share, weight)
+            key, weight = "policy/entropy" if kind == "discrete" else "policy/continuous_entropy", fixed
+            if settings.entropy_target:
+                weight = self._discrete(fixed, share, target) if kind == "discrete" else self._continuous(share, target)
+                loss.log(f"{key}_share", share)
+                loss.log(f"{key}_weight", weight)
+            loss.add(key, entropy, -weight)
 
-    def _steered(self, index: int, least: float, share: float, target: float) -> float:
+    def _discrete(self, least: float, share: float, target: float) -> float:
         if not least:
             return 0.0
-        shortfall = float(np.clip(1 - share / max(target, 1e-3), -1, 1))
         most = max(0.0, math.log(_LARGEST_WEIGHT / least))
-        self._raises[index] = np.clip(self._raises[index] + _INTEGRAL * shortfall, 0, most)
-        return least * math.exp(np.clip(self._raises[index] + _PROPORTIONAL * shortfall, 0, most))
+        return least * math.exp(self._controlled(0, 1 - share / target, _DISCRETE_GAINS, 0, most))
 
-    def _add(self, loss: Loss, name: str, entropy: "Tensor", share: float, weight: float) -> None:
-        loss.add(f"policy/{name}", entropy, -weight)
-        if self._settings.entropy_target:
-            loss.log(f"policy/{name}_share", share)
-            loss.log(f"policy/{name}_weight", weight)
+    def _continuous(self, std: float, target: float) -> float:
+        return self._controlled(1, math.log(target / std), _CONTINUOUS_GAINS, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
+
+    def _controlled(self, index: int, error: float, gains: tuple[float, float], low: float, high: float) -> float:
+        error = min(1.0, max(-1.0, error))
+        self._integrals[index] = min(high, max(low, self._integrals[index] + gains[0] * error))
+        return min(high, max(low, float(self._integrals[index]) + gains[1] * error))

@@ -49,7 +49,7 @@ def _fitting(found: LoadedCheckpoint, settings: Settings, game: Game, shared: tu
             raise InputError(f"{found.path} has a network with {key} {theirs}, and this run's has {ours}.")
     network = found.checkpoint.network
     if network.version > 1 and not network.factory:  # The run builds the network anew, from its own spec.
-        for key in ("parts", "combinations", "symmetries", *(["state_size"] if network.critic else [])):
+        for key in ("parts", "counts", "combinations", "symmetries", *(["state_size"] if network.critic else [])):
             if (theirs := getattr(found.checkpoint.game, key)) != (ours := getattr(game.spec, key)):
                 raise InputError(f"{found.path} reads the game with {key} {theirs}, and this run with {ours}.")
     return found
