@@ -35,6 +35,7 @@ class Measures:
     reward_density: float = 0.0  # the share of decisions that bring a reward
     seconds_a_move: float = 0.0  # of the game's own work
     is_endless: bool = False  # whether every game was cut short, as by a time limit
+    is_binary: bool = False  # whether every observed value was 0 or 1
     needs_memory: bool = False
     cooperative: bool = False
     counts: tuple[Count, ...] = ()
@@ -50,7 +51,8 @@ def measure(game: Game) -> Measures:
     tracks = play.tracks()
     if not tracks:
         return Measures()
-    decisions = sum(len(each.rewards) for each in tracks)
+    observations = np.concatenate([each.observations for each in tracks])
+    decisions = len(observations)
     # OpenSpiel's tensors, and those of a game with nothing hidden from its seats, hold all that matters.
     may_forget = game.as_openspiel() is None and (len(spec.seats) == 1 or spec.hidden_information)
     return Measures(
@@ -59,8 +61,9 @@ def measure(game: Game) -> Measures:
         reward_density=sum(np.count_nonzero(each.rewards) for each in tracks) / decisions,
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
+        is_binary=bool(np.isin(observations, (0, 1)).all()),
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
-        counts=spec.counts or find_counts(spec, np.concatenate([each.observations for each in tracks])),
+        counts=spec.counts or find_counts(spec, observations),
         cooperative=spec.cooperative or (not spec.zero_sum and _go_together(play)),
     )
 

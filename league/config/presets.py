@@ -57,7 +57,7 @@ NO_RIVALS: Preset = {
     "learner.unroll_length": 32,
     "learner.value_lambda": 0.95,
     "learner.advantage_lambda": 0.9,
-    "learner.value_weight": 3.0,
+    "learner.value_weight": 1.5,
     "learner.muon_rate_ratio": 5.0,
     "learner.entropy": 0.01,
     "learner.final_entropy": 0.2,

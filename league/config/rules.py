@@ -14,6 +14,7 @@ _SLOW_SECONDS = 250e-6
 
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
+_NO_RARE_LINES = 0.9  # the logarithm of so few lines that less of a barrier will do, as in Kuhn poker
 _TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
 
@@ -24,12 +25,15 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
     seconds = measures.seconds_a_move if is_slow else _PYTHON_SECONDS * game.stepped_in_python
     moves = budget.in_moves(cpus * 60 / (seconds + _NETWORK_SECONDS[spec.trunk]), batch_size=4 * _BATCH_STEP)
     has_partners = measures.cooperative or len(spec.team_of(0)) > 1 or len(spec.team_of(len(spec.seats) - 1)) > 1
+    has_only_flags = measures.is_binary and game.as_openspiel() is not None
     return {
         "the width": _size(spec),
         "the batch": _batch(spec, measures, moves, seconds),
         "the discount": {"learner.discount": round(1 - 1 / _horizon(spec, measures), 4)},
         "the traces": _traces(spec, measures),
         "exploration": _exploration(spec, measures),
+        # Centring a poker game's flags only made it more exploitable, and OpenSpiel's have no units to be free of.
+        "plain flags": {"network.version": 1} if is_bluffing(spec, measures) and has_only_flags else {},
         "a memory": {"network.core": "gru"} if measures.needs_memory else {},
         "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
     }
@@ -91,8 +95,8 @@ def _exploration(spec: GameSpec, measures: Measures) -> Preset:
     """Rivals must keep trying other lines, or their critic has holes. A game with few lines can try them all."""
     log_lines = measures.length * math.log(measures.branching)
     if is_bluffing(spec, measures):
-        return {"learner.final_entropy": 0.3 if log_lines < 1 else 0.5}  # With no rare lines, less barrier will do.
-    first, last = 0.5, 0.1
+        return {"learner.final_entropy": 0.3 if log_lines < _NO_RARE_LINES else 0.5}
+    first, last = (0.7, 0.25) if spec.continuous else (0.5, 0.1)
     if spec.zero_sum:
         first, last = (0.8, 0.7) if spec.is_discrete and log_lines < math.log(_TINY_TREE) else (0.6, 0.35)
     return {"learner.entropy_target": first, "learner.final_entropy_target": last}

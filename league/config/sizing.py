@@ -28,7 +28,9 @@ def for_budget(settings: Settings, spec: GameSpec, cpus: int) -> Settings:
     """Fill in what then holds for the run's whole life: the game's full name, the budget and the network's size."""
     budget = settings.budget if settings.budget != Budget() else Budget(minutes=DEFAULT_MINUTES)
     sizes = presets.SYMMETRIC_SIZES if spec.symmetric and settings.network.symmetric else presets.SIZES
-    width, blocks = next(size for limit, size in sizes.items() if work(settings, spec, cpus) < limit)
+    # Weights that are tied four ways or more learn sooner, and need more channels.
+    amount = work(settings, spec, cpus) * (2 if len(spec.symmetries) >= 4 and settings.network.symmetric else 1)
+    width, blocks = next(size for limit, size in sizes.items() if amount < limit)
     if not spec.per_point_actions:
         blocks += 1  # Its planes are raw, so the network has more to work out.
     size = {"width": settings.network.width or width, "blocks": settings.network.blocks or blocks}
