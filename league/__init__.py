@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from league.api.standings import standings
     from league.api.train import train
     from league.core.algorithm import Algorithm
-    from league.games.protocol import Game, GameBatch, GameSpec, Step
+    from league.games.protocol import Game, GameBatch, GameSpec, Part, Step
     from league.population.matchmaking import Matchmaker, Pool
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "LeagueError",
     "Loss",
     "Matchmaker",
+    "Part",
     "Pool",
     "Step",
     "VTrace",
@@ -58,7 +59,7 @@ _MODULES = {  # A function is in the file of its own name, in league.api.
     "Loss": "algorithms.common.loss",
     "PPO": "algorithms.ppo",
     "VTrace": "algorithms.vtrace",
-    **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Step"], "games.protocol"),
+    **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Part", "Step"], "games.protocol"),
     **dict.fromkeys(["Matchmaker", "Pool"], "population.matchmaking"),
 }
 
