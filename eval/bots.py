@@ -45,9 +45,11 @@ class BotPlayer:
             )
 
     def begin(self, seed: int) -> None:
-        if hasattr(self._bot, "restart"):
+        """A bot with `act` may have `reset()` instead, as `league.load`'s agents do."""
+        is_native = not (callable(self._bot) or self._takes_states)
+        if restart := getattr(self._bot, "restart", getattr(self._bot, "reset", None) if is_native else None):
             with blaming(self._name):
-                self._bot.restart()
+                restart()
 
     def act(self, turns: Turns) -> Actions:
         spec, is_native = self._game.spec, not (callable(self._bot) or self._takes_states)

@@ -124,8 +124,8 @@ class LearnerSettings(Section):
         0.0,
         ge=0,
         le=1,
-        description="[The least randomness](algorithms.md#exploration) at the start, which the entropy bonus is raised "
-        "to keep. 0 is off, as it is if you set `entropy` alone.",
+        description="[The policy's randomness](algorithms.md#exploration) at the start, which steers the entropy "
+        "bonus. 0 is off, as it is if you set `entropy` alone.",
     )
     final_entropy_target: float = Field(
         0.0, ge=0, le=1, description="That at the end of the budget. It moves linearly."

@@ -75,7 +75,7 @@ def find_state(environment: RunningEnvironment) -> tuple[int, bool]:
             environment.reset(0)
             state = environment.state(is_own=True)
             if 0 < len(state) <= _LARGEST_STATE and np.isfinite(state).all():
-                environment.reset(0)
-            # If it is only the observations end to end, those that a step has already made cost nothing.
-            return len(state), not np.array_equal(state, environment.state(is_own=False))
+                # If it is only the observations end to end, those that a step has already made cost nothing.
+                observations = [np.ravel(environment.look(seat)) for seat in range(len(environment.spaces))]
+                return len(state), not np.array_equal(state, np.concatenate(observations, dtype=np.float32))
     return observed if observed <= _LARGEST_STATE else 0, False
