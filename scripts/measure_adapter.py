@@ -39,7 +39,9 @@ def bare_loop() -> float:
 
 
 def bare_rate() -> float:
-    loops = [subprocess.Popen([sys.executable, __file__, "bare"], stdout=subprocess.PIPE) for _ in range(available_cpus())]
+    loops = [
+        subprocess.Popen([sys.executable, __file__, "bare"], stdout=subprocess.PIPE) for _ in range(available_cpus())
+    ]
     return sum(float(loop.communicate()[0]) for loop in loops)
 
 
@@ -48,7 +50,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as run:
         status = league.train(f"{__file__}:Laboured", run_dir=run, minutes=4 * SECONDS / 60)
     ours, after = status["moves"] / status["elapsed_s"], bare_rate()
-    print(f"Training played {ours:,.0f} moves a second, and the bare loops {before:,.0f} before and {after:,.0f} after.")
+    print(
+        f"Training played {ours:,.0f} moves a second, and the bare loops {before:,.0f} before and {after:,.0f} after."
+    )
     print(f"That is {2 * ours / (before + after):.2f} of their rate.")
 
 

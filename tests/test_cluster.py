@@ -38,6 +38,7 @@ def test_remote_workers_train_and_evaluate_a_run_across_its_stop(start, tmp_path
     flags = ["train", "--game", "noughts.py:make", "--run-dir", "run", "--resume", "--actors", 0, "--league", "pfsp"]
     flags += ["--inference", "split:1", "--set", "evaluation.cpu_share=0", "--set", "evaluation.opponents=random"]
     flags += ["--set", "run.checkpoint_seconds=1", "--set", "run.log_seconds=0"]
+    flags += ["--set", "network.version=1"]  # whose inputs' statistics do not move between a move and its update
     first, run = start(*flags, "--listen", "tcp://127.0.0.1:0"), tmp_path / "run"
     command = shlex.split(first.until(lambda: re.search("run: league (.*)\n", first.stderr))[1])
     for game, cause in [(None, "If you trust it, add --game noughts.py:make"), ("go5", "and not go5")]:

@@ -7,19 +7,18 @@ from league.networks.layers import Residual, quiet
 from league.networks.normaliser import Normaliser
 
 CRITIC = "critic"  # the head's name: [B], a value as `values` is
-_WIDTH = 128
 
 
 class Critic(nn.Module):
-    def __init__(self, own_inputs: int, state_size: int) -> None:
+    def __init__(self, own_inputs: int, state_size: int, width: int) -> None:
         super().__init__()
         self.states = Normaliser(state_size) if state_size else None
         self.trunk = nn.Sequential(
-            nn.Linear(own_inputs + state_size, _WIDTH),
+            nn.Linear(own_inputs + state_size, width),
             nn.ReLU(inplace=True),
-            Residual(lambda: nn.Linear(_WIDTH, _WIDTH)),
+            Residual(lambda: nn.Linear(width, width)),
         )
-        self.head = quiet(nn.Linear(_WIDTH, 1))
+        self.head = quiet(nn.Linear(width, 1))
 
     def forward(self, own: Tensor, states: Tensor) -> Tensor:
         """`own` is what the seat itself knows."""

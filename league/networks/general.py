@@ -57,7 +57,7 @@ class GeneralNetwork(StagedNetwork):
         self.log_stds = nn.Parameter(torch.zeros(spec.continuous)) if spec.continuous else None
         self._critic_reads_vector = reader.kind == "flat" and not (self.core or self.lists)
         own_inputs = reader.values if self._critic_reads_vector else features
-        self.critic = Critic(own_inputs, spec.state_size) if settings.critic else None
+        self.critic = Critic(own_inputs, spec.state_size, units) if settings.critic else None
 
         self._ties: list[Ties] = []
         if spec.symmetries and settings.symmetric and settings.version > 1 and not (self.core or self.critic):

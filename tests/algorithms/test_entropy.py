@@ -36,20 +36,25 @@ def test_with_no_target_the_weight_is_fixed_and_nothing_is_stored():
     assert (state, list(loss.metrics)) == ({}, ["policy/entropy", "policy/continuous_entropy"])
 
 
-def test_each_kind_has_its_own_weight_which_rises_to_a_limit_and_falls_back_to_the_least():
+def test_the_discrete_weight_rises_to_a_limit_and_falls_back_to_the_least():
     bonus = bonus_of()
-    assert weights(bonus, 0.0, 0.0) == (0.01, 0.01)
-    discrete, continuous = zip(*(weights(bonus, 20.0, 0.0) for _ in range(400)), strict=True)
-    assert list(discrete) == sorted(discrete) and discrete[0] < discrete[-2] == discrete[-1] < 10
-    assert set(continuous) == {0.01}
-    discrete, continuous = [weights(bonus, 0.0, -3.0) for _ in range(400)][-1]
-    assert discrete == 0.01 < continuous
+    assert weights(bonus, 0.0, 0.0)[0] == 0.01
+    discrete = [weights(bonus, 20.0, 0.0)[0] for _ in range(400)]
+    assert discrete == sorted(discrete) and discrete[0] < discrete[-2] == discrete[-1] < 10
+    assert [weights(bonus, 0.0, 0.0)[0] for _ in range(400)][-1] == 0.01
 
 
-def test_the_target_follows_the_budget_and_a_weight_of_zero_stays_off():
-    assert weights(bonus_of(final_entropy_target=0.0), 4.0, -2.0, budget_used=1.0) == (0.01, 0.01)
+def test_the_continuous_weight_pushes_towards_the_target_from_either_side():
+    at_target = math.log(0.5 / 0.6)
+    wide, exact, narrow = (weights(bonus_of(), 20.0, at_target + change)[1] for change in (1, 0, -1))
+    assert wide < 0 < narrow and exact == pytest.approx(0, abs=1e-6)
+
+
+def test_the_target_follows_the_budget_and_a_discrete_weight_of_zero_stays_off():
+    discrete, continuous = weights(bonus_of(final_entropy_target=0.0), 4.0, -2.0, budget_used=1.0)
+    assert discrete == 0.01 and continuous < 0
     assert min(weights(bonus_of(final_entropy_target=0.0), 4.0, -2.0, budget_used=0.0)) > 0.01
-    assert weights(bonus_of(entropy=0.0), 4.0, -2.0) == (0, 0)
+    assert weights(bonus_of(entropy=0.0), 4.0, -2.0)[0] == 0
 
 
 @pytest.mark.parametrize("pull", [0.1, 1.0])

@@ -64,7 +64,7 @@ def test_each_value_names_its_preset_file_or_flag(tmp_path):
         "game": ("openspiel:kuhn_poker", "--game"),
         "learner.gradient_clip": (2.0, "default"),
         "learner.barrier": (0.06, "preset: bluffing"),
-        "learner.final_entropy": (0.3, "preset: tiny with bluffing"),  # the last of three that set it
+        "learner.final_entropy": (0.3, "rule: exploration"),
         "learner.entropy": (0.5, f"--config {config}"),
         "learner.discount": (0.8, "--set"),
         "league.mode": ("full", "--league"),

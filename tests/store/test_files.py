@@ -11,6 +11,7 @@ import safetensors.numpy
 import league
 from league.algorithms.common.members import Members
 from league.errors import InputError
+from league.games.registry import make_game
 from league.runtime.roles.learner import make_algorithms
 from league.store import checkpoints, lookup
 from league.store.checkpoints import Checkpoint
@@ -19,10 +20,12 @@ from league.store.files import FORMAT, write_atomically
 from league.store.metrics import MetricsFile
 from league.store.state import load_state
 from tests.commands import read_metrics
+from tests.fakes import ONLY, play, started
 
 FORMAT_1 = Path(__file__).parents[1] / "run/format-1"  # a run of go5, as that format stored it. Never make it anew.
 FORMAT_2 = Path(__file__).parents[1] / "run/format-2"  # likewise, of tiny_bridge_4p
 FORMAT_3 = Path(__file__).parents[1] / "run/format-3"  # likewise, a deterministic run of Leduc poker, stopped midway
+FORMAT_4 = Path(__file__).parents[1] / "run/format-4"  # likewise, of battle(units=2), with a team's critic
 
 
 def without_checksum(path):
@@ -172,3 +175,13 @@ def test_sample_games_are_bounded(tmp_path):
     for step in range(0, 3000, 100):
         run.save_games(step, {"game.sgf": b"(;)"})
     assert sorted(each.name for each in run.games.iterdir()) == [f"step-{step:09d}" for step in range(1000, 3000, 100)]
+
+
+def test_a_run_stored_in_format_4_plays_as_it_did_and_its_learner_is_restored():
+    agent, battles = league.load("latest", FORMAT_4, temperature=0), started(make_game("battle(units=2)"))
+    for expected in [2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]:
+        observations, masks = battles.observe(ONLY, battles.to_move(ONLY))
+        assert agent.act(observations[0], masks[0]) == expected
+        play(battles, [expected])
+    members, arrays = restored_members(RunDirectory(FORMAT_4))
+    np.testing.assert_equal(members.state(with_replay=True), arrays)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from league.networks.distributions import Distribution
 
 # Integral and proportional gains, for each gradient step. The discrete ones act on the logarithm of the weight.
-_DISCRETE_GAINS, _CONTINUOUS_GAINS = (0.05, 2.0), (0.002, 0.3)
+_DISCRETE_GAINS, _CONTINUOUS_GAINS = (0.05, 2.0), (0.005, 0.3)
 _LARGEST_WEIGHT = 3.0
 _SMALLEST_TARGET = 1e-2
 
