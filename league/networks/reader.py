@@ -58,7 +58,7 @@ class Reader(nn.Module):
             planes = self.planes(torch.cat(raw, 3) if len(raw) > 1 else raw[0])
             planes = (self._with_board_planes(planes, raw, seen) if self.kind == "board" else planes).contiguous()
         vector = self.vector(vector) if self.vector else None
-        if self.categories:
+        if self.categories and vector is not None:
             vector = torch.cat([vector, self.categories(seen.observations)], 1)
         return Inputs(
             None if planes is None else planes.permute(0, 3, 1, 2),
