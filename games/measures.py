@@ -26,6 +26,7 @@ _MOST_VALUES = 4096  # in an observation whose history is studied
 _TOGETHER = 0.8  # the least correlation between the returns of seats that cooperate
 _SHARED_ODDS = 10  # shared rewards to each one that is not, such as a penalty for dying
 _FEWEST_GAMES = 10
+_MOSTLY = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class Measures:
     reward_density: float = 0.0  # the share of decisions that bring a reward
     seconds_a_move: float = 0.0  # of the game's own work
     is_endless: bool = False  # whether every game was cut short, as by a time limit
+    pays_for_time: bool = False  # whether most decisions brought one and the same gain, as for staying alive
     is_binary: bool = False  # whether every observed value was 0 or 1
     needs_memory: bool = False
     cooperative: bool = False
@@ -52,15 +54,17 @@ def measure(game: Game) -> Measures:
     if not tracks:
         return Measures()
     observations = np.concatenate([each.observations for each in tracks])
-    decisions = len(observations)
+    rewards = np.concatenate([each.rewards for each in tracks])
+    decisions, usual = len(rewards), np.median(rewards)
     # OpenSpiel's tensors, and those of a game with nothing hidden from its seats, hold all that matters.
     may_forget = game.as_openspiel() is None and (len(spec.seats) == 1 or spec.hidden_information)
     return Measures(
         length=decisions / max(1, sum(each.is_whole for each in tracks)),
         branching=math.exp(play.log_options / play.moves),
-        reward_density=sum(np.count_nonzero(each.rewards) for each in tracks) / decisions,
+        reward_density=np.count_nonzero(rewards) / decisions,
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
+        pays_for_time=bool(usual > 0 and np.mean(rewards == usual) > _MOSTLY),
         is_binary=bool(np.isin(observations, (0, 1)).all()),
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
         counts=spec.counts or find_counts(spec, observations),

@@ -110,7 +110,7 @@ ROWS = {
     "othello": Row("othello", 2, "At least 0.9", score("mcts:100", 100)),
     "simple_spread": Row("pettingzoo:simple_spread", 1.5, "At least −17 a seat", mean_return(400, "self")),
     "battle": Row("battle", 5, "At least 0.9", win_rate),
-    "cart_pole": Row("gym:CartPole-v1", 1, "At least 475", mean_return(100)),
+    "cart_pole": Row("gym:CartPole-v1", 2, "At least 475", mean_return(100)),
     "taxi": Row("gym:Taxi", 1, "About 7.9 at best", mean_return(400)),
     "lunar_lander": Row("gym:LunarLander-v3", 1, "At least 200", mean_return(100)),
     "pendulum": Row("gym:Pendulum-v1", 1, "At least −200", mean_return(100)),

@@ -31,6 +31,8 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
         "the batch": _batch(spec, measures, moves, seconds),
         "the discount": {"learner.discount": round(1 - 1 / _horizon(spec, measures), 4)},
         "the traces": _traces(spec, measures),
+        # Such a game's values grow large and say little, and at full weight they crowd the policy out of the trunk.
+        "survival": {"learner.value_weight": 0.1} if measures.pays_for_time else {},
         "exploration": _exploration(spec, measures),
         # Centring a poker game's flags only made it more exploitable, and OpenSpiel's have no units to be free of.
         "plain flags": {"network.version": 1} if is_bluffing(spec, measures) and has_only_flags else {},
