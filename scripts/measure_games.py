@@ -124,7 +124,7 @@ ROWS = {
     "catch": Row("catch", 1, "At least 0.95", mean_return(400), True),
     "acrobot": Row("gym:Acrobot-v1", 1, "At least −100", mean_return(100), True),
     "continuous_lander": Row("gym:LunarLanderContinuous-v3", 1, "At least 200", mean_return(100), True),
-    "gather": Row(f"{OWN}Gather", 1, "Greedy play earns about 4", mean_return(1000), True),
+    "gather": Row(f"{OWN}Gather", 1, "Greedy play earns 4.3", mean_return(1000), True),
     "mixer": Row(f"{OWN}Mixer", 1, "8 at best", mean_return(1000), True),
 }
 

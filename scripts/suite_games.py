@@ -10,7 +10,7 @@ from gymnasium import spaces
 class Gather(gymnasium.Env[Any, Any]):
     """Visit five of eight shops, each paying its price less the walk. Places are in pixels and prices near 1,000.
 
-    The observation has a list of units, and the action picks one. Random play earns about 0, and greedy play about 4.
+    The observation has a list of units, and the action picks one. Random play earns about 0, and greedy play 4.3.
     """
 
     def __init__(self) -> None:
@@ -36,7 +36,7 @@ class Gather(gymnasium.Env[Any, Any]):
 
 
 class Mixer(gymnasium.Env[Any, Any]):
-    """Copy six dials of six settings each, and two sliders, all in one action. Perfect play earns 8, and random 2.3."""
+    """Copy six dials of six settings each, and two sliders, all in one action. Perfect play earns 8."""
 
     def __init__(self) -> None:
         dials, sliders = spaces.MultiDiscrete([6] * 6), spaces.Box(0, 100, (2,), np.float32)

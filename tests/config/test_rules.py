@@ -1,0 +1,53 @@
+import pytest
+
+from league.algorithms.ppo import PPO
+from league.config.rules import rules_for
+from league.config.settings import Budget
+from league.games.measures import Measures
+from league.games.registry import make_game
+from tests.fakes import resolved
+
+
+def value(name, key, minutes=1, **measured):
+    rules = rules_for(make_game(name), Measures(**measured), Budget(minutes=minutes), cpus=2)
+    return next((values[key] for values in rules.values() if key in values), None)
+
+
+def test_the_batch_grows_with_the_budget_and_shrinks_with_the_cost_of_a_move():
+    short, long = (value("gym:CartPole-v1", "learner.batch_size", minutes) for minutes in (2, 32))
+    assert long == pytest.approx(4 * short, rel=0.2)
+    assert value("gym:CartPole-v1", "learner.batch_size", 32, seconds_a_move=0.002) < long / 2
+
+
+def test_a_slow_game_gets_every_core_and_its_moves_are_reused():
+    slow = [value("gym:CartPole-v1", key, seconds_a_move=0.002) for key in ("actors.per_cpu", "learner.reuse")]
+    assert (slow, [value("catch", key) for key in ("actors.per_cpu", "learner.reuse")]) == ([1.0, 3], [None, None])
+
+
+def test_the_horizon_and_the_traces_reach_from_one_reward_to_the_next():
+    dense, sparse = (value("catch", "learner.discount", length=500, reward_density=each) for each in (1, 0.004))
+    traces = [value("mancala", "learner.value_lambda", length=each, reward_density=1 / each) for each in (5, 20, 90)]
+    assert (dense, sparse, traces) == (0.99, 0.998, [0.7, 0.9, 0.95])
+
+
+def test_only_a_game_that_pays_for_survival_gets_a_light_critic():
+    sources = [
+        resolved(name).sources["learner.value_weight"] for name in ("gym:CartPole-v1", "gym:Pendulum-v1", "catch")
+    ]
+    assert sources == ["rule: survival", "preset: no rivals", "preset: no rivals"]
+
+
+def test_a_users_entropy_weight_is_not_steered_unless_they_give_a_target_too():
+    given = [{}, {"learner.entropy": 0.2}, {"learner.entropy": 0.2, "learner.entropy_target": 0.3}]
+    assert [resolved("catch", given=each).settings.learner.entropy_target for each in given] == [0.5, 0, 0.3]
+
+
+def test_a_rule_for_a_setting_that_only_vtrace_has_leaves_ppo_alone():
+    assert resolved("gym:CartPole-v1").settings.learner.reuse == 2
+    assert "learner.reuse" not in resolved("gym:CartPole-v1", kind=PPO).sources
+
+
+def test_a_cooperative_game_gets_a_critic_and_no_magnet():
+    team, rivals = (resolved(name).settings for name in ("battle", "kuhn_poker"))
+    assert (team.network.critic, team.learner.magnet) == (True, 0)
+    assert (rivals.network.critic, rivals.learner.magnet) == (False, 0.35)
