@@ -46,7 +46,7 @@ def _size(spec: GameSpec) -> Preset:
     if spec.trunk == "board":
         return {"learner.whitening": 0.25}
     if spec.trunk == "pixels":
-        return {"network.width": 16, "network.blocks": 1}
+        return {"network.width": 16, "network.blocks": 1, "learner.whitening": 0.25}
     affordable = _MOST_DENSE_WEIGHTS / (math.prod(spec.observation_shape) + spec.logits)
     looks_ahead = spec.zero_sum and not spec.hidden_information
     return {

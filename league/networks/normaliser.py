@@ -33,8 +33,8 @@ class Normaliser(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         """The features are the last axis."""
-        scaled = (values - self.mean) / self.scale
-        return scaled.clamp(-_CLIP, _CLIP) if self._clips else scaled.asinh()
+        scaled = (values - self.mean).div_(self.scale)
+        return scaled.clamp_(-_CLIP, _CLIP) if self._clips else scaled.asinh()
 
     @torch.no_grad()
     def observe(self, values: Tensor) -> None:

@@ -40,7 +40,7 @@ class Reader(nn.Module):
         self.values = numbers + sum(each.size for each in spec.counts)
         self.categories = Categories(spec.counts) if spec.counts else None
         self.list_shapes = [part.shape for part in self._lists]
-        planes = sum(part.planes_first[0] for part in self._planar)
+        planes = sum(each.shape[3] for each in self._cut(torch.zeros(1, *spec.observation_shape))[0])
         # The marks of two seats let one linear layer turn "first player's stone" into "my stone".
         self._is_signed = self.kind == "board" and spec.seat_marks and len(spec.seats) == 2
 
@@ -86,6 +86,8 @@ class Reader(nn.Module):
 
         planar = [shaped(part) if part.axes == "hwc" else shaped(part).permute(0, 2, 3, 1) for part in self._planar]
         rest = [flat[:, each] for each in self._rest]
+        if self.kind == "pixels" and self._spec.frames > 1:
+            planar = [_with_motion(torch.cat(planar, 3) if len(planar) > 1 else planar[0], self._spec)]
         return planar, torch.cat(rest, 1) if len(rest) > 1 else next(iter(rest), None), list(map(shaped, self._lists))
 
     def _with_board_planes(self, planes: Tensor, raw: list[Tensor], seen: Seen) -> Tensor:
@@ -98,6 +100,16 @@ class Reader(nn.Module):
             content += [each * signs for each in (unmarked, *content[1:])]
         legal = legal_planes(self._spec, planes.shape[1], planes.shape[2], seen.masks)
         return torch.cat([*content, torch.ones_like(planes[..., :1]), *legal], 3)
+
+
+def _with_motion(planes: Tensor, spec: GameSpec) -> Tensor:
+    """Return the newest picture of [B, H, W, planes], and for each older one a plane of the change in brightness."""
+    marks = len(spec.seats) * spec.seat_marks * (spec.layout == "pixels")
+    depth = (planes.shape[3] - marks) // spec.frames
+    planes = planes.permute(0, 3, 1, 2)
+    brightness = planes[:, : depth * spec.frames].unflatten(1, (spec.frames, depth)).sum(2)
+    changes = brightness[:, 1:] - brightness[:, :-1]
+    return torch.cat([changes, planes[:, depth * (spec.frames - 1) :]], 1).permute(0, 2, 3, 1)
 
 
 class Categories(nn.Module):

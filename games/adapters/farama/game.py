@@ -36,7 +36,7 @@ _MOST_LISTED = 1024  # A list of combinations can express any policy and any mas
 class Options:
     """The parameters in a game's name that league handles itself, and does not pass to the environment."""
 
-    frame_stack: int = 1
+    frame_stack: int = 0  # 0 leaves it to `EnvironmentGame._frames`
     action_repeat: int = 1
     max_moves: int = 100_000  # an environment with no limit of its own would never finish an evaluation
     max_units: int = 32  # in a `Sequence` of an observation
@@ -109,16 +109,24 @@ class EnvironmentGame(Game):
                 return self._wrap(env)
         return environment
 
-    def _parts(self, environment: RunningEnvironment, declared: Declarations, actions: int) -> tuple[Part, ...]:
-        """Return the structure inside a flat observation, if every seat's has the same."""
+    def _parts(
+        self, environment: RunningEnvironment, layout: Layout, declared: Declarations, actions: int
+    ) -> tuple[Part, ...]:
+        """Return the structure inside one frame of a flat observation, if every seat's has the same."""
         first, *others = self.spaces
-        if self.layout.kind != "flat" or any(own.leaves != first.leaves for own in others):
+        if layout.kind != "flat" or any(own.leaves != first.leaves for own in others):
             return ()
 
         def sample() -> NDArray[Any]:
             return np.reshape(sample_observations(environment), (-1, math.prod(first.shape)))
 
-        return self.layout.in_each_frame(find_parts(first.leaves, declared.structure, actions, sample))
+        return find_parts(first.leaves, declared.structure, actions, sample)
+
+    def _frames(self, frame: Layout, parts: tuple[Part, ...], is_real_time: bool) -> int:
+        """One picture does not show motion, so a real-time game's gets the one before, unless it is a stack already."""
+        planes = [frame.shape[0]] if frame.kind == "pixels" else []
+        planes += [part.planes_first[0] for part in parts if part.kind == "pixels"]
+        return 2 if is_real_time and any(each in (1, 3) for each in planes) else 1
 
     def _read(
         self, name: str, environment: RunningEnvironment, declared: Declarations, stored: GameSpec | None
@@ -139,8 +147,12 @@ class EnvironmentGame(Game):
         sides = declared.sides(seats, alike=[(own.shape, own.actions.count) for own in self.spaces], stored=stored)
         marked = stored.seat_marks if stored else several
         is_uint8 = all(own.is_uint8 for own in self.spaces)
-        self.layout = Layout(shapes, is_uint8, len(seats) if marked else 0, self.options.frame_stack, axes)
         simultaneous = isinstance(environment, ParallelEnvironment) or self._metadata.get("is_parallelizable", False)
+        frame = Layout(shapes, is_uint8, 0, 1, axes)
+        parts = () if stored else self._parts(environment, frame, declared, actions)
+        frames = stored.frames if stored else self._frames(frame, parts, simultaneous or not several)
+        frames = self.options.frame_stack or frames
+        self.layout = Layout(shapes, is_uint8, len(seats) if marked else 0, frames, axes)
         hidden = declared.hidden_information
         if hidden is None:
             hidden = stored.hidden_information if stored else simultaneous
@@ -150,7 +162,7 @@ class EnvironmentGame(Game):
         )
         factors, continuous = shared_form(encodings)
         is_combined = is_listed and len(factors) > 1 and all(tuple(each.choices) == factors for each in encodings)
-        parts = stored.parts if stored else self._parts(environment, declared, actions)
+        parts = stored.parts if stored else self.layout.in_each_frame(parts)
         state_size, self._has_own_state = 0, False
         if several and (not stored or stored.state_size):
             state_size, self._has_own_state = find_state(environment)
@@ -180,7 +192,7 @@ class EnvironmentGame(Game):
             seat_marks=marked,
             sides=sides,
             teams=declared.team_numbers(seats),
-            frames=self.options.frame_stack,
+            frames=frames,
             inferred=tuple(key for key, applies in guessed.items() if applies),
             adapter_version=self._version,
         )

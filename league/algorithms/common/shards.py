@@ -12,7 +12,7 @@ from league.games.protocol import GameSpec
 from league.networks.base import Network, Seen
 from league.networks.devices import Device
 
-_CACHED_ROWS = 320  # of a convolutional network on a CPU, whose activations should stay in the cache
+_CACHED_ROWS = {"flat": math.inf, "board": 320, "pixels": 24}  # whose activations stay in a CPU's cache
 _WORKING_SHARE = 0.25  # of the memory, for the shards that the threads are working on
 
 
@@ -28,7 +28,7 @@ class Sharding:
     def __init__(self, network: Network, spec: GameSpec, device: Device, threads: int) -> None:
         self._device, self._threads, memory = device, threads, network.memory
         self._kept_rows = device.activation_bytes / max(1, _bytes_a_row(network, spec, memory, device))
-        cached_rows = math.inf if spec.trunk == "flat" or device.place.type != "cpu" or memory else _CACHED_ROWS
+        cached_rows = math.inf if device.place.type != "cpu" or memory else _CACHED_ROWS[spec.trunk]
         self._shard_rows = max(1.0, min(cached_rows, _WORKING_SHARE * self._kept_rows / threads))
 
     def split(self, experience: Experience) -> list[Shard]:
