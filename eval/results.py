@@ -52,7 +52,7 @@ def stakes_vary(spec: GameSpec, returns: ArrayLike) -> bool:
     return any(len(each) and np.ptp(each) > 2 * ROUNDING * largest for each in paid)
 
 
-def wilson_interval(score: float, games: int) -> tuple[float, float]:
+def wilson_interval(score: float, games: float) -> tuple[float, float]:
     """Return Wilson's 95% interval for a score. Draws only lower the variance, so with draws the interval is wide."""
     prior = Z**2 / games
     centre = (score + prior / 2) / (1 + prior)
@@ -163,6 +163,7 @@ class Match:
             values |= {f"games_{name}": seat["games"], f"return_{name}": seat["mean_return"]}
             if self.game.spec.has_winners:
                 values[f"win_rate_{name}"] = seat["wins"] / seat["games"]
+                values[f"draw_rate_{name}"] = seat["draws"] / seat["games"]
         return {f"eval/{label(self.opponent)}/{key}": value for key, value in values.items()}
 
     def evidence(self) -> Numbers:

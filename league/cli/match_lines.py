@@ -12,7 +12,8 @@ def match_line(opponent: str, values: Mapping[str, float], seats: Sequence[str])
     rates = ", ".join(f"{_rate(values, seat, by_return)} as {seat}" for seat in seats)
     verb, total = ("earned", "return") if by_return else ("won", "score")
     against = f" against {opponent}" if len(seats) > 1 else ""
-    return f"step {values['step']:,}{against}: {verb} {rates}; {total} {_total(values, by_return)}"
+    line = f"step {values['step']:,.0f}{against}: {verb} {rates}; {total} {_total(values, by_return)}"
+    return f"{line}; with earlier matches, {pooled}" if (pooled := _pooled(values, by_return)) else line
 
 
 def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]) -> str:
@@ -24,10 +25,20 @@ def match_table(matches: Mapping[str, Mapping[str, float]], seats: Sequence[str]
     by_return = any(map(_goes_by_return, evaluations or matches.values()))
     first, total = ("Earned with", "return") if by_return else ("Won against", "score")
     rows = [[first, *(f"as {seat}" for seat in seats), f"{total} (95% interval)", "at step"]]
+    has_pools = any(_pooled(values, by_return) for values in evaluations)
+    rows[0] += ["with earlier matches"] if has_pools else []
     for name, values in matches.items():
-        evaluated = [_total(values, by_return), f"{values['step']:,}"] if "step" in values else ["", ""]
+        evaluated = [_total(values, by_return), f"{values['step']:,.0f}"] if "step" in values else ["", ""]
+        evaluated += [_pooled(values, by_return)] if has_pools else []
         rows.append([name, *(_rate(values, seat, by_return) for seat in seats), *evaluated])
     return table(rows)
+
+
+def _pooled(values: Mapping[str, float], by_return: bool) -> str:
+    own = {key.removeprefix("pooled/"): each for key, each in values.items() if key.startswith("pooled/")}
+    if own.get("matches", 0) < 2 or ("return_low" if by_return else "score_low") not in own:
+        return ""
+    return f"{_total(own, by_return)} in {own['games']:.0f} games"
 
 
 def _goes_by_return(values: Mapping[str, float]) -> bool:

@@ -13,7 +13,12 @@ from league.errors import InputError
 Run = Annotated[Path | None, Argument(metavar="[RUN]", help="The same as --run-dir.")]
 RunDir = Annotated[Path | None, Option(metavar="DIR", help="The run. The default is the newest under ./runs.")]
 Trackers = Annotated[
-    list[str] | None, Option("--tracker", metavar="NAME", help="Also log to neptune or tensorboard. Repeatable.")
+    list[str] | None,
+    Option(
+        "--tracker",
+        metavar="NAME",
+        help="Also log to neptune, tensorboard, wandb, mlflow or your own file.py:factory. Repeatable.",
+    ),
 ]
 Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
 AlgorithmName = Annotated[

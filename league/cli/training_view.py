@@ -16,6 +16,7 @@ from league.cli.formatting import clock
 from league.cli.match_lines import match_line, match_table
 from league.eval.amounts import amount
 from league.games.registry import is_users_own
+from league.store.metrics import matches_in
 
 Status: TypeAlias = Mapping[str, Any]
 
@@ -154,9 +155,9 @@ def _losses(metrics: Mapping[str, float]) -> str:
 
 
 def _matches(metrics: Mapping[str, float], group: str) -> dict[str, dict[str, float]]:
-    """The metrics named `<group>/<opponent>/<key>`, by opponent and key."""
-    matches: dict[str, dict[str, float]] = {}
-    for parts, value in ((key.split("/"), value) for key, value in metrics.items()):
-        if len(parts) == 3 and parts[0] == group:
-            matches.setdefault(parts[1], {})[parts[2]] = int(value) if parts[2] == "step" else value
+    """Return each opponent's figures. The pooled ones are under keys that begin with `pooled/`."""
+    matches = matches_in(metrics, group)
+    for name, values in matches.items():
+        prefix = f"{group}/{name}/"
+        values |= {key.removeprefix(prefix): each for key, each in metrics.items() if key.startswith(prefix)}
     return matches

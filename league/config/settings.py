@@ -254,7 +254,13 @@ class EvaluationSettings(Section):
         "Empty means the defaults of `league eval`.",
     )
     game: str = Field("", description="The game with other parameters, if evaluation should differ from training.")
-    games: int = Field(16, ge=2, le=100_000, description="Games in each match, split over the seats.")
+    games: int = Field(
+        0,
+        ge=0,
+        le=100_000,
+        description="Games in each match, split over the seats. 0 is 16, or fewer where `cpu_share` would not "
+        "otherwise cover the run.",
+    )
     count: int = Field(0, ge=0, le=1024, description="Evaluator processes. 0 is enough to use `cpu_share`.")
     rounds: int = Field(
         5, ge=1, le=10_000, description="Rounds of evaluation in a deterministic run, evenly spaced over the budget."
@@ -291,9 +297,7 @@ class Settings(Section):
         lt=1 << 63,
         description="Random unless it is given. `--seed` sets it.",
     )
-    trackers: list[Literal["neptune", "tensorboard"]] = Field(
-        [], description="Any of `neptune` and `tensorboard`. `--tracker` sets it."
-    )
+    trackers: list[str] = Field([], description="[Trackers](tracking.md), by name. `--tracker` sets it.")
     init: str = Field("", description="A checkpoint whose weights and network the run starts from. `--init` sets it.")
     budget: Budget = Budget()
     network: NetworkSettings = NetworkSettings()

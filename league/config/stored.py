@@ -71,6 +71,8 @@ def check_code_is_named(
         name = values.get(key, "")
         if is_users_own(name) if key.endswith("game") else ":" in name:
             raise ask_to_name(run, flag, f"{key}={name}" if flag == "--set" else name)
+    for name in (each for each in values.get("trackers", []) if ":" in each):
+        raise ask_to_name(run, "--tracker", name)
     for key in _LISTS_OF_PLAYERS:
         if any(map(player_runs_code, values.get(key, []))):
             raise ask_to_name(run, "--set", f"{key}={json.dumps(values[key])}")

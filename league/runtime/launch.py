@@ -51,4 +51,5 @@ def launch(
             for index in indices:
                 own = {"seed": int(seeds.integers(2**63)), "index": index}
                 supervisor.start(role, f"{role}-{index}", common.model_copy(update=own))
-        Coordinator(settings, plan.experience, keeper, server, supervisor, plan.pace, ranked).run(should_stop)
+        coordinator = Coordinator(settings, plan.experience, keeper, server, supervisor, plan.pace, ranked, plan.cpus)
+        coordinator.run(should_stop)

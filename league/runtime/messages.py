@@ -203,6 +203,7 @@ class Evaluate(Message):
     slot: str
     opponent: int  # an index into the evaluator's own settings, so that a peer can never name a command
     opponent_slot: str | None  # where that opponent is a snapshot
+    games: int
 
 
 @dataclass(frozen=True)
@@ -226,7 +227,10 @@ class Log(Message):
 
 @dataclass(frozen=True)
 class Finish(Message):
-    """To a tracker's process, or another machine's: exit. To the learner: drop whatever actors still send."""
+    """To a tracker's process, or another machine's: exit. To the learner: drop whatever actors still send.
+
+    To an evaluator: training is over, so rest no more.
+    """
 
 
 @dataclass(frozen=True)

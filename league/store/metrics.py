@@ -3,11 +3,13 @@
 import contextlib
 import json
 import math
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from league.eval.pooling import MOST_MATCHES, Figures, pooled_with_earlier
 from league.store.files import write_atomically
 
 
@@ -17,11 +19,13 @@ class MetricsFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._steps: dict[str, int] = {}
+        self._matches = defaultdict[str, deque[Figures]](lambda: deque(maxlen=MOST_MATCHES))  # the last, by opponent
         self.newest: dict[str, float] = {}
 
     def keep_up_to(self, last_step: int) -> int:
         """Read the file, and drop the lines of later steps, whose weights are lost. Return the highest step it had."""
         self._steps, self.newest = {}, {}
+        self._matches.clear()
         self._path.touch()
         lines, kept, highest = self._path.read_bytes().splitlines(keepends=True), [], -1
         for line in lines:
@@ -49,11 +53,30 @@ class MetricsFile:
             self._note(step, new)
         return new
 
+    def pooled(self, metrics: Mapping[str, float]) -> dict[str, float]:
+        """Return the `eval/OPPONENT/pooled/` metrics for a match that is about to be appended."""
+        return {
+            f"eval/{opponent}/pooled/{key}": value
+            for opponent, figures in matches_in(metrics).items()
+            for key, value in pooled_with_earlier([*self._matches[opponent], figures]).items()
+        }
+
     def _note(self, step: int, metrics: Mapping[str, float]) -> None:
+        for opponent, figures in matches_in(metrics).items():
+            self._matches[opponent].append(figures)
         self._steps |= dict.fromkeys(metrics, step)
         # A match's figures replace all those of the match before, which may have had a score where this has none.
         matches = tuple({key.rpartition("/")[0] + "/" for key in metrics if key.startswith(("eval/", "train/self/"))})
         self.newest = {key: value for key, value in self.newest.items() if not key.startswith(matches)} | dict(metrics)
+
+
+def matches_in(metrics: Mapping[str, float], group: str = "eval") -> dict[str, dict[str, float]]:
+    """Return the metrics named `GROUP/OPPONENT/KEY`, by opponent and key."""
+    matches: dict[str, dict[str, float]] = {}
+    for key, value in metrics.items():
+        if key.startswith(group) and len(parts := key.split("/")) == 3 and parts[0] == group:
+            matches.setdefault(parts[1], {})[parts[2]] = value
+    return matches
 
 
 class Averages(BaseModel):

@@ -9,8 +9,15 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 
 from league.errors import InputError, suggestion
+from league.factories import load_factory, split_parameters
 
-NAMES = ("neptune", "tensorboard")
+# The built-in trackers, each with the packages that its extra installs.
+PACKAGES = {
+    "neptune": ("neptune",),
+    "tensorboard": ("tensorboard",),
+    "wandb": ("wandb",),
+    "mlflow": ("mlflow", "sqlalchemy", "alembic"),
+}
 STEPS_MUST_RISE = ("neptune",)  # TensorBoard drops a curve's later points when it meets an earlier step
 
 
@@ -31,13 +38,24 @@ class Tracker(Protocol):
 
 def check_installed(names: Iterable[str]) -> None:
     for name in names:
-        if name not in NAMES:
-            raise InputError(f"Unknown tracker '{name}'.{suggestion(name, NAMES) or ' Choose neptune or tensorboard.'}")
-        found = importlib.util.find_spec(name)
-        if found is None or found.origin is None:  # a mere folder of that name has no origin
+        if ":" in name:
+            load_factory(split_parameters(name)[0])
+        elif name not in PACKAGES:
+            hint = suggestion(name, PACKAGES) or f" Choose {', '.join(PACKAGES)}, or your own as file.py:factory."
+            raise InputError(f"Unknown tracker '{name}'.{hint}")
+        elif not is_installed(name):
             raise InputError(f"The {name} tracker needs its extra. In league's folder: pip install '.[{name}]'")
 
 
+def is_installed(name: str) -> bool:
+    found = map(importlib.util.find_spec, PACKAGES[name])
+    return all(each and each.origin for each in found)  # a mere folder of that name has no origin
+
+
 def open_tracker(name: str, subject: Subject, notify: Callable[[str], None]) -> Tracker:
+    if name not in PACKAGES:
+        from league.tracking.own import OwnTracker
+
+        return OwnTracker(name, subject)
     tracker: Tracker = importlib.import_module(f"{__name__}.{name}").start(subject, subject.folder / name, notify)
     return tracker

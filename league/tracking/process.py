@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel
 
+from league.factories import short_name
 from league.runtime.messages import Finish, Hello, Log, Notice
 from league.runtime.supervision.supervisor import Supervisor, Worker
 from league.signals import stop_signals
@@ -39,11 +40,11 @@ class Trackers:
             Supervisor(subject.folder / "logs") as supervisor,
             contextlib.ExitStack() as clients,
         ):
-            for name in dict.fromkeys(names):
-                assignment = TrackerAssignment(name=name, address=addresses + name, subject=subject)
+            for number, name in enumerate(dict.fromkeys(names)):
+                assignment = TrackerAssignment(name=name, address=f"{addresses}{number}", subject=subject)
                 client = clients.enter_context(Client(assignment.address))
                 client.send(Hello("parent"))
-                trackers._links[supervisor.start("tracker", name, assignment)] = client
+                trackers._links[supervisor.start("tracker", short_name(name), assignment)] = client
             try:
                 yield trackers
             finally:
@@ -70,7 +71,7 @@ class Trackers:
             if status is not None:
                 del self._links[worker]
             if status:
-                _logger.warning(f"The {worker.name} tracker has died; metrics.jsonl goes on. See {worker.log}.")
+                _logger.warning(f"The {worker.name} tracker has died; metrics.jsonl goes on. {worker.obituary()[0]}")
 
     def _finish(self) -> None:
         for client in self._links.values():

@@ -16,6 +16,7 @@ from league.population.league import Changes
 from league.population.members import MAIN
 from league.runtime.coordinator.dealer import Dealer
 from league.runtime.coordinator.keeper import Keeper, PendingSave
+from league.runtime.coordinator.match_sizes import MatchSizes
 from league.runtime.coordinator.pace import Pace
 from league.runtime.coordinator.rounds import Rounds
 from league.runtime.messages import (
@@ -46,6 +47,7 @@ _SLOW_SAVE_SECONDS = 2.0  # after which the user is told what the wait is for
 _MOST_SETBACKS = 8  # to one save
 _FAREWELL_SECONDS = 2.0
 _LONGEST_CLOSING_SECONDS = 10.0
+_LAST_EVALUATION_SECONDS, _LAST_EVALUATION_SHARE = 30.0, 0.1  # of the run. The longer of the two is the limit.
 
 
 class Coordinator:
@@ -58,6 +60,7 @@ class Coordinator:
         supervisor: Supervisor,
         pace: Pace,
         ranked: bool,
+        cpus: int,
     ) -> None:
         self._settings, self._experience = settings, experience
         self._keeper, self._league, self._progress = keeper, keeper.league, keeper.progress
@@ -65,7 +68,8 @@ class Coordinator:
         self._server, self._supervisor, self._pace = server, supervisor, pace
         server.on_dropped = lambda _, why: self._reporter.dropped(1, why)
         self._dealer = Dealer(self._league)
-        self._rounds = Rounds(settings.evaluation.opponents, evaluated_step=self._progress.step)
+        self._match_sizes = MatchSizes(settings.evaluation, self._archive.spec, cpus)
+        self._rounds = Rounds(self._match_sizes, evaluated_step=self._progress.step)
         # If one of torchrun's learners dies, torchrun starts all the ranks again.
         self._health = Health(supervisor, irreplaceable=["learner"] if ranked else [])
         self._setbacks = Counter[int]()  # how often the learner has gone back to the save of each step
@@ -164,6 +168,8 @@ class Coordinator:
             case Dropped(count, reason):
                 self._reporter.dropped(count, reason)
             case Hello("evaluator"):
+                if not self._training:
+                    self._server.send(peer, Finish())
                 self._rounds.idle.append(peer)
             case Wanted():
                 self._dealer.ask(peer, message)
@@ -188,6 +194,7 @@ class Coordinator:
                 self._is_whole = False  # The learner may have made resets that the roster does not know of.
                 raise OSError(errno, reason, file)
             case Evaluated() if fixture := self._rounds.finish(peer):
+                self._match_sizes.played(fixture.opponent, message.metrics)
                 self._reporter.evaluated(fixture, message)
 
     def _frozen_weights(self, slot: str) -> Weights:
@@ -215,7 +222,11 @@ class Coordinator:
                 self._learner, Update(list(dataclasses.astuple(self._progress.point(self._ordered_step))))
             )
         self._deal(training=True)
-        for evaluator, order in self._rounds.orders(self._archive.steps):
+        self._order_matches()
+
+    def _order_matches(self) -> None:
+        run_seconds = self._progress.elapsed_s / max(self._progress.share_used, 1e-9)
+        for evaluator, order in self._rounds.orders(self._archive.steps, run_seconds):
             self._server.send(evaluator, order)
 
     def _deal(self, training: bool) -> None:
@@ -257,12 +268,26 @@ class Coordinator:
         return not self._saves or self._progress.step == self._archive.step
 
     def _close(self, seconds: float, should_stop: Callable[[], bool]) -> None:
-        """The last snapshots have played nobody yet, so the actors go on for a moment with rating games alone."""
-        deadline = time.monotonic() + min(seconds, _LONGEST_CLOSING_SECONDS)
-        if seconds > _LONGEST_CLOSING_SECONDS / 2 and not should_stop():
-            _logger.info("Rating the last snapshots, for a few seconds.")
-        while not should_stop() and not self._supervisor.dead() and time.monotonic() < deadline:
-            self._deal(training=False)
+        """The last snapshots have played nobody yet, so rating games go on for a moment, and evaluators play them."""
+        began, has_told, step = time.monotonic(), False, self._archive.step
+        has_evaluators = bool(self._settings.evaluation.count or self._rounds.peers)
+        patience = max(_LAST_EVALUATION_SECONDS, _LAST_EVALUATION_SHARE * self._progress.elapsed_s) * has_evaluators
+        self._rounds.skip_to(step)
+        for evaluator in self._rounds.peers:
+            self._server.send(evaluator, Finish())
+        while not should_stop() and not self._supervisor.dead():
+            waited = time.monotonic() - began
+            is_rating = waited < min(seconds, _LONGEST_CLOSING_SECONDS)
+            if not is_rating and (waited >= patience or self._rounds.has_covered(step)):
+                break
+            if waited > _SLOW_SAVE_SECONDS and not has_told:
+                has_told = True
+                _logger.info("The run is saved. Rating and evaluating its last weights; Ctrl-C skips that.")
+            if is_rating:
+                self._deal(training=False)
+            self._order_matches()
             self._listen()
+        if has_evaluators and not should_stop() and not self._rounds.has_covered(step):
+            _logger.warning("The last weights did not finish their evaluation in time. `league eval` plays them.")
         self._league.close()
         self._archive.store_last_state()

@@ -129,7 +129,8 @@ class Reporter:
         prefix = f"eval/{label(fixture.opponent)}"
         steps = {f"{prefix}/step": fixture.step, f"{prefix}/opponent_step": fixture.opponent_step}
         steps["exact/step"] = fixture.step if "exact/exploitability" in result.metrics else None
-        metrics = result.metrics | {key: step for key, step in steps.items() if step is not None}
+        metrics = result.metrics | self._file.pooled(result.metrics)
+        metrics |= {key: step for key, step in steps.items() if step is not None}
         if self._log(fixture.step, metrics, result.records):
             self._run.save_games(fixture.step, result.records)
 

@@ -21,6 +21,7 @@ from league.policies.slots import Slots, SlotWeights, own_shape
 from league.population.league import Changes, Dealing
 from league.population.members import MAIN
 from league.runtime.coordinator.keeper import Keeper
+from league.runtime.coordinator.match_sizes import USUAL_GAMES
 from league.runtime.coordinator.rounds import fixtures
 from league.runtime.deterministic.play import Play
 from league.runtime.deterministic.randomness import Randomness, repeatable_process
@@ -151,11 +152,12 @@ class _Loop:
     def _evaluate(self) -> None:
         """Play one round. If a stop cuts it short, the resumed run plays it again from the same seed."""
         opponents = self._settings.evaluation.opponents
+        games = dict.fromkeys(opponents, self._settings.evaluation.games or USUAL_GAMES)
         if self._settings.evaluation.count:
             self._save()  # The checkpoint that plays is read from disk.
             steps = [each.step for each in self._league.roster.snapshots(MAIN)]
             with contextlib.closing(Evaluator(self._settings, self._archive.spec, self._slots)) as evaluator:
-                for fixture in fixtures(opponents, self._progress.step, steps):
+                for fixture in fixtures(games, self._progress.step, steps):
                     seed = int(self._randomness.generator.integers(2**31))
                     result = evaluator.play(fixture.order(opponents), seed, lambda _: self._check_for_stop())
                     self._reporter.evaluated(fixture, result)

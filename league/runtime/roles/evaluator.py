@@ -35,7 +35,7 @@ class Evaluator:
         else:
             opponent = builtin_opponent(name, self._game)
         assert opponent, "the opponents were checked before the run began"
-        match = self._referee.play(self._entrant(order.slot, policy), opponent, self._settings.games, seed, after_games)
+        match = self._referee.play(self._entrant(order.slot, policy), opponent, order.games, seed, after_games)
         metrics, records = match.metrics(), dict(match.records(per_seat=1))
         if self._tree and order.opponent == 0:  # once in each round
             metrics |= {f"exact/{key}": value for key, value in self._tree.measure(policy, self._temperature).items()}

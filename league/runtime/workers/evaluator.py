@@ -8,7 +8,7 @@ import psutil
 
 from league.eval.results import label
 from league.runtime.assignment import Assignment, Session, keep_working
-from league.runtime.messages import Evaluate, Hello
+from league.runtime.messages import Evaluate, Finish, Hello
 from league.runtime.roles.evaluator import Evaluator
 from league.runtime.supervision.watchdog import end_worker_if_hung
 from league.runtime.workers.remote import RemoteSlots
@@ -28,9 +28,9 @@ class Allowance:
                 own += sum(engine.cpu_times()[:4])
         return own + self.spent_elsewhere
 
-    def rest(self) -> None:
-        """Wait until what has been spent is covered."""
-        time.sleep(max(0.0, self._began + self.spent() / self._cpus - time.monotonic()))
+    def debt(self) -> float:
+        """Return the seconds until what has been spent is covered."""
+        return max(0.0, self._began + self.spent() / self._cpus - time.monotonic())
 
 
 def evaluate(session: Session, allowance: Allowance) -> None:
@@ -38,16 +38,19 @@ def evaluate(session: Session, allowance: Allowance) -> None:
     slots = RemoteSlots(session.connect("inference"), settings.network.memory)
     evaluator = Evaluator(settings, session.spec, slots)
     session.callback(evaluator.close)
+    is_training = True
 
-    def rest(games: int = 0) -> None:
+    def rest(games: int) -> None:
+        nonlocal is_training
         allowance.spent_elsewhere += slots.cpu_seconds
         slots.cpu_seconds = 0.0
-        allowance.rest()
+        is_training = is_training and not isinstance(coordinator.poll(allowance.debt()), Finish)
 
     while True:
-        rest()
         coordinator.send(Hello("evaluator"))
-        order, spent_before = coordinator.expect(Evaluate), allowance.spent()
+        while not isinstance(order := coordinator.poll(None), Evaluate):
+            is_training = False
+        spent_before = allowance.spent()
         result = evaluator.play(order, int(session.seeds.integers(2**31)), after_games=rest)
         opponent = label(settings.evaluation.opponents[order.opponent])
         result.metrics[f"eval/{opponent}/cpu_seconds"] = allowance.spent() + slots.cpu_seconds - spent_before
