@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from league.eval.go.extension import GoExtension
 from league.eval.human import InteractiveGame
-from league.games.protocol import Game, GameBatch
+from league.games.protocol import Action, Game, GameBatch
 from league.policies.players import Entrant
 from league.policies.search import Advisor
 
@@ -27,6 +27,9 @@ class Extension(Protocol):
     def engine(self, kind: str, argument: str, game: Game, timeout: float) -> Entrant:
         """Return an engine as an opponent. Raises InputError if the engine cannot play this game here."""
 
+    def programs(self) -> dict[str, str | None]:
+        """Return the path of each engine that is known by name, or None where it is not installed."""
+
     def interactive_game_class(self) -> type[InteractiveGame]:
         """Return the class that plays one of the family's games against a person."""
 
@@ -42,7 +45,7 @@ def extension_for(game: Game) -> Extension | None:
 
 
 def interactive_game(
-    advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = (), batch: GameBatch | None = None
+    advisor: Advisor, seat: int | None, seed: int, actions: Sequence[Action] = (), batch: GameBatch | None = None
 ) -> InteractiveGame:
     """Start a game against a person, with the customs of the game's family. See `InteractiveGame` for the arguments."""
     extension = extension_for(advisor.game)

@@ -1,19 +1,21 @@
 """One game between a person and a checkpoint, for the terminal and the dashboard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from league.core.model import RETURN
-from league.core.policy import RESIGN, playing_temperature
+from league.core.policy import RESIGN, Request
 from league.errors import InputError, suggestion
 from league.eval.amounts import amount, without_rounding
 from league.eval.results import points
 from league.eval.teams import team_returns
 from league.games import checks
-from league.games.protocol import GameBatch, GameSpec
+from league.games.actions import are_legal, as_values
+from league.games.protocol import Action, Episode, GameBatch, GameSpec, Record
+from league.games.records import record
 from league.games.revision import revised
 from league.policies.search import Advice, Advisor
 
@@ -26,8 +28,9 @@ class Turn:
     """One move that has been played."""
 
     seat: int
-    action: int  # or RESIGN
+    action: Action  # or RESIGN
     name: str
+    is_public: bool = True  # whether the person may know the action
 
 
 class InteractiveGame:
@@ -38,12 +41,15 @@ class InteractiveGame:
     """
 
     def __init__(
-        self, advisor: Advisor, seat: int | None, seed: int, actions: Sequence[int] = (), batch: GameBatch | None = None
+        self,
+        advisor: Advisor,
+        seat: int | None,
+        seed: int,
+        actions: Sequence[Action] = (),
+        batch: GameBatch | None = None,
     ) -> None:
         self.advisor = advisor
         self.spec = advisor.game.spec
-        if not self.spec.is_discrete:
-            raise InputError(f"A person chooses from a list of moves, and the actions of {self.spec.name} have none.")
         self.seed = seed
         self._batch = batch or advisor.game.rendering_batch()
         self.is_over = False
@@ -54,27 +60,36 @@ class InteractiveGame:
             self.play(action)
 
     @property
-    def actions(self) -> list[int]:
+    def actions(self) -> list[Action]:
         return [turn.action for turn in self.turns]
 
-    def play(self, action: int) -> None:
-        """Play an action or RESIGN for the seat to move. Raises InputError if that is not allowed."""
+    @property
+    def is_own_turn(self) -> bool:
+        return not self.is_over and self.to_move in self.own_seats
+
+    def play(self, action: Action) -> None:
+        """Play an action for the seat to move, or RESIGN. Raises InputError if that is not allowed."""
         if self.is_over:
             raise InputError("The game is over.")
         seat = self.to_move
-        name = "resign" if action == RESIGN else self.moves().get(action)
-        if name is None:
-            raise InputError(self._objection(action))
         if action == RESIGN:
             self.is_over = True
-        else:
-            self._apply(action)
-        self.turns.append(Turn(seat, action, name))
+            self.turns.append(Turn(seat, action, "resign"))
+            return
+        name, is_public = self._name(action), not self.spec.hidden_information
+        if not is_public and self.spec.is_discrete and seat not in self.own_seats:
+            is_public = self._batch.is_seen_by(0, action, self.own_seats[0])
+        self._apply(action)
+        self.turns.append(Turn(seat, action, name, is_public))
 
     def reply(self) -> None:
         """Play the advisor's moves until it is the person's turn or the game is over."""
-        while not self.is_over and self.to_move not in self.own_seats:
-            self.play(self._choose(np.random.default_rng([self.seed, len(self.turns)])))
+        while not self.is_over and not self.is_own_turn:
+            self.play_for_the_mover()
+
+    def play_for_the_mover(self) -> None:
+        """Let the advisor make one move, whoever's turn it is."""
+        self.play(self._choose(np.random.default_rng([self.seed, len(self.turns)])))
 
     def last_own_turn(self) -> int:
         """Return the index in `turns` of the person's last move, or -1 if there is none yet."""
@@ -88,10 +103,19 @@ class InteractiveGame:
 
     def menu(self) -> str:
         """Return the legal moves as one line of text."""
+        if not self.spec.is_discrete:
+            parts = [f"one of {options}" for options in self.options()]
+            parts += ["a value from -1 to 1"] * self.spec.continuous
+            return f"numbers with spaces between them: {'; '.join(parts)}"
         return ", ".join(name if name == str(action) else f"{action}={name}" for action, name in self.moves().items())
 
-    def read(self, text: str) -> int:
+    def read(self, text: str) -> Action:
         """Return the action that a person has typed, by its name or its number."""
+        if not self.spec.is_discrete:
+            try:
+                return tuple(map(float, text.replace(",", " ").split()))
+            except ValueError:
+                raise InputError(f"'{text}' is not a move. Give {self.menu()}.") from None
         moves = self.moves()
         by_name = {_plain(name): action for action, name in moves.items()}
         if (action := ({str(action): action for action in moves} | by_name).get(_plain(text))) is None:
@@ -100,15 +124,16 @@ class InteractiveGame:
 
     def news(self) -> list[str]:
         """Describe the other seats' moves since the person's last, without revealing hidden information."""
-        told = not self.spec.hidden_information or self.is_over
-        return [
-            f"{self.spec.seats[turn.seat]} "
-            + ("resigns" if turn.action == RESIGN else f"plays {turn.name}" if told else "has moved")
-            for turn in self.turns[self.last_own_turn() + 1 :]
-        ]
+        news = []
+        for turn in self.turns[self.last_own_turn() + 1 :]:
+            deed = f"plays {turn.name}" if turn.is_public or self.is_over else "has moved"
+            news.append(f"{self.spec.seats[turn.seat]} {'resigns' if turn.action == RESIGN else deed}")
+        return news
 
     def hint(self) -> dict[str, Any]:
         """Return the advisor's opinion for the seat to move, based only on what that seat may know."""
+        if not self.spec.is_discrete:
+            return {"text": f"It would play {self._name(self._sampled(None))}.", "policy": []}
         return describe_advice(self._advice(), self.spec, self.moves().__getitem__)
 
     def result(self) -> str | None:
@@ -126,44 +151,97 @@ class InteractiveGame:
         return int(self._batch.to_move(_ONLY)[0])
 
     def moves(self) -> dict[int, str]:
-        """Return the name of each legal action."""
+        """Return the name of each legal action. Actions made of separate parts have no such list."""
+        if not self.spec.is_discrete:
+            return {}
         return {each: self._batch.action_name(0, each) for each in np.flatnonzero(self._batch.legal(_ONLY)[0]).tolist()}
 
-    def picture(self) -> Any:
-        """Return the position as text or as [H, W, 3] pixels. Hidden information is left out until the end."""
-        seat = self.to_move if not self.is_over and self.to_move in self.own_seats else self.own_seats[0]
-        is_secret = self.spec.hidden_information and not self.is_over
-        shown = self._batch.view(0, seat) if is_secret else self._batch.render(0)
+    def options(self) -> list[list[int]]:
+        """Return the legal options of each choice in an action that is made of separate parts."""
+        masks = np.split(self._batch.legal(_ONLY)[0], np.cumsum(self.spec.choices))[:-1]
+        return [np.flatnonzero(each).tolist() for each in masks]
+
+    def picture(self, reveals: bool = False) -> Any:
+        """Return the position as text or as [H, W, 3] pixels, or None if the person may see nothing just now.
+
+        Hidden information is left out until the end, unless it `reveals` all that the game's rendering shows.
+        """
+        is_secret = self.spec.hidden_information and not (self.is_over or reveals or self._has_every_seat)
+        shown = self._batch.view(0, self.to_move if self.is_own_turn else self.own_seats[0]) if is_secret else None
+        if shown is None and (not is_secret or (self.is_own_turn and self.advisor.game.rendering_keeps_secrets())):
+            shown = self._batch.render(0)
         return self._observation() if shown is None else shown
 
     def text(self) -> str:
         """Return the position for a terminal, which cannot show pixels."""
-        return picture.rstrip() if isinstance(picture := self.picture(), str) else self._observation()
+        return picture.rstrip() if isinstance(picture := self.picture(), str) else self._observation() or ""
 
-    def _observation(self) -> str:
-        """Return the raw observation as text, for a game that cannot be rendered."""
-        if self.is_over:
-            return ""
-        seen = self._batch.observe(_ONLY, np.array([self.to_move]))[0][0]
-        if self.spec.layout == "board":  # each point shows the first plane that has something there
+    def pictures_after(self, actions: Sequence[int]) -> list[Any]:
+        """Return the picture after each of these actions. Each needs the game replayed, and so does coming back."""
+
+        def replayed(*more: int) -> Self:
+            return type(self)(self.advisor, self.own_seats[0], self.seed, [*self.actions, *more], self._batch)
+
+        pictures = [replayed(action).picture() for action in actions]
+        replayed()
+        return pictures
+
+    def record(self, opponent: str) -> Record:
+        """Return the game so far as a file, as `league eval --save-games` writes it."""
+        names = ["person" if seat in self.own_seats else opponent for seat in range(len(self.spec.seats))]
+        resigned = next((turn.seat for turn in self.turns if turn.action == RESIGN), None)
+        played = [turn.action for turn in self.turns if turn.action != RESIGN]
+        return record(self.advisor.game, Episode(played, names, self.seed, self._returns.tolist(), resigned))
+
+    @property
+    def _has_every_seat(self) -> bool:
+        return len(self.own_seats) == len(self.spec.seats) and self._batch.view(0, self.own_seats[0]) is None
+
+    def _observation(self) -> str | None:
+        """Return the person's raw observation as text, for a game that cannot be rendered."""
+        is_board = self.spec.layout == "board"
+        if not (self.is_own_turn or (is_board and not self.spec.hidden_information)):
+            return None
+        if is_board:  # each point shows the first plane that has something there
+            seat = self.to_move if self.is_own_turn else self.own_seats[0]
+            seen = self._batch.observe(_ONLY, np.array([seat]))[0][0]
             planes = seen[: len(seen) - len(self.spec.seats) * self.spec.seat_marks] != 0
             planes = planes & ~planes.all((1, 2), keepdims=True)
             rows = np.where(planes.any(0), planes.argmax(0).astype(str), ".")
             return "Your observation, by plane:\n" + "\n".join(" ".join(f"{each:>2}" for each in row) for row in rows)
-        return f"Your observation:\n{np.array2string(seen, precision=2, threshold=400, suppress_small=True)}"
+        own = self._batch.library_view(0)[0]
+        own = self._batch.observe(_ONLY, np.array([self.to_move]))[0][0] if self.advisor.game.as_openspiel() else own
+        return "\n".join(["Your observation:", *_lines(own)])
+
+    def _name(self, action: Action) -> str:
+        """Return an action's name. Raises InputError if the action is illegal."""
+        if self.spec.is_discrete:
+            if not (isinstance(action, int | np.integer) and self._is_legal(action)):
+                raise InputError(self._objection(action))
+            return self._action_name(action)
+        row = np.array([action], np.float32)
+        if row.shape[1:] != self.spec.action_shape or not are_legal(self.spec, self._batch.legal(_ONLY), row)[0]:
+            raise InputError(f"That is not a legal move here. Give {self.menu()}.")
+        return " ".join(f"{each:.2g}" if each % 1 else f"{each:.0f}" for each in row[0].tolist())
+
+    def _is_legal(self, action: int) -> bool:
+        return 0 <= action < self.spec.actions and bool(self._batch.legal(_ONLY)[0, action])
+
+    def _action_name(self, action: int) -> str:
+        return self._batch.action_name(0, action)
 
     def _start(self) -> None:
         self._batch.reset(_ONLY, np.array([self.seed]))
         self._returns, self._turnovers = np.zeros((2, len(self.spec.seats)))
         self._memories = np.zeros((len(self.spec.seats), 1, self.advisor.policy.memory), np.float32)
 
-    def _apply(self, action: int) -> None:
+    def _apply(self, action: Action) -> None:
         if self.advisor.policy.memory:
             seat = self.to_move
             self._memories[seat] = self.advisor.predict(
                 self._batch, _ONLY, np.array([seat]), self._memories[seat]
             ).memories
-        step = checks.step(self.spec, self._batch, _ONLY, np.array([action]))
+        step = checks.step(self.spec, self._batch, _ONLY, np.array([action], self.spec.action_dtype))
         self._returns += step.rewards[0]
         self._turnovers += np.abs(step.rewards[0])
         self.is_over = bool(step.terminated[0] or step.truncated[0])
@@ -171,10 +249,18 @@ class InteractiveGame:
     def _advice(self) -> Advice:
         return self.advisor.advise(self._batch, memory=self._memories[self.to_move])
 
-    def _choose(self, random: np.random.Generator) -> int:
-        return self._advice().draw(playing_temperature(self.spec), random)
+    def _choose(self, random: np.random.Generator) -> Action:
+        if not self.spec.is_discrete:
+            return self._sampled(int(random.integers(2**63)))
+        return self._advice().draw(self.advisor.temperature, random)
 
-    def _objection(self, action: int) -> str:
+    def _sampled(self, seed: int | None) -> Action:
+        """Draw an action from the policy, or with no seed return its top one."""
+        seen, memory = self._batch.observe(_ONLY, np.array([self.to_move])), self._memories[self.to_move]
+        decision = self.advisor.policy.submit(Request(*seen, memory, self.advisor.temperature, seed)).result()
+        return as_values(decision.actions)[0]
+
+    def _objection(self, action: Action) -> str:
         """Say why an action is illegal."""
         return f"{action} is not a legal move here."
 
@@ -205,6 +291,17 @@ def describe_advice(advice: Advice, spec: GameSpec, name_of: Callable[[int], str
 def verdict(score: float) -> str:
     """Put the person's score of 1, 0.5 or 0 into words."""
     return "You win" if score == 1 else "You lose" if score == 0 else "It is a draw"
+
+
+def _lines(observation: Any, key: str = "") -> Iterator[str]:
+    """Yield an observation's arrays as text, each after its key. A mask is left out."""
+    if isinstance(observation, Mapping | tuple):
+        for name, part in observation.items() if isinstance(observation, Mapping) else enumerate(observation):
+            yield from () if "mask" in str(name) else _lines(part, f"{name}: ")
+    else:
+        yield key + np.array2string(
+            np.asarray(observation), precision=2, threshold=400, suppress_small=True, prefix=key
+        )
 
 
 def _plain(name: str) -> str:

@@ -43,7 +43,9 @@ def pooled_with_earlier(matches: Sequence[Figures]) -> dict[str, float]:
 
 def pooled_with_neighbours(matches: Sequence[Figures]) -> list[dict[str, float]]:
     """Pool each match with the one on either side, if it has too few games. The first and the last stand alone."""
-    reaches = (int(0 < index < len(matches) - 1 and _games([each]) < ENOUGH_GAMES) for index, each in enumerate(matches))
+    reaches = (
+        int(0 < index < len(matches) - 1 and _games([each]) < ENOUGH_GAMES) for index, each in enumerate(matches)
+    )
     return [pooled(matches[index - reach : index + reach + 1]) for index, reach in enumerate(reaches)]
 
 

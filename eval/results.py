@@ -60,12 +60,16 @@ def wilson_interval(score: float, games: float) -> tuple[float, float]:
     return max(0.0, min(score, centre - spread)), min(1.0, max(score, centre + spread))
 
 
-def mean_interval(values: Sequence[float], limits: tuple[float, float] = ANY_AMOUNT) -> tuple[float, float]:
-    """Return Student's 95% interval for the mean of two or more values, clipped to the limits of a value."""
+def student_factor(count: int) -> float:
+    """Return the half-width of a mean's 95% interval, in standard deviations of its values."""
     from scipy.special import stdtrit  # imported late, or every worker would take half a second longer to start
 
-    mean = fmean(values)
-    spread = float(stdtrit(len(values) - 1, 0.975)) * stdev(values) / math.sqrt(len(values))
+    return float(stdtrit(count - 1, 0.975)) / math.sqrt(count)
+
+
+def mean_interval(values: Sequence[float], limits: tuple[float, float] = ANY_AMOUNT) -> tuple[float, float]:
+    """Return Student's 95% interval for the mean of two or more values, clipped to the limits of a value."""
+    mean, spread = fmean(values), student_factor(len(values)) * stdev(values)
     lowest, highest = min(limits[0], *values), max(limits[1], *values)  # a game may overstep what it declares
     return min(mean, max(lowest, mean - spread)), max(mean, min(highest, mean + spread))
 

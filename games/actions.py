@@ -20,7 +20,7 @@ def has_choice(spec: GameSpec, masks: Flags) -> Flags:
         return np.asarray(masks.any(1))
     if not spec.choices:
         return np.ones(len(masks), np.bool_)
-    return np.asarray(np.logical_or.reduceat(masks, _starts(spec), axis=1).all(1))
+    return np.asarray(np.logical_or.reduceat(masks, choice_starts(spec), axis=1).all(1))
 
 
 def are_legal(spec: GameSpec, masks: Flags, actions: Actions) -> Flags:
@@ -28,7 +28,7 @@ def are_legal(spec: GameSpec, masks: Flags, actions: Actions) -> Flags:
     columns = actions.reshape(len(actions), -1)
     chosen, reals = np.split(columns, [len(spec.choices)], axis=1)
     is_formed = ((chosen >= 0) & (chosen < spec.choices) & (chosen % 1 == 0)).all(1) & (np.abs(reals) <= 1).all(1)
-    places = np.where(is_formed[:, None], chosen, 0).astype(np.int64) + _starts(spec)
+    places = np.where(is_formed[:, None], chosen, 0).astype(np.int64) + choice_starts(spec)
     return np.asarray(is_formed & np.take_along_axis(masks, places, 1).all(1))
 
 
@@ -38,7 +38,7 @@ def random_actions(spec: GameSpec, masks: Flags, random: np.random.Generator) ->
     if spec.is_discrete:
         return np.asarray(scores.argmax(1))
     chosen = [
-        scores[:, start : start + size].argmax(1) for start, size in zip(_starts(spec), spec.choices, strict=True)
+        scores[:, start : start + size].argmax(1) for start, size in zip(choice_starts(spec), spec.choices, strict=True)
     ]
     return np.column_stack([*chosen, random.uniform(-1, 1, (len(masks), spec.continuous))]).astype(np.float32)
 
@@ -55,6 +55,6 @@ def describe_actions(spec: GameSpec) -> str:
     return ", and ".join([*choices, *([f"{spec.continuous} continuous"] if spec.continuous else [])])
 
 
-def _starts(spec: GameSpec) -> np.ndarray:
+def choice_starts(spec: GameSpec) -> np.ndarray:
     """Return where each choice's flags begin in a mask."""
     return np.cumsum((0, *spec.choices))[:-1]

@@ -4,12 +4,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import InputError
+
+if TYPE_CHECKING:
+    from league.games.native import NativeForm
 
 Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float32]
@@ -249,6 +252,10 @@ class GameBatch(ABC):
         """What a person calls this action of the seat to move."""
         return str(action)
 
+    def is_seen_by(self, game: int, action: int, seat: int) -> bool:
+        """Where information is hidden, whether that seat will know that the seat to move has played this action."""
+        return False
+
     def copies(self, game: int, count: int) -> "GameBatch":
         """A batch of that many copies of the game, if `Game.why_no_search` has no objection."""
         raise NotImplementedError
@@ -275,6 +282,10 @@ class Game(ABC):
         """Room for the games of a check, whose play `suspicions` then reports on."""
         return self.batch(size)
 
+    def rendering_keeps_secrets(self) -> bool:
+        """Where information is hidden, whether `render` shows only what the seat to move may know."""
+        return False
+
     def record(self, episode: Episode) -> Record | None:
         """The game in a file format of its own, if it has one. Otherwise it is played again and rendered."""
         return None
@@ -282,6 +293,10 @@ class Game(ABC):
     def describe_observation(self) -> str:
         """How to make one, for someone who runs an exported network."""
         return "As the game's own `observe` gives it."
+
+    def native_form(self, seat: int | None) -> "NativeForm | None":
+        """The observations and actions of the game's own library, for one seat or all. None if they are league's."""
+        return None
 
     def why_no_search(self) -> str | None:
         """None if nothing is hidden or left to chance, and its batches make `copies`."""

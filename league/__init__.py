@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from league.algorithms.ppo import PPO
     from league.algorithms.vtrace import VTrace
     from league.api.analyze import analyze
+    from league.api.balance import balance
     from league.api.compare import compare
+    from league.api.doctor import doctor
     from league.api.evaluate import evaluate
     from league.api.exploit import exploit
     from league.api.export import export
@@ -41,7 +43,9 @@ __all__ = [
     "Step",
     "VTrace",
     "analyze",
+    "balance",
     "compare",
+    "doctor",
     "evaluate",
     "exploit",
     "export",

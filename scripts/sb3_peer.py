@@ -25,7 +25,7 @@ ZOO: dict[str, dict[str, Any]] = {
 
 
 def returns(name: str, minutes: float, seed: int, games: int) -> list[float]:
-    """Train on one core, and return what the top action earns in each of some fresh games."""
+    """Train for this much CPU time on one core, and return what the top action earns in each of some fresh games."""
     import torch
     from stable_baselines3 import PPO
     from stable_baselines3.common.callbacks import ConvertCallback
@@ -34,10 +34,10 @@ def returns(name: str, minutes: float, seed: int, games: int) -> list[float]:
     from stable_baselines3.common.vec_env import VecNormalize
 
     torch.set_num_threads(1)  # More only slow a network this small.
-    settings, began = dict(ZOO[name]), time.monotonic()
+    settings, began = dict(ZOO[name]), time.process_time()
 
     def time_left() -> float:
-        return max(0.0, 1 - (time.monotonic() - began) / 60 / minutes)
+        return max(0.0, 1 - (time.process_time() - began) / 60 / minutes)
 
     if settings.pop("decays", False):
         for key in ("learning_rate", "clip_range"):

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from league.eval.go.opponent import find_engine
+from league.eval.go.programs import find_engine
 from league.games.registry import make_game
 from league.store import lookup, playable
 from tests.commands import Command, league

@@ -22,7 +22,6 @@ from league.policies.search import Advice, Advisor
 
 _PLAYOUTS = 24
 _PLAYOUT_TEMPERATURE = 0.5
-_TEMPERATURE = 0.2
 _NEARLY_OVER = 0.5  # playouts are worth their time once the mean size of the predicted ownership exceeds this
 _UNDER_WAY = 1 / 3  # the share of the board that stones must cover, so that a handicap game is not resigned early
 _SURE = 0.75  # a point needs no move if its mean ownership in playouts exceeds this
@@ -64,7 +63,7 @@ class GoPlayer:
 
     def move(self, position: Position, advice: Advice, random: np.random.Generator, deadline: float = math.inf) -> int:
         """Return an action or RESIGN. Past the deadline there is no time for playouts, so it follows the advice."""
-        action = advice.draw(_TEMPERATURE, random)
+        action = advice.draw(self.advisor.temperature, random)
         if self.plays_out or time.monotonic() > deadline or not self._may_end(position, advice, action):
             return action
         pass_, colour = position.size**2, position.to_move
@@ -78,7 +77,19 @@ class GoPlayer:
             return RESIGN
         if not (count.is_settled and needless[action]):
             return action
-        return next((each for each in advice.ranked() if not needless[each]), pass_)
+        useful = next((each for each in advice.ranked() if not needless[each]), pass_)
+        return useful if useful != pass_ else self._open_point(position, count)
+
+    def _open_point(self, position: Position, count: Count) -> int:
+        """Return the policy's favourite of the points that are nobody's yet, or else a pass.
+
+        The policy may rate such a move far below the rest, since its own games go on until every border is closed. A
+        point that playouts leave open too, as in a seki, is not played.
+        """
+        only = np.array([0])
+        shares = self.advisor.predict(position.batch(self.komi), only, np.array([position.to_move])).probabilities[0]
+        is_open = (count.owners == 0) & (np.abs(count.played_out).mean(0) > _SURE) & (shares[:-1] > 0)
+        return int(np.where(is_open, shares[:-1], 0).argmax()) if is_open.any() else position.size**2
 
     def count(self, position: Position) -> Count:
         """Find the dead stones by playouts, and count the position without them."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from league.errors import parse_whole_number
+from league.eval.go.programs import find_engine
 from league.eval.human import InteractiveGame
 from league.games.protocol import Game
 from league.policies.players import Entrant
@@ -29,6 +30,9 @@ class GoExtension:
         if kind == "gnugo":
             return gnugo_entrant(game, parse_whole_number(argument, 0, 10, "gnugo:LEVEL takes a level"), timeout)
         return gtp_entrant(game, argument, timeout)
+
+    def programs(self) -> dict[str, str | None]:
+        return {"gnugo": find_engine("gnugo")}
 
     def interactive_game_class(self) -> type[InteractiveGame]:
         from league.eval.go.human import InteractiveGo

@@ -15,7 +15,8 @@ from league.games.go.notation import diagram, read_vertex, result_of, vertex
 from league.games.go.position import MAX_MOVES, Position
 from league.games.go.sgf.reading import read_record
 from league.games.go.sgf.tree import text_of
-from league.games.protocol import GameSpec
+from league.games.go.sgf.writing import write_game
+from league.games.protocol import Action, GameSpec, Record
 from league.policies.ownership import LEAD
 from league.policies.search import Advice, Advisor
 
@@ -31,6 +32,8 @@ def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
         player = GoPlayer(advisor, record.scoring.area_komi(position))
         hint = _hint(player.advise(position), game.spec, game.size)
         frames.append({"board": _board(position), "caption": f"{played} {comments[number]}", "hint": hint})
+    if result := record.says("RE"):  # Nobody is to move.
+        frames[-1]["hint"]["text"], frames[-1]["hint"]["policy"] = f"The game is over: {result}.", []
     players = f"Black {record.says('PB')}, white {record.says('PW')}: {record.says('RE')}."
     return " ".join([players, *record.notices]), frames
 
@@ -71,12 +74,25 @@ class InteractiveGo(InteractiveGame):
     def hint(self) -> dict[str, Any]:
         return _hint(self._advice(), self.spec, self._size)
 
-    def picture(self) -> str:
+    def record(self, opponent: str) -> Record:
+        names = ["person", opponent][:: -1 if self.own_seats[0] else 1]
+        played = [turn.action for turn in self.turns if turn.action != RESIGN]
+        result = "?"
+        if self.is_over:
+            is_resigned = len(played) < len(self.turns)
+            result = f"{'WB'[self.turns[-1].seat]}+R" if is_resigned else result_of(self._count.black_lead(self._komi))
+        return Record(".sgf", write_game(self._size, self._komi, played, names, result))
+
+    def picture(self, reveals: bool = False) -> str:
         return diagram(self._position.stones, self._size, self._position.last)
 
     def board(self) -> dict[str, Any]:
         is_counted = self.is_over and self.turns[-1].action != RESIGN
-        return _board(self._position) | {"owners": self._count.owners.tolist() if is_counted else None}
+        illegal = set(range(self._size**2)).difference(self.moves()) if self.is_own_turn else ()
+        return _board(self._position) | {
+            "owners": self._count.owners.tolist() if is_counted else None,
+            "objections": {point: self._objection(point) for point in illegal},
+        }
 
     @functools.cached_property
     def _count(self) -> Count:
@@ -94,14 +110,20 @@ class InteractiveGo(InteractiveGame):
         self.is_over = action == self._position.last == self._size**2 or self._position.moves + 2 >= MAX_MOVES
         self._position = self._position.after(self.to_move, action)
 
+    def _is_legal(self, action: int) -> bool:
+        return 0 <= action <= self._size**2 and bool(self._position.batch(self._komi).legal(np.array([0]))[0, action])
+
+    def _action_name(self, action: int) -> str:
+        return vertex(action, self._size)
+
     def _advice(self) -> Advice:
         return self._player.advise(self._position)
 
     def _choose(self, random: np.random.Generator) -> int:
         return self._player.move(self._position, self._advice(), random)
 
-    def _objection(self, action: int) -> str:
-        if not 0 <= action < self._size**2:
+    def _objection(self, action: Action) -> str:
+        if action not in range(self._size**2):
             return super()._objection(action)
         why = self._position.objection(self.to_move, action) or "it would repeat a position"
         return f"{vertex(action, self._size)} is illegal: {why}."

@@ -4,7 +4,6 @@ import os
 import re
 import selectors
 import shlex
-import shutil
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ import numpy as np
 
 from league.core.policy import RESIGN
 from league.errors import InputError
+from league.eval.go.programs import find_engine
 from league.games.go.game import Go
 from league.games.go.notation import read_vertex, vertex
 from league.games.protocol import Game, Integers
@@ -23,11 +23,6 @@ from league.processes import ProcessGroup
 _MAX_REPLY_BYTES = 1 << 20
 _REPLY = re.compile(rb"^([=?])(.*?)\n\n", re.MULTILINE | re.DOTALL)  # whatever comes before it is chatter
 _GNUGO_OPTIONS = ["--mode", "gtp", "--chinese-rules", "--positional-superko", "--capture-all-dead", "--never-resign"]
-
-
-def find_engine(name: str) -> str | None:
-    """Return the path of a program, or None if it is not installed."""
-    return shutil.which(name) or shutil.which(name, path="/usr/games")  # Debian's place, which PATH may lack
 
 
 def gnugo_entrant(game: Game, level: int, timeout: float) -> Entrant:

@@ -43,9 +43,14 @@ class Layout:
         self._depth = frame[0]
         self.shape = (frame[0] * frames + marks, *frame[1:])
 
-    def arrange(self, rows: NDArray[Any], seats: NDArray[np.int64] | Sequence[int]) -> Observations:
+    def sources(self, size: int) -> NDArray[np.int64]:
+        """Return, for each value of one frame, its index in an observation of `size` values, or -1 for padding."""
+        frame = self.arrange(np.arange(1, size + 1)[None], [0], "int64")[0]
+        return np.asarray(frame[self._depth * (self._frames - 1) : self._depth * self._frames].ravel() - 1)
+
+    def arrange(self, rows: NDArray[Any], seats: NDArray[np.int64] | Sequence[int], dtype: str = "") -> Observations:
         """Convert G observations of equal size. Each becomes the newest frame of an otherwise empty stack."""
-        arranged = np.zeros((len(rows), *self.shape), self.dtype)
+        arranged = np.zeros((len(rows), *self.shape), dtype or self.dtype)
         start, end = self._depth * (self._frames - 1), self._depth * self._frames
         if self.kind == "flat":
             flat = rows.reshape(len(rows), -1)

@@ -16,9 +16,11 @@ from open_spiel.python.observation import make_observation
 
 from league.errors import GameError, InputError
 from league.factories import join_parameters, split_at_commas, split_parameters
+from league.games.adapters import poker
 from league.games.adapters.layouts import Layout, guess_axes
 from league.games.declarations import Declarations
-from league.games.protocol import Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
+from league.games.native import Input, NativeForm
+from league.games.protocol import Arrays, Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
 
 _SEAT_NAMES = {"tic_tac_toe": ("x", "o"), "chess": ("black", "white"), "go": ("black", "white")}
 _PARTNERSHIPS = ("bridge", "euchre", "python_team_dominoes", "spades", "tiny_bridge_4p")  # partners sit opposite
@@ -145,6 +147,9 @@ class OpenSpielGame(Game):
     def describe_observation(self) -> str:
         return self.layout.describe(f"OpenSpiel's {self._method}(seat)")
 
+    def native_form(self, seat: int | None) -> NativeForm:
+        return _TensorForm(self, self._method)
+
     def why_no_search(self) -> str | None:
         kind = self.game.get_type()
         if kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS:
@@ -173,6 +178,18 @@ class OpenSpielGame(Game):
             )
         arranged = self.layout.arrange(np.asarray(observation, np.float32)[None], [seat])[0]
         return arranged, full_mask(mask, self.spec.actions, self.spec.actions)
+
+
+class _TensorForm(NativeForm):
+    """A state's tensor, as the flat list that OpenSpiel gives."""
+
+    def __init__(self, game: OpenSpielGame, method: str) -> None:
+        super().__init__(game.spec)
+        self._method, self.inputs = method, [Input("observation", (game.size,), "float32")]
+        self.sources, self.marks_seat = game.layout.sources(game.size), game.spec.seat_marks
+
+    def arrays_of(self, observation: Any, seat: int) -> Arrays:
+        return {"observation": np.asarray(getattr(observation, self._method)(seat))}
 
 
 class _PlainObserver:
@@ -283,17 +300,26 @@ class OpenSpielBatch(GameBatch):
         return running.state.clone(), running.state.legal_actions_mask(running.seat)
 
     def render(self, game: int) -> str:
-        return str(self._running[game].state)
+        return poker.table(self._running[game].state, None) or str(self._running[game].state)
 
     def view(self, game: int, seat: int) -> str | None:
         state = self._running[game].state
         kind = self._game.game.get_type()
+        if table := poker.table(state, seat):
+            return table
         known = [state.observation_string(seat)] if kind.provides_observation_string else []
         known += [state.information_state_string(seat)] if kind.provides_information_state_string else []
         return "\n".join(dict.fromkeys(each.rstrip() for each in known)) or None
 
     def action_name(self, game: int, action: int) -> str:
         return str(self._running[game].state.action_to_string(self._running[game].seat, action))
+
+    def is_seen_by(self, game: int, action: int, seat: int) -> bool:
+        running = self._running[game]
+        if running.state.is_simultaneous_node() or not self._game.game.get_type().provides_information_state_string:
+            return False
+        known = [running.state.child(each).information_state_string(seat) for each in running.legal]
+        return known.count(known[running.legal.index(action)]) == 1
 
     def copies(self, game: int, count: int) -> "OpenSpielBatch":
         batch = copy.copy(self)

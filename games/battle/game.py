@@ -102,17 +102,31 @@ class Battles(GameBatch):
     def render(self, game: int) -> str:
         """Red's units are capitals and blue's are small letters, with their health listed below."""
         places, health, _ = (each[0] for each in self._as_seen_by(np.array([game]), np.array([0])))
-        names = [chr(ord(first) + unit) for first in "Aa" for unit in range(self._units)]
-        cells = np.full((int(SIZE) + 1, int(SIZE) + 1), ".")
-        for name, (x, y), left in zip(names, places.round().astype(int), health, strict=True):
-            cells[y, x] = name if left else cells[y, x]
-        listed = " ".join(f"{name}:{round(left * HEALTH)}" for name, left in zip(names, health, strict=True))
-        return "\n".join([*map(" ".join, cells), listed])
+        return self._drawn(self._names(0), places, health)
+
+    def view(self, game: int, seat: int) -> str:
+        """Return the field as the seat's team sees it, and name the unit that is to get its order."""
+        team = seat // self._units
+        places, health, _ = (each[0] for each in self._as_seen_by(np.array([game]), np.array([team])))
+        lookouts = places[: self._units][health[: self._units] > 0]
+        is_seen = (lengths(places[:, None] - lookouts) <= SIGHT).any(1)
+        names = self._names(team)
+        return f"{self._drawn(names, places, health * is_seen)}\nGive an order to {names[seat % self._units]}."
 
     def action_name(self, game: int, action: int) -> str:
         steps = ("stand", "forward", "back", "down", "up")
         first = "Aa"[int(self._seats[game] < self._units)]
         return steps[action] if action < FIRST_SHOT else f"fire at {chr(ord(first) + action - FIRST_SHOT)}"
+
+    def _names(self, team: int) -> list[str]:
+        return [chr(ord(first) + unit) for first in ("Aa", "aA")[team] for unit in range(self._units)]
+
+    def _drawn(self, names: list[str], places: Floats, health: Floats) -> str:
+        cells = np.full((int(SIZE) + 1, int(SIZE) + 1), ".")
+        for name, (x, y), left in zip(names, places.round().astype(int), health, strict=True):
+            cells[y, x] = name if left else cells[y, x]
+        listed = " ".join(f"{name}:{round(left * HEALTH)}" for name, left in zip(names, health, strict=True) if left)
+        return "\n".join([*map(" ".join, cells), listed])
 
     def _play_round(self, games: Integers) -> tuple[Floats, Flags]:
         """Return what each team with seats is paid, and whether the game is over."""

@@ -14,7 +14,7 @@ from league.errors import InputError, check_number
 from league.eval.opponents import ENGINE_TIMEOUT
 from league.eval.results import MAX_GAMES
 from league.eval.saving import folder_for_games, save_match
-from league.store import lookup, playable
+from league.store import levels, lookup, playable
 from league.store.directory import RunDirectory, new_folder
 from league.store.metrics import MetricsFile
 from league.tracking import Subject, check_installed
@@ -32,6 +32,7 @@ def evaluate(
     game: str | None = None,
     network: str | None = None,
     simulations: int = 0,
+    level: int | None = None,
     exploitability: bool = False,
     seed: int = 0,
     temperature: float | None = None,
@@ -54,6 +55,7 @@ def evaluate(
     check_number("--seed", seed, 0, 2**63 - 1, whole=True)
     check_number("--temperature", temperature or 0, 0, 100)
     check_number("--engine-timeout", engine_timeout, 0.01, 86_400)
+    levels.check_level(level, simulations, temperature)
     if simulations and exploitability:
         raise InputError("--exploitability measures the policy alone, so leave out --simulations.")
     names = [str(name) for name in ([opponents] if isinstance(opponents, Path | str) else opponents)]
@@ -71,19 +73,21 @@ def evaluate(
             called = name if found.mixture else found.name
             searcher = tournament.searcher(called, found, simulations) if simulations else None
             policy = tournament.policy(found)
-            player = searcher or tournament.entrant(called, policy)
-            sides = tournament.opponents(names, found, policy, run_dir)
+            own_temperature = levels.temperature_of(level, found, tournament.game, network) or tournament.temperature
+            player = searcher or tournament.entrant(called, policy, own_temperature)
+            sides = tournament.opponents(names, found, policy, run_dir, own_temperature)
             folder = folder_for_games(save_games) if save_games else None
             details = {
                 "checkpoint": name,
                 "game": tournament.game.spec.name,
                 "seed": seed,
-                "temperature": tournament.temperature,
+                "temperature": own_temperature,
+                "simulations": simulations,
+                **({"level": level} if level else {}),
             }
-            details["simulations"] = simulations
             log = log or stack.enter_context(_tracking(trackers, found.run, details))
 
-            exact = tree.measure(policy, tournament.temperature) if tree else {}
+            exact = tree.measure(policy, own_temperature) if tree else {}
             fixtures = [(player, opponent, seed) for opponent, _ in sides]
             save = functools.partial(save_match, folder=folder) if folder else None
             step, results = found.checkpoint.step, []

@@ -15,7 +15,7 @@ from league.games.adapters.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
 from league.policies.mixture import Mixture, parts_of
-from league.store import lookup, playable
+from league.store import levels, lookup, playable
 
 
 def load(
@@ -26,16 +26,19 @@ def load(
     network: str | None = None,
     temperature: float | None = None,
     seed: int | None = None,
+    level: int | None = None,
 ) -> "Agent":
     """Load a checkpoint, named as for `league eval`, as an agent that plays in the game's own library.
 
     A checkpoint never imports code, so give `game` and `network` if it was trained on your own. The temperature is 1
-    where information is hidden and otherwise 0.2; 0 plays the top move.
+    where information is hidden and otherwise 0.2; 0 plays the top move. A `level`, from 1 to 10, sets it instead.
     """
+    levels.check_level(level, temperature=temperature)
     if temperature is not None and not 0 <= temperature <= 100:
         raise InputError(f"temperature must be from 0 to 100, not {temperature!r}.")
     found = lookup.checkpoint(str(checkpoint), run_dir)
     rules = playable.game_of(found, game)
+    temperature = levels.temperature_of(level, found, rules, network) or temperature
     temperature = playing_temperature(rules.spec) if temperature is None else temperature
     return Agent(rules, playable.policy_of(found, rules.spec, network), found.checkpoint.step, temperature, seed)
 

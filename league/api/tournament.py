@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from league.core.policy import Policy, playing_temperature
+from league.errors import parse_whole_number
+from league.eval.levels import LEVELS
 from league.eval.match import Referee
 from league.eval.opponents import ENGINE_TIMEOUT, EXAMPLES, builtin_opponent, opponents_for
 from league.eval.results import Match
@@ -15,7 +17,7 @@ from league.policies.mixture import player_of
 from league.policies.players import Entrant
 from league.policies.search import SearchPlayer
 from league.processes import available_cpus
-from league.store import lookup, playable
+from league.store import levels, lookup, playable
 from league.store.lookup import LoadedCheckpoint
 
 _logger = logging.getLogger("league")
@@ -45,9 +47,10 @@ class Tournament:
     def policy(self, found: LoadedCheckpoint) -> Policy:
         return playable.policy_of(found, self.game.spec, self.network)
 
-    def entrant(self, name: str, policy: Policy) -> Entrant:
-        """Return an entrant that samples from a policy at the tournament's temperature."""
-        return Entrant(name, lambda: player_of(policy, self.game.spec, self.temperature), policy)
+    def entrant(self, name: str, policy: Policy, temperature: float | None = None) -> Entrant:
+        """Return an entrant that samples from a policy, at the tournament's temperature unless another is given."""
+        own = self.temperature if temperature is None else temperature
+        return Entrant(name, lambda: player_of(policy, self.game.spec, own), policy)
 
     def searcher(self, name: str, found: LoadedCheckpoint, simulations: int) -> Entrant:
         """Return an entrant that searches before each move."""
@@ -55,17 +58,26 @@ class Tournament:
         return Entrant(name, lambda: SearchPlayer(advisors, self.temperature))
 
     def opponents(
-        self, names: Sequence[str], found: LoadedCheckpoint, policy: Policy, run_dir: Path | str | None = None
+        self,
+        names: Sequence[str],
+        found: LoadedCheckpoint,
+        policy: Policy,
+        run_dir: Path | str | None = None,
+        own_temperature: float | None = None,
     ) -> list[tuple[Entrant, int | None]]:
         """Return the named or default opponents of `found`, each with its step if it is another checkpoint."""
         run_dir = run_dir or (found.run.path if found.run else None)
         sides: dict[str, tuple[Entrant, int | None]] = {}
         own = f"pretrained:{without_parameters(self.game.spec.name)}"
         for name in opponents_for(self.game, names, own if own in lookup.pretrained() else None):
-            if entrant := builtin_opponent(name, self.game, self.engine_timeout):
+            if name.startswith("level:"):
+                level = parse_whole_number(name.removeprefix("level:"), 1, LEVELS, "level:N takes a level")
+                temperature = levels.temperature_of(level, found, self.game, self.network)
+                sides[name] = self.entrant(name, self.policy(found), temperature), None
+            elif entrant := builtin_opponent(name, self.game, self.engine_timeout):
                 sides[entrant.name] = entrant, None
             elif name == "self":
-                sides[name] = self.entrant(name, policy), None
+                sides[name] = self.entrant(name, policy, own_temperature), None
             elif names or found.run or name == own:  # a checkpoint that has left its run has no earlier snapshot
                 other = lookup.checkpoint(name, run_dir, found.checkpoint.step, others=[*EXAMPLES, "self"])
                 sides[name] = self.entrant(name, self.policy(other)), None if other.mixture else other.checkpoint.step

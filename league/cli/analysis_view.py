@@ -42,3 +42,5 @@ def print_export(report: Mapping[str, Any]) -> None:
     ]
     print(f"{table(rows, 4)}\n\n{textwrap.fill(report['observation'], 100)}\n")
     print(f"onnxruntime and torch differ by {report['largest_difference']:.1g} at most.")
+    if not any(name.startswith("top_action") for name in report["outputs"]):
+        print("For a model that takes the game's own observations and gives its own actions, add --native.")

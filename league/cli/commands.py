@@ -14,6 +14,7 @@ from league.cli.options import (
     Assignments,
     Checkpoint,
     Exploitability,
+    Level,
     Network,
     OtherGame,
     Run,
@@ -48,11 +49,12 @@ def evaluate(
         Option(
             "--opponent",
             metavar="PLAYER",
-            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, file.py:factory, self or a checkpoint. "
+            help="random, mcts:SIMULATIONS, gnugo:LEVEL, gtp:COMMAND, file.py:factory, self, level:N or a checkpoint. "
             "Repeatable. The default is random, an earlier snapshot, and gnugo:1, pretrained:go9 or mcts:100.",
         ),
     ] = None,
     simulations: Annotated[int, Option(metavar="N", help="The checkpoint searches this much at each move.")] = 0,
+    level: Level = None,
     game: OtherGame = None,
     network: Network = None,
     exploitability: Exploitability = False,
@@ -90,6 +92,7 @@ def evaluate(
             game=game,
             network=network,
             simulations=simulations,
+            level=level,
             exploitability=exploitability,
             seed=seed,
             temperature=temperature,
@@ -200,6 +203,16 @@ def exploit(
             on_status=show,
         )
     (print_json if as_json else league_view.print_exploit)(report)
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Show the versions, the device and the engines that were found, and what to fix."""
+    from league.cli.doctor_view import print_doctor
+
+    report = league.doctor()
+    (print_json if as_json else print_doctor)(report)
+    raise typer.Exit(1 if report["problems"] else 0)
 
 
 @app.command()

@@ -49,6 +49,7 @@ def print_report(report: Mapping[str, Any]) -> None:
     parts = ", ".join(f"{name} {weight:.2f}" for name, weight in report.get("mixture", {}).items())
     player = f"as a Nash mixture: {parts}" if parts else f"at step {report['step']:,}: {report['path']}"
     player += f", with {report['simulations']:,} simulations a move" if report["simulations"] else ""
+    player += f", at level {report['level']}" if "level" in report else ""
     print(f"{report['game']} {player}\n\n{results_table(report['results'])}\n", flush=True)
     if "exploitability" in report:
         exploitability, nash_conv = (amount(report[key], decimals=4) for key in ("exploitability", "nash_conv"))

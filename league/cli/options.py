@@ -38,6 +38,9 @@ OtherGame = Annotated[
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting: learner.entropy=0.05. Repeatable.")
 ]
+Level = Annotated[
+    int | None, Option(metavar="1..10", help="From nearly random, in even steps, to full strength with no search.")
+]
 Exploitability = Annotated[bool, Option("--exploitability", help="Compute it exactly, for a small game.")]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
 

@@ -1,76 +1,149 @@
-"""Reads a run's metrics.jsonl, however long, into curves that are short enough to draw."""
+"""Reads a run's metrics.jsonl, however long, into curves that are short enough to draw and keep their extremes."""
 
 import contextlib
 import itertools
-import json
 import math
-import mmap
+import os
+import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, BinaryIO
 
-from league.eval.results import wilson_interval
+import numpy as np
+from pydantic_core import from_json
 
-Curve: TypeAlias = dict[str, list[float]]  # step, time and value, and for a win rate its games, low and high
+from league.eval.pooling import Figures, pooled
+from league.games.protocol import Numbers
+from league.store.metrics import matches_in
 
-POINTS = 400  # roughly the most points in a curve
-_WHOLE_BYTES = 1 << 20  # a file up to this size is not thinned
-_EVALUATION = b'"eval/'
-_TRAINING = b'"progress/moves"'
-_EVALUATIONS_A_BLOCK = 64
+POINTS = 600  # the most in a curve. A longer one keeps the lowest and the highest point of each stretch.
+_BLOCK_BYTES = 1 << 20
+_PROMPT_BYTES = 16 << 20  # More than this is read in the background, and a sample is shown meanwhile.
+_SAMPLES, _SAMPLE_BYTES = 200, 4096
+_TAIL_BYTES = 256
 
 
-def read_curves(path: Path) -> dict[str, Curve]:
-    """Return a curve for each metric in the file. Win rates get Wilson intervals."""
-    curves: defaultdict[str, Curve] = defaultdict(lambda: defaultdict(list))
-    for line in _sampled_lines(path) if path.is_file() else ():
-        with contextlib.suppress(
-            ValueError, KeyError, AttributeError, OverflowError
-        ):  # skip lines that league did not write
-            numbers = {key: each for key, each in json.loads(line).items() if _is_finite(each)}
-            when = {"step": numbers.pop("step"), "time": numbers.pop("time")}
-            for key, value in numbers.items():
-                point = when | {"value": value}
-                if key.startswith("eval/") and "/win_rate_" in key:
-                    games = numbers.get(key.replace("/win_rate_", "/games_"), 0)
-                    low, high = wilson_interval(value, games) if games > 0 else (value, value)
-                    point |= {"games": games, "low": low, "high": high}
-                for name, number in point.items():
-                    curves[key][name].append(number)
-    return curves
+@dataclass(slots=True)
+class Curves:
+    points: dict[str, Numbers] = field(default_factory=dict)  # by key, [3, points]: the step, time and value
+    matches: dict[str, list[Figures]] = field(default_factory=dict)  # by opponent, each with its `step`
+    share_read: float = 1.0  # Below 1, these are only a sample of the file.
+
+    def extended(self, lines: Iterable[bytes]) -> "Curves":
+        """Return the curves with these lines added. Lines that league did not write are passed over."""
+        rows, matches = defaultdict[tuple[str, ...], list[Any]](list), dict(self.matches)
+        new_matches = defaultdict[str, list[Figures]](list)
+        for line in lines:
+            with contextlib.suppress(ValueError, AttributeError, KeyError):
+                values = from_json(line)
+                if b'"eval/' in line:
+                    values = {key: each for key, each in values.items() if _is_finite(each)}
+                    for opponent, figures in matches_in(values).items():
+                        new_matches[opponent].append(figures | {"step": values["step"]})
+                    values = {key: each for key, each in values.items() if not key.startswith("eval/")}
+                rows[tuple(values.keys())].append(tuple(values.values()))
+        pieces = defaultdict[str, list[Numbers]](list)
+        for keys, own in rows.items():
+            if "step" in keys and "time" in keys:
+                columns = dict(zip(keys, _as_numbers(own).T, strict=True))
+                when = columns.pop("step"), columns.pop("time")
+                for key, column in columns.items():
+                    pieces[key].append(np.stack([*when, column]))
+        points = self.points | {key: _thinned([*self._of(key), *own]) for key, own in pieces.items()}
+        matches |= {name: _merged([*matches.get(name, []), *own]) for name, own in new_matches.items()}
+        return Curves({key: own for key, own in points.items() if own.size}, matches)
+
+    def _of(self, key: str) -> list[Numbers]:
+        return [self.points[key]] if key in self.points else []
+
+
+class MetricsReader:
+    """Follows one file. It reads only what has been appended, unless a resumed or replaced run has rewritten it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._asking = path, threading.Lock()
+        self._curves, self._offset, self._tail = Curves(), 0, b""
+        self._thread: threading.Thread | None = None
+        self._sample = Curves()
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._thread and self._thread.is_alive())
+
+    def read(self, patience: float = 0.0) -> Curves:
+        """Return the curves, or a sample if a long file is still being read after `patience` seconds."""
+        with self._asking:
+            if not self._path.is_file():
+                return Curves()
+            if not self.is_busy:
+                with self._path.open("rb") as file:
+                    file.seek(self._offset - len(self._tail))
+                    if file.read(len(self._tail)) != self._tail:
+                        self._curves, self._offset, self._tail = Curves(), 0, b""
+                    if os.fstat(file.fileno()).st_size - self._offset <= _PROMPT_BYTES:
+                        return self._catch_up()
+                    self._sample = Curves().extended(_sampled_lines(file))
+                self._thread = threading.Thread(target=self._catch_up, daemon=True)
+                self._thread.start()
+            assert self._thread
+            self._thread.join(patience)
+            if not self.is_busy:
+                return self._curves
+            share = min(0.99, self._offset / max(1, self._path.stat().st_size))
+            return Curves(self._sample.points, self._sample.matches, share)
+
+    def _catch_up(self) -> Curves:
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            while lines := [each for each in file.readlines(_BLOCK_BYTES) if each.endswith(b"\n")]:
+                self._curves = self._curves.extended(lines)
+                self._offset, self._tail = self._offset + sum(map(len, lines)), lines[-1][-_TAIL_BYTES:]
+                file.seek(self._offset)  # The writer may have been in the middle of the last line.
+        return self._curves
+
+
+def _sampled_lines(file: BinaryIO) -> Iterable[bytes]:
+    size = os.fstat(file.fileno()).st_size
+    for start in np.linspace(0, size - _SAMPLE_BYTES, _SAMPLES).astype(int).tolist():
+        file.seek(start)
+        yield from file.read(_SAMPLE_BYTES).split(b"\n")[bool(start) : -1]
 
 
 def _is_finite(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
+    return type(value) in (int, float) and abs(value) < 1e300  # type: ignore[arg-type]
 
 
-def _sampled_lines(path: Path) -> list[bytes]:
-    """Return a sample of the file's whole lines, in order.
-
-    Evaluation lines are rare, so they are searched for, and thinned separately for each opponent.
-    """
-    with path.open("rb") as file:
-        if (size := path.stat().st_size) <= _WHOLE_BYTES:
-            return file.read(size).split(b"\n")[:-1]
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-            end = text.rfind(b"\n") + 1
-            evaluations = defaultdict[bytes, list[tuple[int, bytes]]](list)  # by opponent
-            kept = dict(_lines_with(b"\n", text, max(0, end - 1), end))  # by offset
-            for start in range(0, end, stride := max(end // POINTS, 1 << 13)):
-                block = text, start, min(start + stride, end)
-                for needle in (b"{", _TRAINING):
-                    kept.update(itertools.islice(_lines_with(needle, *block), 1))
-                for offset, line in itertools.islice(_lines_with(_EVALUATION, *block), _EVALUATIONS_A_BLOCK):
-                    evaluations[line.partition(_EVALUATION)[2].partition(b"/")[0]].append((offset, line))
-    for lines in evaluations.values():
-        kept.update(lines[:: -math.ceil(len(lines) / POINTS)])
-    return [line for _, line in sorted(kept.items())]
+def _as_numbers(rows: Sequence[Sequence[Any]]) -> Numbers:
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        if (numbers := np.array(rows, np.float64)).ndim == 2:
+            return numbers
+    return np.array([[each if _is_finite(each) else math.nan for each in row] for row in rows], np.float64)
 
 
-def _lines_with(needle: bytes, text: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the offset and bytes of each whole line in which `needle` begins between `start` and `end`."""
-    while 0 <= (found := text.find(needle, start, end + len(needle) - 1)) <= (stop := text.find(b"\n", max(0, found))):
-        first = text.rfind(b"\n", 0, found) + 1
-        start = stop + 1
-        yield first, text[first:stop]
+def _stretches(steps: Numbers, count: int) -> list[int]:
+    """Return the ends of up to `count` stretches that are equally long in steps, as indices from 0 to the last."""
+    inner = np.searchsorted(steps, np.linspace(steps[0], steps[-1], count + 1)[1:-1])
+    return np.unique([0, *inner, len(steps)]).tolist()  # type: ignore[no-any-return]
+
+
+def _thinned(pieces: Sequence[Numbers]) -> Numbers:
+    points = np.concatenate(pieces, 1)
+    points = points[:, np.isfinite(points).all(0)]
+    points = points[:, np.argsort(points[0], kind="stable")]
+    if points.shape[1] <= POINTS:
+        return points
+    ends = np.array(_stretches(points[0], POINTS // 2 - 1))
+    by_value = np.lexsort([points[2], np.repeat(np.arange(len(ends) - 1), np.diff(ends))])
+    return points[:, np.unique([0, *by_value[ends[:-1]], *by_value[ends[1:] - 1], points.shape[1] - 1])]
+
+
+def _merged(matches: list[Figures]) -> list[Figures]:
+    """Too many matches are pooled and not thinned, so that every game still counts."""
+    if len(matches) <= POINTS:
+        return matches
+    matches = sorted(matches, key=lambda each: each["step"])
+    ends = _stretches(np.array([each["step"] for each in matches]), POINTS // 4)
+    groups = [matches[start:end] for start, end in itertools.pairwise(ends)]
+    return [{**group[-1], **pooled(group)} if len(group) > 1 else group[0] for group in groups]

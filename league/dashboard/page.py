@@ -2,17 +2,17 @@
 
 import base64
 import hashlib
-import importlib.util
 import json
 from pathlib import Path
 from typing import Any
 
-from league.dashboard import runs
+from league.dashboard.runs import Runs
 from league.store.directory import RunDirectory
 from league.store.files import write_atomically
 
 _STATIC = Path(__file__).with_name("static")
-_SCRIPTS = ("elements", "charts", "standings", "board", "replay", "play", "main")
+_SCRIPTS = ("elements", "state", "saving", "plot", "charts", "standings", "details", "scene", "replay", "play", "main")
+_REPORT_PATIENCE = 5.0  # seconds for a very long metrics.jsonl, since a stop should be prompt
 
 
 def page(answers: dict[str, Any] | None = None) -> bytes:
@@ -20,23 +20,17 @@ def page(answers: dict[str, Any] | None = None) -> bytes:
 
     The page's content security policy lets no other script run.
     """
-    plotly = importlib.util.find_spec("plotly")  # importing it is slow, and only its JavaScript is wanted
-    assert plotly and plotly.origin
-    own = "\n".join((_STATIC / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    scripts = [(Path(plotly.origin).parent / "package_data/plotly.min.js").read_text("utf-8"), f'"use strict";\n{own}']
-    hashes = " ".join(
-        f"'sha256-{base64.b64encode(hashlib.sha256(each.encode()).digest()).decode()}'" for each in scripts
-    )
-    data = json.dumps(answers).replace("<", "\\u003c")
+    script = "\n".join(['"use strict";', *((_STATIC / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)])
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return (
         (_STATIC / "page.html")
         .read_text("utf-8")
         .format(
-            policy=f"default-src 'none'; script-src {hashes}; style-src 'unsafe-inline'; img-src data: blob:; "
-            "connect-src 'self'; base-uri 'none'; form-action 'none'",
+            policy=f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+            "img-src data: blob:; connect-src 'self'; base-uri 'none'; form-action 'none'",
             style=(_STATIC / "style.css").read_text("utf-8"),
-            answers=data,
-            scripts=f'<script id="plotly" type="text/plain">{scripts[0]}</script><script>{scripts[1]}</script>',
+            answers=json.dumps(answers).replace("<", "\\u003c"),
+            script=script,
         )
         .encode()
     )
@@ -44,7 +38,9 @@ def page(answers: dict[str, Any] | None = None) -> bytes:
 
 def write_report(run: RunDirectory) -> None:
     """Write a run's report: the page with that run's data embedded."""
-    overview = runs.overview(run)
-    overview["status"]["state"] = "stopped"  # the caller still holds the run's lock
-    answers = {"runs": [run.path.resolve().name], "overview": overview, "standings": runs.standings(run)}
-    write_atomically(run.report, page(answers), durable=False)
+    runs = Runs([run.path])
+    (listed,) = runs.listing()
+    overview = runs.overview(listed["name"], _REPORT_PATIENCE)
+    # The caller still holds the run's lock, so it would read as running.
+    overview["runs"][0] |= run.written_status().model_dump(include={"state", "outcome", "cause", "workers"})
+    write_atomically(run.report, page({"runs": [listed], "overview": overview}), durable=False)

@@ -5,28 +5,28 @@ import errno
 import ipaddress
 import secrets
 import socket
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import uvicorn
 from pydantic import ValidationError
+from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from league.dashboard import runs
-from league.dashboard.games import Games, Move
+from league.dashboard import saved
 from league.dashboard.page import page
+from league.dashboard.play import Move, Play
+from league.dashboard.runs import Runs
 from league.errors import InputError, LeagueError
-from league.store.directory import RunDirectory
 
 USUAL_PORT = 8765
-_MAX_BODY_BYTES = 200_000
+_MAX_BODY_BYTES = 1_000_000
 _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -35,14 +35,14 @@ _HEADERS = {
 }
 
 
-def serve(folders: Sequence[Path], games: Games, host: str, port: int | None, on_url: Callable[[str], None]) -> None:
+def serve(runs: Runs, play: Play, host: str, port: int | None, on_url: Callable[[str], None]) -> None:
     """Serve the dashboard until Ctrl-C, and pass its address to `on_url`.
 
     The access token is in the path, because a cookie would also be sent to every other port of the machine.
     """
     token = secrets.token_urlsafe(18)
-    with _listen(host, port) as listener, contextlib.closing(games):
-        guarded = _Guard(_application(folders, games), token, {"localhost", host.lower(), socket.gethostname().lower()})
+    with _listen(host, port) as listener, contextlib.closing(play):
+        guarded = _Guard(_application(runs, play), token, {"localhost", host.lower(), socket.gethostname().lower()})
         config = uvicorn.Config(guarded, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
         shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         on_url(f"http://{shown}:{listener.getsockname()[1]}/{token}/")
@@ -60,43 +60,46 @@ def _listen(host: str, port: int | None) -> socket.socket:
         raise InputError(f"Cannot listen on {host}: {error.strerror}. Choose another --host or --port.") from None
 
 
-def _application(folders: Sequence[Path], games: Games) -> Starlette:
-    def run(name: str) -> RunDirectory:
-        """Look a run up among the runs found, so that a request's text never becomes a path."""
-        if not (found := runs.find_runs(folders).get(name)):
-            raise InputError(f"There is no run {name}.")
-        return found
+def _application(runs: Runs, play: Play) -> Starlette:
+    def listing(request: Request) -> Response:
+        alone = [{"name": name, "is_checkpoint": True, "is_default": False} for name in play.checkpoints]
+        alone[0]["is_default"] = play.comes_first
+        return _json([*runs.listing(), *alone])
 
-    def query(name: str, answer: Callable[[RunDirectory, Request], Any]) -> Route:
-        return Route(f"/api/{name}", lambda request: _json(answer(run(request.query_params.get("run", "")), request)))
+    def query(name: str, answer: Callable[[str, Request], Any]) -> Route:
+        return Route(f"/api/{name}", lambda request: _json(answer(request.query_params.get("run", ""), request)))
 
-    async def play(request: Request) -> Response:
+    def replay(run: str, request: Request) -> dict[str, Any]:
+        return saved.replay(runs.named(run), request.query_params.get("name", ""), play.game, play.network)
+
+    async def position(request: Request) -> Response:
         move = Move.model_validate_json(await request.body())
-        return _json(await run_in_threadpool(games.play, games.prepare(run(move.run), move.member), move))
+        return _json(await run_in_threadpool(play.answer, play.prepare(move.run, move.member, move.level), move))
 
     async def choices(request: Request) -> Response:
-        found = run(request.query_params.get("run", ""))
-        return _json(await run_in_threadpool(games.choices, found, games.prepare(found)))
+        run = request.query_params.get("run", "")
+        return _json(await run_in_threadpool(play.choices, run, play.prepare(run)))
 
     def refuse(request: Request, error: Exception) -> Response:
+        """A deleted run is no fault of the page's, and a browser logs any status but 200 as an error."""
         problems = error.errors() if isinstance(error, ValidationError) else []
-        return _json({"error": " ".join(f"{each['loc']}: {each['msg']}." for each in problems) or str(error)}, 400)
+        text = " ".join(f"{each['loc']}: {each['msg']}." for each in problems) or str(error)
+        return _json({"error": text}, 200 if request.headers.get("prefer") == "errors-in-body" else 400)
 
     routes = [
         Route("/", lambda _: HTMLResponse(page(), headers=_HEADERS)),
-        Route("/api/runs", lambda _: _json(list(runs.find_runs(folders)))),
-        query("overview", lambda found, _: runs.overview(found)),
-        query("standings", lambda found, _: runs.standings(found)),
-        query("games", lambda found, _: list(games.saved(found))),
-        query("game", lambda found, request: games.replay(found, request.query_params.get("name", ""))),
+        Route("/api/runs", listing),
+        query("overview", lambda run, _: runs.overview(run)),
+        query("games", lambda run, _: saved.saved_games(runs.named(run))),
+        query("game", replay),
         Route("/api/choices", choices),
-        Route("/api/play", play, methods=["POST"]),
+        Route("/api/play", position, methods=["POST"]),
     ]
     return Starlette(routes=routes, exception_handlers=dict.fromkeys([LeagueError, ValidationError, OSError], refuse))
 
 
 def _json(value: Any, status: int = 200) -> Response:
-    return JSONResponse(value, status, _HEADERS)
+    return Response(to_json(value, inf_nan_mode="null"), status, _HEADERS, "application/json")
 
 
 class _Guard:

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from league.errors import LeagueError
 from league.games import checks
 from league.games.actions import random_action
-from league.games.protocol import Flags, Game, GameSpec, Observations
+from league.games.protocol import Arrays, Flags, Game, GameSpec, Observations
 from league.networks.base import Heads, Network, Seen
 from league.networks.distributions import ClippedGaussian, MaskedCategorical
 
@@ -33,9 +33,9 @@ _BATCHES = 1, 7, 64
 class _Portable(nn.Module):
     """Gives the policy, the value, any other heads, and then the next memory if there is one."""
 
-    def __init__(self, network: Network, spec: GameSpec, return_scale: float) -> None:
+    def __init__(self, network: Network, spec: GameSpec, return_scale: float, temperature: float) -> None:
         super().__init__()
-        self.network, self._spec, self._return_scale = network, spec, return_scale
+        self.network, self._spec, self._return_scale, self._temperature = network, spec, return_scale, temperature
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         """The inputs are the observation, then a mask unless every action is continuous, then any memory."""
@@ -43,18 +43,23 @@ class _Portable(nn.Module):
         masks = inputs[1] if self._spec.actions else None
         memory = inputs[-1] if self.network.memory else observation.new_zeros(1, 0)
         heads, after = self.network.step(Seen(observation, masks), memory)
-        return tuple(_outputs(self._spec, heads, after, masks, self._return_scale).values())
+        return tuple(_outputs(self._spec, heads, after, masks, self._return_scale, self._temperature).values())
 
 
-def _outputs(spec: GameSpec, heads: Heads, memory: Tensor, masks: Tensor | None, scale: float) -> dict[str, Tensor]:
+def _outputs(
+    spec: GameSpec, heads: Heads, memory: Tensor, masks: Tensor | None, scale: float, temperature: float
+) -> dict[str, Tensor]:
     logits, outputs = heads["logits"], {}
     if masks is not None:
         ends = itertools.pairwise([0, *itertools.accumulate(spec.choices)])
-        choices = [MaskedCategorical(logits[:, start:end], masks[:, start:end]).probabilities() for start, end in ends]
+        choices = [
+            MaskedCategorical(logits[:, start:end], masks[:, start:end], temperature).probabilities()
+            for start, end in ends
+        ]
         outputs["policy"] = torch.cat(choices, 1) if len(choices) > 1 else choices[0]
     if spec.continuous:
         middle = spec.actions + spec.continuous
-        reals = ClippedGaussian(logits[:, spec.actions : middle], logits[:, middle:])
+        reals = ClippedGaussian(logits[:, spec.actions : middle], logits[:, middle:], temperature)
         outputs |= {"action_mean": reals.means, "action_std": reals.stds}
     outputs["value"] = heads["values"] * scale
     outputs |= {name: head for name, head in heads.items() if name not in ("logits", "values")}
@@ -62,26 +67,33 @@ def _outputs(spec: GameSpec, heads: Heads, memory: Tensor, masks: Tensor | None,
 
 
 @torch.inference_mode()
-def _as_in_training(network: Network, spec: GameSpec, inputs: dict[str, Any]) -> dict[str, Tensor]:
+def _as_in_training(network: Network, spec: GameSpec, inputs: dict[str, Any], temperature: float) -> dict[str, Tensor]:
     """Return the outputs by the path that training takes, which is not the one that is exported."""
     tensors, rows = {name: torch.from_numpy(array) for name, array in inputs.items()}, len(inputs["observation"])
     seen = Seen(tensors["observation"], tensors.get("action_mask"))
     heads, after = network.unroll(
         seen, tensors.get("memory", torch.zeros(rows, 0)), torch.ones(rows, dtype=torch.int64)
     )
-    return _outputs(spec, heads, after, seen.masks, 1.0)
+    return _outputs(spec, heads, after, seen.masks, 1.0, temperature)
+
+
+def export_network(
+    network: Network, game: Game, return_scale: float, temperature: float, description: dict[str, Any]
+) -> tuple[bytes, dict[str, Any]]:
+    """Return a model that takes league's observations and gives the policy at this temperature, and what to report."""
+    example = _inputs(network, *_positions(game, 3))
+    outputs = list(_as_in_training(network, game.spec, example, temperature))
+    model, signature = to_onnx(_Portable(network, game.spec, return_scale, temperature), example, outputs, description)
+    return model, signature | {
+        "largest_difference": _largest_difference(model, network, game, return_scale, temperature)
+    }
 
 
 def to_onnx(
-    network: Network, game: Game, return_scale: float, description: dict[str, Any]
+    module: nn.Module, example: Arrays, outputs: list[str], description: dict[str, Any]
 ) -> tuple[bytes, dict[str, Any]]:
     """Return the model, and its signature: the opset, and the names, types and shapes of its inputs and outputs."""
-    example = _inputs(network, *_positions(game, 3))
-    module, arguments = (
-        _Portable(network, game.spec, return_scale).eval(),
-        tuple(map(torch.from_numpy, example.values())),
-    )
-    outputs = list(_as_in_training(network, game.spec, example))
+    module, arguments = module.eval(), tuple(map(torch.from_numpy, example.values()))
     try:
         with _quietly():
             shapes = (({0: "batch"},) * len(example),)
@@ -130,20 +142,29 @@ def _at_lowest_opset(model: onnx.ModelProto) -> tuple[onnx.ModelProto, int]:
     return model, _TORCH_OPSET
 
 
-def largest_difference(model: bytes, network: Network, game: Game, return_scale: float) -> float:
-    """Compare onnxruntime with torch on positions from random play. Raise LeagueError if they differ too much."""
+def session_of(model: bytes) -> Any:
     import onnxruntime
 
-    session, differences = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]), []
-    for size in _BATCHES:
-        inputs = _inputs(network, *_positions(game, size))
-        expected = _as_in_training(network, game.spec, inputs)
-        theirs = dict(zip(expected, session.run(None, inputs), strict=True))
-        theirs["value"] /= return_scale
-        differences += [np.abs(each.numpy() - theirs[name]).max() for name, each in expected.items()]
+    return onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+
+
+def checked(differences: list[Any]) -> float:
+    """Return the largest difference between onnxruntime and torch. Raise LeagueError if it is too large."""
     if not (largest := float(np.max(differences))) <= TOLERANCE:
         raise LeagueError(f"The exported network differs from torch's by {largest:.2g}, so it was not written.")
     return largest
+
+
+def _largest_difference(model: bytes, network: Network, game: Game, return_scale: float, temperature: float) -> float:
+    """Compare onnxruntime with torch on positions from random play."""
+    session, differences = session_of(model), []
+    for size in _BATCHES:
+        inputs = _inputs(network, *_positions(game, size))
+        expected = _as_in_training(network, game.spec, inputs, temperature)
+        theirs = dict(zip(expected, session.run(None, inputs), strict=True))
+        theirs["value"] /= return_scale
+        differences += [np.abs(each.numpy() - theirs[name]).max() for name, each in expected.items()]
+    return checked(differences)
 
 
 def _inputs(network: Network, observations: Observations, masks: Flags) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from league.core.model import RETURN, Outcomes
-from league.core.policy import PROBABILITIES, Policy, Request
+from league.core.policy import PROBABILITIES, Policy, Request, playing_temperature
 from league.games.protocol import Floats, Game, GameBatch, GameSpec, Integers, Numbers
 from league.networks.ownership import OWNERSHIP
 from league.policies.ownership import LEAD, final_leads, utility_of_a_point, values_and_leads
@@ -62,6 +62,12 @@ class Advisor:
     return_scale: float  # the return that a value of 1 stands for
     simulations: int  # for each piece of advice. With 0, the advice is the network's own policy.
     discount: float = 1.0  # that the values were trained with
+    level_temperature: float | None = None  # if it plays at a level
+
+    @property
+    def temperature(self) -> float:
+        """The temperature at which it plays against a person."""
+        return self.level_temperature or playing_temperature(self.game.spec)
 
     def advise(
         self,

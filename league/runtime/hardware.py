@@ -77,13 +77,17 @@ def choose_device(
     return DeviceChoice(True, chosen, f"Device: cuda ({measured.name}), {reason}.")
 
 
+def has_driver() -> bool:
+    return bool(shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists())
+
+
 def why_no_gpu() -> str | None:
     return measure(Trial()).fault
 
 
 def measure(trial: Trial) -> Measured:
     """Run the probe in a process of its own, since a bad driver may crash it. That takes seconds."""
-    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()):
+    if not has_driver():
         return Measured(fault="this machine has no NVIDIA driver")
     group, command = ProcessGroup(), [sys.executable, "-P", "-m", "league.runtime.probe"]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)

@@ -90,10 +90,14 @@ class RunDirectory:
         return [cls(path) for path in sorted(folders, key=lambda path: (len(path.name), path.name))]
 
     @property
+    def is_a_seed(self) -> bool:
+        return self.path.absolute().name.startswith(_SEED)
+
+    @property
     def name(self) -> str:
         """The folder's name, with that of the folder above if this is one of several seeds."""
         path = self.path.absolute()
-        return f"{path.parent.name}/{path.name}" if path.name.startswith(_SEED) else path.name
+        return f"{path.parent.name}/{path.name}" if self.is_a_seed else path.name
 
     @classmethod
     def newest(cls, game: str | None = None) -> Self | None:

@@ -63,13 +63,13 @@ def parse_stored(kind: type[S], text: str | bytes, path: Path) -> S:
         raise Damaged(f"{path} is damaged, or was not written by league.") from None
 
 
-def output_path(chosen: Path | str | None, usual: Path) -> Path:
+def output_path(chosen: Path | str | None, usual: Path, flag: str = "--out") -> Path:
     """A file that does not exist yet: the one chosen, or else the usual one, numbered if that is taken."""
     numbered = (usual.with_stem(f"{usual.stem}-{number}") for number in itertools.count(2))
     free = (each for each in itertools.chain([usual], numbered) if not each.exists())
     path = Path(chosen).expanduser() if chosen else next(free)
     if path.exists():
-        raise InputError(f"{path} exists, and is not written over. Choose another --out.")
+        raise InputError(f"{path} exists, and is not written over. Choose another {flag}.")
     if not os.access(path.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}: its folder is missing or read-only. Choose another --out.")
+        raise InputError(f"Cannot write {path}: its folder is missing or read-only. Choose another {flag}.")
     return path

@@ -46,7 +46,13 @@ def why_no_search(found: LoadedCheckpoint, game: Game) -> str | None:
     return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
 
 
-def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, simulations: int | None) -> Advisors:
+def advisors_of(
+    found: LoadedCheckpoint,
+    game: Game,
+    named_network: str | None,
+    simulations: int | None,
+    level_temperature: float | None = None,
+) -> Advisors:
     """Return an advisor for the checkpoint, or one for each member of a mixture.
 
     With `simulations` of None, the advisors search the usual amount if search is possible, and otherwise not at all.
@@ -54,14 +60,14 @@ def advisors_of(found: LoadedCheckpoint, game: Game, named_network: str | None, 
     """
     reason = why_no_search(found, game)
     if simulations is None:
-        simulations = 0 if reason else USUAL_SIMULATIONS
+        simulations = 0 if reason or level_temperature else USUAL_SIMULATIONS
     check_number("--simulations", simulations, 0, MAX_SIMULATIONS, whole=True)
     if simulations and reason:
         raise InputError(f"{game.spec.name} cannot be searched: {reason}. Leave out --simulations.")
 
     def advisor(part: LoadedCheckpoint) -> Advisor:
         policy, stored = network_of(part, game.spec, named_network), part.checkpoint
-        return Advisor(game, policy, stored.game, stored.return_scale, simulations, stored.discount)
+        return Advisor(game, policy, stored.game, stored.return_scale, simulations, stored.discount, level_temperature)
 
     return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
 

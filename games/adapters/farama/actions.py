@@ -166,7 +166,7 @@ class SeparateActions(Actions):
         self.count = self._spec.actions
         starts = np.cumsum([0, *factors])
         own = [start + np.arange(size) for start, size in zip(starts, self._parts, strict=False)]
-        self._places = np.concatenate([np.zeros(0, np.int64), *own])  # of this seat's flags, in the game's mask
+        self.places = np.concatenate([np.zeros(0, np.int64), *own])  # of this seat's flags, in the game's mask
         self._spare = starts[len(self._parts) : -1]  # A choice that this seat lacks has one option.
 
     def action(self, action: Action) -> Any:
@@ -195,7 +195,7 @@ class SeparateActions(Actions):
 
     def _placed(self, own: Flags | bool) -> Flags:
         flags = np.zeros(self.count, np.bool_)
-        flags[self._places], flags[self._spare] = own, True
+        flags[self.places], flags[self._spare] = own, True
         return flags
 
     def _joined(self, flags: list[Flags]) -> Flags:

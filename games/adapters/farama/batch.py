@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import GameError
+from league.games.adapters.farama import display
 from league.games.adapters.farama.environments import RunningEnvironment
 from league.games.adapters.farama.inspection import MASK_ADVICE
 from league.games.adapters.farama.spaces import Notes
@@ -141,6 +142,12 @@ class EnvironmentBatch(GameBatch):
         env = self._environments[game].env
         rendering = env.render() if getattr(env, "render_mode", None) in ("ansi", "rgb_array") else None
         return rendering.getvalue() if isinstance(rendering, io.StringIO) else rendering
+
+    def view(self, game: int, seat: int) -> str | None:
+        return display.own_view(self._environments[game], seat)
+
+    def action_name(self, game: int, action: int) -> str:
+        return display.action_name(self._environments[game], action)
 
 
 def _play(environment: RunningEnvironment, seat: int, action: Action, notes: Notes) -> Any:

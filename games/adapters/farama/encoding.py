@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from league.errors import InputError
-
-_UNBOUNDED_REACH = 3.0  # An unbounded value is sinh(3x), so it reaches about 10 either way.
+from league.games.ranges import Range
 
 
 def is_continuous(space: Any) -> bool:
@@ -62,7 +60,7 @@ class Encoding:
                 )
             self.choices = [sum(child.combinations for child in self.children)]
         elif is_continuous(space):
-            self.continuous, self._range = math.prod(space.shape), _Range(space)
+            self.continuous, self.range = math.prod(space.shape), Range(space.low, space.high)
         self.combinations: int = math.prod(self.choices)
 
     def numbered(self, number: int) -> Any:
@@ -86,7 +84,7 @@ class Encoding:
                     return index, child.numbered(number)
                 number -= child.combinations
         if not self.children:
-            return self._range.stretched(np.fromiter(reals, np.float64, self.continuous))
+            return self.range.stretched(np.fromiter(reals, np.float64, self.continuous))
         values = [child.decode(chosen, reals) for child in self.children]
         if isinstance(space, spaces.Dict):
             return dict(zip(space, values, strict=True))
@@ -105,40 +103,10 @@ class Encoding:
                 sum(child.combinations for child in self.children[:index]) + self.children[index].number_of(own)
             ], []
         if not self.children:
-            return [], self._range.shrunk(np.asarray(action, np.float64).reshape(self.continuous)).tolist()
+            return [], self.range.shrunk(np.asarray(action, np.float64).reshape(self.continuous)).tolist()
         if isinstance(space, spaces.Dict):
             action = [action[key] for key in space]
         elif not isinstance(space, spaces.Tuple):
             action = np.atleast_1d(action)
         parts = [child.encode(own) for child, own in zip(self.children, action, strict=True)]
         return [each for chosen, _ in parts for each in chosen], [each for _, reals in parts for each in reals]
-
-
-class _Range:
-    """Maps values from -1 to 1 onto a box. Between two bounds it is linear, and without one it grows exponentially."""
-
-    def __init__(self, space: Any) -> None:
-        self._space = space
-        self._low, self._high = (bound.ravel().astype(np.float64) for bound in (space.low, space.high))
-        has_low, has_high = np.abs(self._low) < 1e30, np.abs(self._high) < 1e30  # float32's largest means no bound too
-        self._is_linear = has_low & has_high
-        self._is_all_linear = bool(self._is_linear.all())
-        low, high = np.where(has_low, self._low, 0), np.where(has_high, self._high, 0)
-        # With one bound, the steps are finest at that bound, as they are at zero with none.
-        self._start = low + high
-        self._inwards = has_low.astype(np.float64) - has_high  # 1 from a lower bound, -1 from an upper one, or else 0
-        self._middle, self._half = (low + high) / 2, (high - low) / 2
-
-    def stretched(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        linear = self._middle + self._half * values
-        if not self._is_all_linear:
-            values = np.where(self._inwards, (values + self._inwards) / 2, values)
-            linear = np.where(self._is_linear, linear, self._start + np.sinh(_UNBOUNDED_REACH * values))
-        within = np.minimum(np.maximum(linear, self._low), self._high)
-        return np.asarray(within, self._space.dtype).reshape(self._space.shape)
-
-    def shrunk(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        curved = np.arcsinh(values - self._start) / _UNBOUNDED_REACH
-        curved = np.where(self._inwards, 2 * curved - self._inwards, curved)
-        linear = (values - self._middle) / np.where(self._half == 0, 1, self._half)
-        return np.asarray(np.where(self._is_linear, linear, curved).clip(-1, 1))

@@ -55,6 +55,9 @@ class RunningEnvironment(ABC):
             for (agent, (observation, _)), own in zip(declared.items(), actions, strict=True)
         ]
 
+    def agent(self, seat: int) -> Any:
+        return self._agents[seat]
+
     def reset(self, seed: int) -> None:
         """Start a new game from this seed."""
         self.seen = {}

@@ -15,17 +15,20 @@ from numpy.typing import NDArray
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from league.errors import GameError, InputError
+from league.games.adapters.farama import display
 from league.games.adapters.farama.actions import MASK_FORMS, JointMask, SeparateActions, shared_form
 from league.games.adapters.farama.aec import AECEnvironment
 from league.games.adapters.farama.batch import EnvironmentBatch
 from league.games.adapters.farama.environments import GymnasiumEnvironment, RunningEnvironment
 from league.games.adapters.farama.inspection import MoveInspector, find_state, sample_observations
+from league.games.adapters.farama.native import EnvironmentForm
 from league.games.adapters.farama.parallel import ParallelEnvironment
 from league.games.adapters.farama.spaces import Conventions, Notes
 from league.games.adapters.farama.structure import find_parts
 from league.games.adapters.layouts import Layout, axes_of_first_version, guess_axes
 from league.games.checks import MAX_ACTIONS
 from league.games.declarations import Declarations
+from league.games.native import NativeForm
 from league.games.protocol import Action, Flags, Game, GameSpec, Observations, Part, full_mask
 
 _ADAPTER_VERSION = 3
@@ -89,6 +92,7 @@ class EnvironmentGame(Game):
         self._conventions = Conventions(mask_form, is_first_version, self.notes.warn, most_listed, options.max_units)
         self._metadata = getattr(first, "metadata", None) or {}
         self._inspector = MoveInspector(self.notes)
+        self._keeps_secrets: bool | None = None
         try:
             self._read(
                 name, self._wrap(first) if stored else self._wrap_first(first), declared.over(self._metadata), stored
@@ -211,9 +215,22 @@ class EnvironmentGame(Game):
                 return self._batch(1, lambda: self._wrap(self._make(render_mode=mode)))
         return self.batch(1)
 
+    def rendering_keeps_secrets(self) -> bool:
+        if self._keeps_secrets is None:
+            self._keeps_secrets = display.rendering_keeps_secrets(self)
+        return self._keeps_secrets
+
     def describe_observation(self) -> str:
         source = "The observation less its action mask (through gymnasium.spaces.flatten, unless it is one array)"
         return self.layout.describe(source)
+
+    def native_form(self, seat: int | None) -> NativeForm:
+        first = self.spaces[0]
+        if seat is None and any(
+            (own.named_space, own.actions.space) != (first.named_space, first.actions.space) for own in self.spaces
+        ):
+            raise InputError(f"The seats' spaces differ, so give --seat: one of {', '.join(self.spec.seats)}.")
+        return EnvironmentForm(self.spec, self.spaces[seat or 0], self.layout, self.mask_source() is not None)
 
     def mask_source(self) -> str | None:
         if not self.notes.has_moved:

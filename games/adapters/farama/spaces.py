@@ -94,6 +94,7 @@ class SeatSpaces:
             raise InputError(f"{seat} observes {observation}, which has no fixed size.")
         named = self._space if self._keys is None else spaces.Dict([(key, observation[key]) for key in self._keys])
         self.leaves = leaves_of(padded_space(named, conventions.max_units))  # in the order in which they are flattened
+        self.named_space = self._space if len(parts) == 1 else padded_space(named, conventions.max_units)
         self._is_array = isinstance(self._space, spaces.Box | spaces.MultiBinary)
         self.shape: tuple[int, ...] = (
             tuple(self._space.shape or ()) if self._is_array else (spaces.flatdim(self._space),)
@@ -119,6 +120,11 @@ class SeatSpaces:
                 raise GameError(f"{self._seat}'s observation has shape {array.shape}, but {self.shape} was declared.")
             return array[None]
         return array
+
+    def named_value(self, given: Any) -> Any:
+        """Return an observation as a member of `named_space`, which has no mask and pads any `Sequence`."""
+        value = padded_value(self._unpadded, self._unmasked(given), self._conventions.max_units)
+        return dict(zip(self._keys, value, strict=True)) if self._keys and len(self._keys) > 1 else value
 
     def allowed(self, mask: Any) -> Flags:
         """Return a flag for each of the seat's actions, from a mask in the environment's own form."""

@@ -1,43 +1,32 @@
 // A run's saved games, move by move.
 
-async function gamesView([run]) {
-  const names = await ask("games", { run: run.name });
-  if (!names.length) return [card("Saved games", note("Evaluation has not saved a game yet."))];
-  const shown = { policy: true, ownership: true };
-  const [position, heading, caption] = [html("div"), html("pre", { class: "note caption" }), html("p", { class: "caption" })];
-  const slider = html("input", { type: "range", min: 0, "aria-label": "Move", oninput: () => draw() });
-  const toggles = html("div", { class: "controls" }, [["policy", "Policy"], ["ownership", "Predicted ownership"]].map(
-    ([key, label]) => toggle(label, true, (on) => { shown[key] = on; draw(); })));
-  let frames = [];
-
-  function draw() {
-    const frame = frames[slider.value];
-    toggles.hidden = !frame?.board;
-    if (!frame) return position.replaceChildren(note("This game has no rendering."));
-    const overlays = Object.fromEntries(Object.keys(shown).map((key) => [key, shown[key] ? frame.hint?.[key] : null]));
-    position.replaceChildren(drawPosition(frame, overlays));
-    caption.textContent = [frame.caption?.trim(), frame.hint?.text].filter(Boolean).join("\n");
-  }
-
-  function step(by) {
-    slider.value = Number(slider.value) + by;
-    draw();
-  }
-
-  async function open(index) {
-    const game = await ask("game", { run: run.name, name: names[index] });
-    [frames, heading.textContent, slider.max, slider.value] = [game.frames, game.heading, game.frames.length - 1, 0];
-    draw();
-  }
-
-  document.onkeydown = (event) => {
+function gamesView([{ name: run, version }]) {
+  const listed = answer(`games of ${run}`, "games", { run, version });
+  const games = known(listed);
+  if (!games?.length) return [card("Saved games", problem(listed.error), note(games ? "Evaluation has not saved a game yet." : "Loading."))];
+  const name = state.address.game ?? games[0].name;
+  const { value: game, error } = answer("game", "game", { run, name });
+  const frames = game?.frames ?? [];
+  const at = Math.min(frames.length - 1, Math.max(0, Math.floor(state.address.frame) || 0));
+  const frame = frames[at];
+  const stepTo = (index) => go({ game: name, frame: Math.min(frames.length - 1, Math.max(0, index)) });
+  const isShown = (key) => state.address[key] !== "off";
+  const overlays = Object.fromEntries(["policy", "ownership"].map((key) => [key, isShown(key) ? frame?.hint?.[key] : null]));
+  function onkeydown(event) {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (by && !event.target.matches("input, select")) step(by);
-  };
-  await open(0).catch(complain);
-  const steps = html("div", { class: "controls" }, button("Back", () => step(-1)), slider, button("Next", () => step(1)));
+    if (by && !event.target.matches("input, select")) stepTo(at + by);
+  }
+  const slider = html("input", { type: "range", min: 0, max: frames.length - 1, value: String(at), "aria-label": "Move", oninput: (event) => stepTo(+event.target.value) });
+  const options = games.map((each) => [each.name, each.label]);
   return [
-    html("section", {}, position, steps),
-    card("Saved games", html("div", { class: "controls" }, chooser("Game", names, open)), heading, toggles, caption),
+    html("section", { onkeydown, tabindex: 0 },
+      frame ? drawScene(frame, overlays) : html("div", {}, note(game ? "This game has no rendering." : error ? "" : "Loading.")),
+      html("p", { class: "caption", role: "status" }, [frame?.caption?.trim(), frame?.hint?.text].filter(Boolean).join("\n")),
+      controls(button("Back", () => stepTo(at - 1)), slider, button("Next", () => stepTo(at + 1)))),
+    card("Saved games",
+      controls(chooser("Game", options, name, (chosen) => go({ game: chosen, frame: 0 })), button("Download", () => downloadFile(game.file), Boolean(game))),
+      problem(error), html("pre", { class: "note caption" }, game?.heading),
+      frame?.board && controls([["policy", "Policy"], ["ownership", "Predicted ownership"]].map(
+        ([key, label]) => toggle(label, isShown(key), (on) => go({ [key]: on ? null : "off" }))))),
   ];
 }
