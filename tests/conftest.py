@@ -23,13 +23,17 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def no_outside_trackers(tmp_path_factory):
-    """A developer's own Neptune server must never hear from a test, nor may onnxruntime's makers.
+    """A developer's own trackers must never hear from a test, nor may any library's makers.
 
     Nor may a test leave keys in their home.
     """
     with pytest.MonkeyPatch.context() as patch:
-        for key in [key for key in os.environ if key.startswith("NEPTUNE_")]:
+        for key in [key for key in os.environ if key.startswith(("NEPTUNE_", "WANDB_", "MLFLOW_"))]:
             patch.delenv(key)
+        patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+        patch.setenv("LEAGUE_LEVELS_CACHE", str(tmp_path_factory.mktemp("levels")))
         patch.setenv("ORT_DISABLE_TELEMETRY", "1")
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield

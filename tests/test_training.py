@@ -64,7 +64,10 @@ def test_a_short_run_beats_its_first_checkpoint_in_both_seats(fixture, request):
 
 def test_evaluators_report_each_colour_at_the_step_that_played(go_run):
     rates = series(go_run.path, "eval/random/win_rate_black")
-    assert len(rates) >= 2
+    assert (len(rates) >= 2, rates[-1][0]) == (True, 300)
+    games, pooled = (series(go_run.path, f"eval/random/{key}") for key in ("games", "pooled/games"))
+    assert pooled[1][1] == games[0][1] + games[1][1]
+    assert "with earlier matches" in go_run.stdout
     assert [step for step, _ in rates] == [step for step, _ in series(go_run.path, "eval/random/win_rate_white")]
     assert all(step == played for step, played in series(go_run.path, "eval/random/step"))
     game = sgf.Sgf_game.from_bytes((go_run.path / f"games/step-{rates[-1][0]:09d}/random-as-white.sgf").read_bytes())

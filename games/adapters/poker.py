@@ -23,7 +23,7 @@ def table(state: Any, seat: int | None) -> str | None:
             moves.append(f"player{mover}: {replay.action_to_string(mover, action)}")
         replay.apply_action(action)
     lines = [
-        f"{'Your' if owner == seat else f'player{owner}'} card: [{card if seat in (None, owner) else '?'}]"
+        ("Your" if owner == seat else f"player{owner}'s") + f" card: [{card if seat in (None, owner) else '?'}]"
         for owner, card in enumerate(cards[:players])
     ]
     lines += [f"Shared card: [{card}]" for card in cards[players:]]

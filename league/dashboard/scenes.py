@@ -136,7 +136,7 @@ def _is_board(cells: Sequence[Sequence[str]], labels: Sequence[str], is_by_chara
     is_repetitive = len(symbols) <= min(_MOST_SYMBOLS, symbols.total() / 2) or not (
         is_by_character or any(map(_is_word, symbols))
     )
-    return steps in (set(), {1}, {-1}) and is_repetitive and not any(set(each) & set("[]:,") for each in symbols)
+    return steps in (set(), {1}, {-1}) and is_repetitive and not any(set(each) & set("[]:,|│") for each in symbols)
 
 
 def _is_word(symbol: str) -> bool:

@@ -11,7 +11,7 @@ from league.population import ratings
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 
-ENOUGH_GAMES = 20  # the games that a member needs to be `best`, or to be in the Nash mixture
+ENOUGH_GAMES = 16  # for `best` and the Nash mixture. A short run gives most members only one series of so many.
 _PRIOR_GAMES = 8  # for the Nash mixture, the ratings' forecast of a payoff counts as this many games
 
 

@@ -6,6 +6,7 @@ import logging
 import os
 from pathlib import Path
 
+from platformdirs import user_cache_dir
 from pydantic import TypeAdapter, ValidationError
 
 from league.core.policy import playing_temperature
@@ -43,7 +44,7 @@ def temperature_of(level: int | None, found: LoadedCheckpoint, game: Game, netwo
 
 
 def _cached_ladder(key: str, found: LoadedCheckpoint, game: Game, network: str | None) -> levels.Ladder:
-    path = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "league-levels" / f"{key}.json"
+    path = Path(os.environ.get("LEAGUE_LEVELS_CACHE") or user_cache_dir("league-levels")) / f"{key}.json"
     with contextlib.suppress(OSError, ValidationError):
         return _LADDER.validate_json(path.read_bytes())
     policy = playable.policy_of(found, game.spec, network)

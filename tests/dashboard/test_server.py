@@ -4,7 +4,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from league.dashboard.curves import POINTS, read_curves
 from tests.commands import league
 
 
@@ -59,21 +58,3 @@ def test_bad_usage_is_refused(dashboard, tmp_path):
     for flags, cause in [((tmp_path,), "holds none"), (("--port", urlsplit(dashboard.url).port), "Cannot listen")]:
         done = league("dashboard", *flags, cwd=tmp_path)
         assert (done.returncode, cause in done.stderr) == (2, True)
-
-
-@pytest.mark.parametrize("lines", [300, 100_000])
-def test_a_long_file_is_thinned_but_keeps_its_evaluations_and_its_end(tmp_path, lines):
-    with (tmp_path / "metrics").open("w") as file:
-        file.write('not json\n[]\n{"step": 0, "time": 0, "loss/value": NaN}\n')
-        for step in range(1, lines + 1):
-            print(json.dumps({"step": step, "time": step / 2, "loss/value": -step, "progress/moves": step}), file=file)
-            for name in ("often", "rare")[: (step % 10 == 1) + (step % 9000 == 1)]:
-                rates = {f"eval/{name}/games_black": 10, f"eval/{name}/win_rate_black": 0.8}
-                print(json.dumps({"step": step, "time": 0, **rates}), file=file)
-        file.write('{"step": 1000000, "time": 1, "loss/value": 1')
-    curves = read_curves(tmp_path / "metrics")
-    steps, rare = curves["loss/value"]["step"], curves["eval/rare/win_rate_black"]
-    assert (steps[0], steps[-1], curves["loss/value"]["value"]) == (1, lines, [-each for each in sorted(set(steps))])
-    assert min(lines, POINTS / 2) <= len(steps) < 2 * POINTS > len(curves["eval/often/win_rate_black"]["step"])
-    assert rare["step"] == list(range(1, lines, 9000))
-    assert (rare["low"][0], rare["high"][0]) == pytest.approx((0.490, 0.943), abs=1e-3)

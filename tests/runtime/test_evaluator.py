@@ -17,9 +17,9 @@ class Peers(contextlib.ExitStack):
 
     def __init__(self, name, opponent, games, rounds):
         super().__init__()
-        self.settings = validated({"game": name, "evaluation.opponents": [opponent], "evaluation.games": games})
+        self.settings = validated({"game": name, "evaluation.opponents": [opponent]})
         self.spec, self.seeds, self.results = make_game(name).spec, np.random.default_rng(0), []
-        self.orders = [Evaluate("main-1", 0, "main-1" if opponent == "self" else None)] * rounds
+        self.orders = [Evaluate("main-1", 0, "main-1" if opponent == "self" else None, games)] * rounds
 
     def connect(self, server):
         return self
@@ -30,9 +30,10 @@ class Peers(contextlib.ExitStack):
         elif isinstance(message, Evaluated):
             self.results.append(message)
 
+    def poll(self, seconds):
+        return self.orders.pop() if seconds is None else None
+
     def expect(self, kind):
-        if kind is Evaluate:
-            return self.orders.pop()
         return Actions(self.asked.request, np.zeros(len(self.asked.masks), np.int64), self.asked.memories, {}, 0.0)
 
     def evaluated(self):

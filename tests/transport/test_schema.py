@@ -18,8 +18,8 @@ EVALUATED = Evaluated({"exact/value": 0.5}, {"a.sgf": b"(;)"}, None)
 @pytest.mark.parametrize(
     ("message", "field", "value"),
     [
-        (Evaluate("main-0", 0, None), "opponent", True),
-        (Evaluate("main-0", 0, "main-0"), "opponent_slot", 0),
+        (Evaluate("main-0", 0, None, 2), "opponent", True),
+        (Evaluate("main-0", 0, "main-0", 2), "opponent_slot", 0),
         (RESULTS, "series", 1.0),
         (RESULTS, "returns", np.zeros((1, 2), np.int64)),
         (RESULTS, "lengths", [0]),

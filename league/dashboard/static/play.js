@@ -97,13 +97,14 @@ function playView([{ name: run, version }]) {
   const waiting = request.level < LEVELS && !value ? "Thinking. A checkpoint's levels are calibrated when one is first chosen." : "Thinking.";
   const caption = value ? [value.caption, state.passing.objection, value.hint?.text] : [error ? "" : waiting];
   const isSecret = choices.has_secrets && !request.reveal && !value?.is_over;
+  const isBusy = String(!error && (!value || Boolean(isThinking)));
   const save = () => ask("play", {}, { ...request, then: "record" }).then(downloadFile, (failure) => pass({ objection: failure.message }));
   return [
-    html("section", { class: "table", "aria-busy": String(!error && (!value || Boolean(isThinking))) },
-      scene ? drawScene(scene, overlays) : html("div"),
+    html("section", { class: "table", "aria-busy": isBusy }, scene ? drawScene(scene, overlays) : html("div")),
+    html("section", { class: "table", "aria-busy": isBusy },
       html("p", { class: "caption", role: "status" }, caption.filter(Boolean).join("\n")),
-      position?.parts ? partsForm(position.parts, isOn, onMove) : position && moveButtons(position, scene, isOn, onMove)),
-    card("Play", controls(
+      position?.parts ? partsForm(position.parts, isOn, onMove) : position ? moveButtons(position, scene, isOn, onMove) : html("div"),
+      html("hr"), controls(
       button("New game", () => newGame({ seat: state.address.next_seat ?? request.seat, next_seat: null })),
       button("Undo", () => setMoves(request.actions.slice(0, value.undo_to), { watch: null }), value?.undo_to >= 0),
       button("Move for me", () => pass({ forMe: true }), isOn),

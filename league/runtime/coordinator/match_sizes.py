@@ -11,6 +11,7 @@ from league.games.protocol import GameSpec
 
 USUAL_GAMES = 16
 _ROUNDS = 15  # that the share is to pay for
+_SHORTEST_RUN = 120.0  # seconds. A shorter run gets fewer rounds, and not tiny matches.
 _LAST_ROUND = 2  # as a multiple of the others, since its point has no later one to be pooled with
 _DECIDED, _DECIDED_WEIGHT = 0.02, 0.25  # a recent score this near to 0 or 1 says little, and gets less of a round
 _RECENT_MATCHES = 2
@@ -38,7 +39,7 @@ class MatchSizes:
         if self._fixed or not self._cores:  # Only other machines evaluate, with shares of their own.
             return dict.fromkeys(self.opponents, self._fixed or USUAL_GAMES)
         factor = _LAST_ROUND if is_last else 1
-        seconds = factor * self._cores * run_seconds / _ROUNDS
+        seconds = factor * self._cores * max(run_seconds, _SHORTEST_RUN) / _ROUNDS
         games = dict.fromkeys(self.opponents, self._whole_laps(4))  # until their cost is known
         weights = {name: self._weight(name) for name in self._costs}
         for name in sorted(weights, key=lambda name: self._costs[name] / weights[name]):
