@@ -20,7 +20,8 @@ from sgfmill import sgf, sgf_moves
 from trials import LEAGUE, run_parts
 
 import league
-from league.eval.go.opponent import Engine, find_engine
+from league.eval.go.opponent import Engine
+from league.eval.go.programs import find_engine
 from league.eval.results import wilson_interval
 from league.games.go.game import Go
 from league.games.go.notation import read_vertex, vertex
@@ -172,7 +173,7 @@ def dashboard(run: Path) -> None:
             for _ in range(5):
                 page, began = browser.new_page(), time.monotonic()
                 page.goto(url)
-                page.locator("section", has_text="Elo").locator(".legendtext").first.wait_for()  # the last chart
+                page.locator("section", has_text="Elo").locator(".legend li").first.wait_for()
                 seconds.append(time.monotonic() - began)
                 page.close()
             server.terminate()

@@ -1,9 +1,10 @@
-"""Games for the suite, written as users write theirs, and a wrapper that changes any environment's units."""
+"""Games for the suite, written as users write theirs, and wrappers that change a game's units and names."""
 
 from typing import Any
 
 import gymnasium
 import numpy as np
+import pettingzoo
 from gymnasium import spaces
 
 
@@ -59,3 +60,34 @@ def in_other_units(name: str, scale: float = 1, shift: float = 0, reward_scale: 
     space = spaces.Box(-np.inf, np.inf, env.observation_space.shape, np.float32)
     env = gymnasium.wrappers.TransformObservation(env, lambda seen: seen * scale + shift, space)
     return gymnasium.wrappers.TransformReward(env, lambda reward: float(reward) * reward_scale)
+
+
+class Renamed(pettingzoo.ParallelEnv):  # type: ignore[misc]
+    """simple_spread, with these names for its agents."""
+
+    def __init__(self, names: str) -> None:
+        from mpe2 import simple_spread_v3
+
+        self._env = simple_spread_v3.parallel_env()
+        self.metadata, self.possible_agents = {}, names.split()
+        self._new = dict(zip(self._env.possible_agents, self.possible_agents, strict=True))
+        self._old = {new: old for old, new in self._new.items()}
+
+    @property
+    def agents(self) -> list[str]:
+        return [self._new[each] for each in self._env.agents]
+
+    def observation_space(self, agent: str) -> Any:
+        return self._env.observation_space(self._old[agent])
+
+    def action_space(self, agent: str) -> Any:
+        return self._env.action_space(self._old[agent])
+
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        return self._renamed(self._env.reset(seed=seed))
+
+    def step(self, actions: dict[str, Any]) -> Any:
+        return self._renamed(self._env.step({self._old[agent]: each for agent, each in actions.items()}))
+
+    def _renamed(self, results: Any) -> Any:
+        return tuple({self._new[agent]: value for agent, value in each.items()} for each in results)

@@ -209,6 +209,7 @@ def test_a_first_run_is_noticed_and_followed_as_it_is_interrupted_resumed_and_ki
         command.process.kill()
         says("killed")
         assert len(rows(page, "Policy lag")) > len(before)
+        page.goto("about:blank")
 
 
 def test_every_tab_fits_a_narrow_phone_and_a_wide_table_shows_that_it_scrolls(page, dashboard):

@@ -1,5 +1,6 @@
 """Playing and replaying games, in a browser."""
 
+import contextlib
 import re
 
 import pytest
@@ -29,7 +30,7 @@ def open_game(page, dashboard, query):
 
 
 def replies(page):
-    return Delay(page, "play", lambda request: request.post_data_json["then"] == "reply")
+    return Delay(page, "play", lambda request: request.post_data_json.get("then") == "reply")
 
 
 def test_a_saved_game_is_stepped_through_to_its_result_and_downloaded(page, dashboard):
@@ -106,7 +107,7 @@ def test_after_a_failed_reply_no_click_is_played_for_the_opponent(page, dashboar
     open_game(page, dashboard, "run=go")
 
     def fail(route):
-        is_reply = route.request.post_data_json["then"] == "reply"
+        is_reply = route.request.post_data_json.get("then") == "reply"
         return route.fulfill(json={"error": "It broke."}) if is_reply else route.continue_()
 
     page.route("**/api/play?*", fail)
@@ -149,9 +150,11 @@ def test_the_pretrained_player_needs_no_run(page, dashboard):
 def alone(page, tmp_path):
     """Opens a checkpoint of a game, with no run."""
 
+    @contextlib.contextmanager
     def alone(name, *flags):
-        checkpoint = save_untrained(tmp_path / "c.safetensors", name)
-        return serving(tmp_path, "--checkpoint", checkpoint, *flags)
+        with serving(tmp_path, "--checkpoint", save_untrained(tmp_path / "c.safetensors", name), *flags) as dashboard:
+            yield dashboard
+            page.goto("about:blank")
 
     return alone
 
