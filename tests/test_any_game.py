@@ -136,13 +136,14 @@ def test_a_pettingzoo_board_game(tmp_path):
 
 def test_atari_with_stacked_frames(tmp_path):
     train(
-        "gym:ALE/Breakout-v5(frame_stack=2,max_moves=40)",
+        "gym:ALE/Breakout-v5(max_moves=40)",
         run_dir=tmp_path,
         steps=3,
         settings=QUICK | {"run.log_info": ["lives"]},
     )
     assert evaluate(run_dir=tmp_path, games=2)["results"][0]["games"] == 2
     assert 0 < series(tmp_path, "info/lives")[-1][1] <= 5
+    assert load(run_dir=tmp_path).spec.frames == 2
     assert load(run_dir=tmp_path).act(gymnasium.make("ALE/Breakout-v5").reset()[0]) in range(4)
 
 

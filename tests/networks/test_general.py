@@ -159,3 +159,19 @@ def test_every_listed_combination_gets_a_logit(sizes):
     learner = algorithm_for(spec, settings_of()).make_learner(0)
     logits = learner.network.step(Seen(torch.rand(2, 1, 4, 5)), torch.zeros(0))[0]["logits"]
     assert (logits.shape, len(logits[0].unique())) == ((2, spec.actions), spec.actions)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "frames"), [("shape=(40,32,3)", 2), ("shape=(40,32,4)", 1), ("shape=(40,32,3),frame_stack=1", 1)]
+)
+def test_a_picture_that_is_not_a_stack_already_gets_the_one_before(parameters, frames):
+    assert make_game(f"{OWN}:Picture({parameters},dtype=uint8)").spec.frames == frames
+
+
+def test_the_network_reads_the_newest_picture_and_what_moved():
+    spec = make_game(f"{OWN}:Picture(shape=(40,32,3),dtype=uint8)").spec
+    pictures = torch.ones(1, *spec.observation_shape, dtype=torch.uint8)
+    pictures[0, 1, 5, 5], pictures[0, 4, 5, 6] = 3, 3
+    planes = Reader(spec)(Seen(pictures)).planes[0]
+    assert (planes[0, 5, 5], planes[0, 5, 6], planes[0].abs().sum()) == (-2, 2, 4)
+    assert torch.equal(planes[1:], pictures[0, 3:].float())

@@ -1,3 +1,4 @@
+import dataclasses
 import importlib.metadata
 import io
 import math
@@ -5,6 +6,7 @@ import re
 import shlex
 import subprocess
 
+import numpy as np
 import pytest
 
 from league import evaluate
@@ -14,6 +16,7 @@ from league.eval.go.endgame import GoPlayer
 from league.eval.go.engine import Engine
 from league.eval.go.protocol import parse, serve
 from league.games.go.sgf.reading import read_record
+from league.policies.search import Advisor
 from tests.commands import LEAGUE, league
 from tests.fakes import GO5, save_untrained
 
@@ -115,6 +118,16 @@ def test_it_ends_a_game_as_people_do_unless_told_to_play_it_out(ask, simulations
     assert ask(*SETTLED, "play w pass", "genmove b", simulations=simulations, plays_out=True)[-1] != "= pass"
     assert ask("komi 24", *SETTLED, "genmove b", simulations=simulations)[-1] == "= resign"
     assert ask("play b pass", "genmove w", simulations=simulations)[-1] != "= pass"
+
+
+def test_it_does_not_pass_first_while_a_border_is_open_though_its_policy_wants_a_needless_move(ask, monkeypatch):
+    advise = Advisor.advise
+    monkeypatch.setattr(
+        Advisor, "advise", lambda *given, **more: dataclasses.replace(advise(*given, **more), shares=np.eye(26)[0])
+    )
+    monkeypatch.setattr(GoPlayer, "_may_end", lambda *_: True)
+    assert ask(*SETTLED, "genmove b")[-1] == "= pass"
+    assert ask(*(each for each in SETTLED if each != "play b C5"), "play b B5", "play b B4", "genmove b")[-1] == "= C5"
 
 
 def test_analysis_streams_until_the_next_command_and_follows_komi():
