@@ -167,7 +167,7 @@ class InteractiveGame:
         Hidden information is left out until the end, unless it `reveals` all that the game's rendering shows.
         """
         is_secret = self.spec.hidden_information and not (self.is_over or reveals or self._has_every_seat)
-        shown = self._batch.view(0, self.to_move if self.is_own_turn else self.own_seats[0]) if is_secret else None
+        shown: Any = self._batch.view(0, self.to_move if self.is_own_turn else self.own_seats[0]) if is_secret else None
         if shown is None and (not is_secret or (self.is_own_turn and self.advisor.game.rendering_keeps_secrets())):
             shown = self._batch.render(0)
         return self._observation() if shown is None else shown
@@ -179,7 +179,7 @@ class InteractiveGame:
     def pictures_after(self, actions: Sequence[int]) -> list[Any]:
         """Return the picture after each of these actions. Each needs the game replayed, and so does coming back."""
 
-        def replayed(*more: int) -> Self:
+        def replayed(*more: int) -> InteractiveGame:
             return type(self)(self.advisor, self.own_seats[0], self.seed, [*self.actions, *more], self._batch)
 
         pictures = [replayed(action).picture() for action in actions]
@@ -216,9 +216,9 @@ class InteractiveGame:
     def _name(self, action: Action) -> str:
         """Return an action's name. Raises InputError if the action is illegal."""
         if self.spec.is_discrete:
-            if not (isinstance(action, int | np.integer) and self._is_legal(action)):
+            if not (isinstance(action, int | np.integer) and self._is_legal(int(action))):
                 raise InputError(self._objection(action))
-            return self._action_name(action)
+            return self._action_name(int(action))
         row = np.array([action], np.float32)
         if row.shape[1:] != self.spec.action_shape or not are_legal(self.spec, self._batch.legal(_ONLY), row)[0]:
             raise InputError(f"That is not a legal move here. Give {self.menu()}.")

@@ -69,7 +69,8 @@ class Renamed(pettingzoo.ParallelEnv):  # type: ignore[misc]
         from mpe2 import simple_spread_v3
 
         self._env = simple_spread_v3.parallel_env()
-        self.metadata, self.possible_agents = {}, names.split()
+        self.metadata = dict[str, Any]()
+        self.possible_agents = names.split()
         self._new = dict(zip(self._env.possible_agents, self.possible_agents, strict=True))
         self._old = {new: old for old, new in self._new.items()}
 

@@ -25,7 +25,7 @@ def replay(path: Path, advisor: Advisor) -> tuple[str, list[dict[str, Any]]]:
     """Return a heading that names a record's players, and a frame with a hint for each of its positions."""
     game = require_go(advisor.game, "SGF")
     record = read_record(path, game.size, game.komi)
-    frames = []
+    frames: list[dict[str, Any]] = []
     comments = [text_of(node, "C") for node in (record.tree.nodes[0], *(move.node for move in record.moves))]
     for number, position in enumerate(record.positions):
         played = "" if position.last is None else f"Move {number}: {vertex(position.last, game.size)}."

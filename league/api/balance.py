@@ -40,14 +40,14 @@ def balance(
     """
     check_number("--games", 2 if games is None else games, 2, MAX_GAMES, whole=True)
     check_number("--seed", seed, 0, 2**63 - 2, whole=True)
-    runs, names = ([each] if isinstance(each, str | os.PathLike) else list(each or [None]) for each in (run_dir, game))
+    runs, names = _listed(run_dir), _listed(game)
     if max(len(runs), len(names)) > 2:
         raise InputError("balance compares two variants at most, so give --run-dir and --game at most twice each.")
     path = output_path(page, Path(), "--page") if page else None
     variants = []
     for index in range(max(len(runs), len(names))):
         found, name = lookup.checkpoint(str(checkpoint), runs[index % len(runs)]), names[index % len(names)]
-        variants.append((found, playable.game_of(found, name and str(name))))
+        variants.append((found, playable.game_of(found, name)))
     with playable.one_thread_each():
         first, *others = (
             _report(found, rules, network, games, seed + index, on_progress or (lambda *_: None))
@@ -58,6 +58,10 @@ def balance(
     if path:
         write_atomically(path, balance_page(first))
     return first | ({"page": str(path)} if path else {})
+
+
+def _listed(given: Path | str | Sequence[Path | str] | None) -> list[str | None]:
+    return [str(each) for each in ([given] if isinstance(given, str | os.PathLike) else given or [])] or [None]
 
 
 def _report(

@@ -14,15 +14,10 @@ from PIL import Image
 Cell: TypeAlias = tuple[int, int]  # a row and a column
 
 _MOST_CHARACTERS, _MOST_LINES = 20_000, 60  # in a rendering that may hold a grid
-_LONGEST_CELL, _MOST_SYMBOLS = 4, 16
+_LONGEST_CELL, _MOST_SYMBOLS, _FEWEST_CELLS = 4, 16, 8
 _BORDER = re.compile(r"\s*[-+=_─-╿]{3,}\s*|[\s|]*(?:-{2,}[\s|+]*)+")
 _NUMBERED = re.compile(r"\s*(\d+)(?!\d)(.*?)(?:\s+\1)?\s*")
 _CARDS = re.compile(r"\b((?:[a-z]\w*(?:'s)? )?(?:hand|cards?))(?:[:= ]*\[([^\[\]\n]*)\]|:([^\n\[\]]+)$)", re.I | re.M)
-_SPLITS: list[Callable[[str], list[str]]] = [
-    lambda line: [each.strip() for each in re.split("[|│]", line.strip("|│"))],
-    str.split,
-    lambda line: list(line.strip()) if len(line.split()) == 1 else [],
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +25,13 @@ class Grid:
     cells: list[list[str]]
     rows: list[str]  # their labels, if the rendering has any
     columns: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Row:
+    line: int
+    label: str
+    cells: list[str]
 
 
 def scene_of(picture: Any) -> dict[str, Any]:
@@ -89,24 +91,33 @@ def _changes(before: Grid, after: Grid | None) -> list[Cell]:
 
 def _candidates(lines: Sequence[str]) -> Iterator[tuple[Grid, int, int]]:
     """Yield each reading of a block of lines as a grid, with the block's first line and its end."""
-    for split, is_numbered in itertools.product(_SPLITS, (True, False)):
-        rows = []
-        for number, line in enumerate(lines):
+    for split, is_numbered in itertools.product((_at_bars, str.split, _by_character), (True, False)):
+        for width, group in itertools.groupby(_rows(lines, split, is_numbered), lambda row: len(row.cells)):
+            block = list(group)
+            if not is_numbered:
+                block = [row for row in block if row not in (block[0], block[-1]) or not _is_heading(row.cells)]
+            grid = Grid([row.cells for row in block], [row.label for row in block if is_numbered], [])
+            if len(block) > 1 and len(block) * width >= _FEWEST_CELLS and _is_board(grid, split is _by_character):
+                yield _with_heading(grid, lines, block[0].line, block[-1].line + 1)
+
+
+def _rows(lines: Sequence[str], split: Callable[[str], list[str]], is_numbered: bool) -> Iterator[_Row]:
+    """Yield each line but the borders. A line that cannot be a row has no cells."""
+    for number, line in enumerate(lines):
+        is_empty_row = split is _by_character and set(line.strip()) in ({"-"}, {"_"})
+        if is_empty_row or not _BORDER.fullmatch(line):
             match = _NUMBERED.fullmatch(line) if is_numbered else None
             cells = split(match[2].strip() if match else "" if is_numbered else line)
-            if not _BORDER.fullmatch(line) or (split is _SPLITS[2] and set(line.strip()) in ({"-"}, {"_"})):
-                is_row = len(cells) > 1 and max(map(len, cells)) <= _LONGEST_CELL
-                rows.append((number, match[1] if match else "", cells if is_row else []))
-        for width, group in itertools.groupby(rows, lambda row: len(row[2])):
-            block = list(group)
-            block = [
-                row
-                for index, row in enumerate(block)
-                if 0 < index < len(block) - 1 or not _is_heading(row[2], is_numbered)
-            ]
-            labels, cells = [row[1] for row in block if is_numbered], [row[2] for row in block]
-            if width and len(block) > 1 and len(block) * width >= 8 and _is_board(cells, labels, split is _SPLITS[2]):
-                yield _with_heading(Grid(cells, labels, []), lines, block[0][0], block[-1][0] + 1)
+            is_row = len(cells) > 1 and max(map(len, cells)) <= _LONGEST_CELL
+            yield _Row(number, match[1] if match else "", cells if is_row else [])
+
+
+def _at_bars(line: str) -> list[str]:
+    return [each.strip() for each in re.split("[|│]", line.strip("|│"))]
+
+
+def _by_character(line: str) -> list[str]:
+    return list(line.strip()) if len(line.split()) == 1 else []
 
 
 def _with_heading(grid: Grid, lines: Sequence[str], first: int, end: int) -> tuple[Grid, int, int]:
@@ -117,26 +128,26 @@ def _with_heading(grid: Grid, lines: Sequence[str], first: int, end: int) -> tup
         is_beside = number in (first - 1, end) or _BORDER.fullmatch(
             lines[first - 1 if number < first else end] if labels else ""
         )
-        if is_beside and len(labels) == len(grid.cells[0]) and _is_heading(labels, is_numbered=False):
+        if is_beside and len(labels) == len(grid.cells[0]) and _is_heading(labels):
             columns, first, end = labels, min(first, number), max(end, number + 1)
     return Grid(grid.cells, grid.rows, columns), first, end
 
 
-def _is_heading(labels: Sequence[str], is_numbered: bool) -> bool:
+def _is_heading(labels: Sequence[str]) -> bool:
     """A heading counts up from the start, in letters or in numbers."""
     counts = [[chr(ord("a") + each) for each in range(len(labels))]]
     counts += [[str(start + each) for each in range(len(labels))] for start in (0, 1)]
-    return not is_numbered and [each.lower() for each in labels] in counts
+    return [each.lower() for each in labels] in counts
 
 
-def _is_board(cells: Sequence[Sequence[str]], labels: Sequence[str], is_by_character: bool) -> bool:
-    """Lines of prose can split evenly too, but do not repeat a few symbols."""
-    symbols = Counter(itertools.chain(*cells))
-    steps = {int(later) - int(earlier) for earlier, later in itertools.pairwise(labels)}
-    is_repetitive = len(symbols) <= min(_MOST_SYMBOLS, symbols.total() / 2) or not (
-        is_by_character or any(map(_is_word, symbols))
-    )
-    return steps in (set(), {1}, {-1}) and is_repetitive and not any(set(each) & set("[]:,|│") for each in symbols)
+def _is_board(grid: Grid, is_by_character: bool) -> bool:
+    """Lines of prose can split evenly too, but have words, and do not repeat a few symbols."""
+    symbols = Counter(itertools.chain(*grid.cells))
+    steps = {int(later) - int(earlier) for earlier, later in itertools.pairwise(grid.rows)}
+    if steps not in (set(), {1}, {-1}) or any(set(each) & set("[]:,|│") for each in symbols):
+        return False
+    may_be_prose = is_by_character or any(map(_is_word, symbols))
+    return not may_be_prose or len(symbols) <= min(_MOST_SYMBOLS, symbols.total() / 2)
 
 
 def _is_word(symbol: str) -> bool:
