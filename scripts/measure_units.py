@@ -34,7 +34,7 @@ def main(name: str = "Acrobot-v1") -> None:
         returns = [mean_return(f"{GAMES_FILE}:in_other_units(name='{name}',{change})", seed) / unit for seed in SEEDS]
         print(f"| {title} | {', '.join(f'{each:.1f}' for each in returns)} |", flush=True)
     for names in NAMES:
-        returns = [mean_return(f"{GAMES_FILE}:Renamed(names='{names}')", seed, MOVES // 2) for seed in SEEDS]
+        returns = [mean_return(f"{GAMES_FILE}:Renamed(names='{names}')", seed, MOVES // 4) for seed in SEEDS]
         print(f"| simple_spread's agents are `{names}` | {', '.join(f'{each:.1f}' for each in returns)} |", flush=True)
 
 

@@ -1,5 +1,6 @@
 """Games for the suite, written as users write theirs, and wrappers that change a game's units and names."""
 
+import importlib
 from typing import Any
 
 import gymnasium
@@ -66,9 +67,8 @@ class Renamed(pettingzoo.ParallelEnv):  # type: ignore[misc]
     """simple_spread, with these names for its agents."""
 
     def __init__(self, names: str) -> None:
-        from mpe2 import simple_spread_v3
-
-        self._env = simple_spread_v3.parallel_env()
+        importlib.import_module("mpe2")  # which registers its games
+        self._env = pettingzoo.make("parallel", "mpe/simple_spread-v4")
         self.metadata = dict[str, Any]()
         self.possible_agents = names.split()
         self._new = dict(zip(self._env.possible_agents, self.possible_agents, strict=True))
