@@ -4,7 +4,7 @@ import sys
 
 import league
 
-GAMES = 200
+GAMES = 600
 
 
 def main(checkpoint: str, game: str | None = None) -> None:
