@@ -1,6 +1,6 @@
 """One game between a person and a checkpoint, for the terminal and the dashboard."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from league.core.model import RETURN
 from league.core.policy import RESIGN, Request
 from league.errors import InputError, suggestion
 from league.eval.amounts import amount, without_rounding
+from league.eval.observations import arrays_text, board_text
 from league.eval.results import points
 from league.eval.teams import team_returns
 from league.games import checks
@@ -202,16 +203,12 @@ class InteractiveGame:
         is_board = self.spec.layout == "board"
         if not (self.is_own_turn or (is_board and not self.spec.hidden_information)):
             return None
-        if is_board:  # each point shows the first plane that has something there
-            seat = self.to_move if self.is_own_turn else self.own_seats[0]
-            seen = self._batch.observe(_ONLY, np.array([seat]))[0][0]
-            planes = seen[: len(seen) - len(self.spec.seats) * self.spec.seat_marks] != 0
-            planes = planes & ~planes.all((1, 2), keepdims=True)
-            rows = np.where(planes.any(0), planes.argmax(0).astype(str), ".")
-            return "Your observation, by plane:\n" + "\n".join(" ".join(f"{each:>2}" for each in row) for row in rows)
-        own = self._batch.library_view(0)[0]
-        own = self._batch.observe(_ONLY, np.array([self.to_move]))[0][0] if self.advisor.game.as_openspiel() else own
-        return "\n".join(["Your observation:", *_lines(own)])
+        seats = np.array([self.to_move if self.is_own_turn else self.own_seats[0]])
+        if is_board:
+            return board_text(self.spec, self._batch.observe(_ONLY, seats)[0][0])
+        if self.advisor.game.as_openspiel():  # Its own observation would be the whole state.
+            return arrays_text(self._batch.observe(_ONLY, seats)[0][0])
+        return arrays_text(self._batch.library_view(0)[0])
 
     def _name(self, action: Action) -> str:
         """Return an action's name. Raises InputError if the action is illegal."""
@@ -291,17 +288,6 @@ def describe_advice(advice: Advice, spec: GameSpec, name_of: Callable[[int], str
 def verdict(score: float) -> str:
     """Put the person's score of 1, 0.5 or 0 into words."""
     return "You win" if score == 1 else "You lose" if score == 0 else "It is a draw"
-
-
-def _lines(observation: Any, key: str = "") -> Iterator[str]:
-    """Yield an observation's arrays as text, each after its key. A mask is left out."""
-    if isinstance(observation, Mapping | tuple):
-        for name, part in observation.items() if isinstance(observation, Mapping) else enumerate(observation):
-            yield from () if "mask" in str(name) else _lines(part, f"{name}: ")
-    else:
-        yield key + np.array2string(
-            np.asarray(observation), precision=2, threshold=400, suppress_small=True, prefix=key
-        )
 
 
 def _plain(name: str) -> str:
