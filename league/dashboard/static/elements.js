@@ -16,12 +16,14 @@ const svg = (tag, attributes = {}, ...children) =>
 
 // Makes `shown` like `wanted`. It keeps the nodes that stay, and with them the focus, scrolling and open menus.
 function patch(shown, wanted) {
-  if (shown.nodeName !== wanted.nodeName || shown.dataset?.key !== wanted.dataset?.key) return shown.replaceWith(wanted);
+  if (shown.nodeName !== wanted.nodeName || shown.dataset?.key !== wanted.dataset?.key)
+    return shown.replaceWith(wanted);
   if (shown.nodeType === Node.TEXT_NODE) return shown.data === wanted.data || (shown.data = wanted.data);
   for (const { name } of [...shown.attributes]) {
     if (!wanted.hasAttribute(name) && name !== "open") shown.removeAttribute(name);
   }
-  for (const { name, value } of wanted.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  for (const { name, value } of wanted.attributes)
+    if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   const [old, fresh] = [[...shown.childNodes], [...wanted.childNodes]];
   fresh.forEach((child, index) => (old[index] ? patch(old[index], child) : shown.append(child)));
   old.slice(fresh.length).forEach((child) => child.remove());
@@ -43,15 +45,41 @@ const button = (label, onclick, isOn = true) =>
 function chooser(label, options, chosen, onchange) {
   const pairs = options.map((each) => (Array.isArray(each) ? each : [each, each]));
   const attributes = { "aria-label": label, value: String(chosen), onchange: (event) => onchange(event.target.value) };
-  return html("label", {}, `${label} `, html("select", attributes, pairs.map(([value, text]) => html("option", { value: String(value) }, String(text)))));
+  return html(
+    "label",
+    {},
+    `${label} `,
+    html(
+      "select",
+      attributes,
+      pairs.map(([value, text]) => html("option", { value: String(value) }, String(text))),
+    ),
+  );
 }
 
 const toggle = (label, checked, onchange) =>
-  html("label", {}, html("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }), ` ${label}`);
+  html(
+    "label",
+    {},
+    html("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }),
+    ` ${label}`,
+  );
 
 function table(headings, rows) {
-  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, String(cell))));
-  return scrolling(html("table", {}, row("th", headings), rows.map((each) => row("td", each))));
+  const row = (tag, cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, String(cell))),
+    );
+  return scrolling(
+    html(
+      "table",
+      {},
+      row("th", headings),
+      rows.map((each) => row("td", each)),
+    ),
+  );
 }
 
 const scrolling = (content) => html("div", { class: "scrolls", tabindex: 0 }, content);

@@ -6,7 +6,11 @@ function download(name, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-const downloadFile = ({ name, base64 }) => download(name, Uint8Array.from(atob(base64), (each) => each.charCodeAt(0)));
+const downloadFile = ({ name, base64 }) =>
+  download(
+    name,
+    Uint8Array.from(atob(base64), (each) => each.charCodeAt(0)),
+  );
 const fileName = (title, suffix) => `${title.toLowerCase().replace(/\W+/g, "-")}.${suffix}`;
 
 // A spreadsheet runs text that begins like a formula, unless an apostrophe comes first.
@@ -15,7 +19,8 @@ function csvCell(value) {
   return `"${value.replace(/^(?=\s*[=+\-@])/, "'").replaceAll('"', '""')}"`;
 }
 
-const saveCsv = (title, rows) => download(fileName(title, "csv"), rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join(""));
+const saveCsv = (title, rows) =>
+  download(fileName(title, "csv"), rows.map((row) => `${row.map(csvCell).join(",")}\r\n`).join(""));
 
 // `drawing` is an SVG element. The picture also has its title, and a legend of {label, colour, dash}.
 async function savePicture(title, drawing, legend = []) {
@@ -24,11 +29,22 @@ async function savePicture(title, drawing, legend = []) {
   Object.entries({ y: 28, width: inner.width, height: inner.height }).forEach((pair) => drawing.setAttribute(...pair));
   const keys = legend.map(({ label, colour, dash }, index) => {
     const y = 36 + inner.height + lineHeight * index;
-    return [svg("path", { d: `M50 ${y}h26`, stroke: colour, "stroke-width": 2, "stroke-dasharray": dash }), svg("text", { x: 82, y: y + 4 }, label)];
+    return [
+      svg("path", { d: `M50 ${y}h26`, stroke: colour, "stroke-width": 2, "stroke-dasharray": dash }),
+      svg("text", { x: 82, y: y + 4 }, label),
+    ];
   });
-  const whole = svg("svg", { width, height, "font-family": "sans-serif", "font-size": 12 },
-    svg("rect", { width, height, fill: "white" }), svg("text", { x: 8, y: 19, "font-weight": "bold", "font-size": 14 }, title), drawing, keys);
-  const image = html("img", { src: `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(whole))}` });
+  const whole = svg(
+    "svg",
+    { width, height, "font-family": "sans-serif", "font-size": 12 },
+    svg("rect", { width, height, fill: "white" }),
+    svg("text", { x: 8, y: 19, "font-weight": "bold", "font-size": 14 }, title),
+    drawing,
+    keys,
+  );
+  const image = html("img", {
+    src: `data:image/svg+xml,${encodeURIComponent(new XMLSerializer().serializeToString(whole))}`,
+  });
   await image.decode();
   const canvas = html("canvas", { width: scale * width, height: scale * height });
   canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
@@ -36,5 +52,10 @@ async function savePicture(title, drawing, legend = []) {
 }
 
 // `draw` makes a fresh drawing, and `rows` the table behind it.
-const saveButtons = (title, draw, rows, legend) => html("div", { class: "saving" },
-  button("PNG", () => savePicture(title, draw(), legend)), button("CSV", () => saveCsv(title, rows())));
+const saveButtons = (title, draw, rows, legend) =>
+  html(
+    "div",
+    { class: "saving" },
+    button("PNG", () => savePicture(title, draw(), legend)),
+    button("CSV", () => saveCsv(title, rows())),
+  );

@@ -22,9 +22,20 @@ function squares(height, width, describe, onSquare) {
     const { label, kind } = describe(row, column);
     const isStop = row === Math.min(cursorRow, height - 1) && column === Math.min(cursorColumn, width - 1);
     return svg("rect", {
-      class: `square ${kind}`, x: column - 0.48, y: row - 0.48, width: 0.96, height: 0.96, rx: 0.15, role: "button",
-      tabindex: isStop ? 0 : -1, "aria-label": label, onkeydown,
-      onclick: () => { state.passing.cursor = [row, column]; onSquare(row, column); },
+      class: `square ${kind}`,
+      x: column - 0.48,
+      y: row - 0.48,
+      width: 0.96,
+      height: 0.96,
+      rx: 0.15,
+      role: "button",
+      tabindex: isStop ? 0 : -1,
+      "aria-label": label,
+      onkeydown,
+      onclick: () => {
+        state.passing.cursor = [row, column];
+        onSquare(row, column);
+      },
     });
   });
 }
@@ -40,8 +51,25 @@ function drawBoard({ size, stones, last, objections }, { policy, ownership, move
     const [owner, share] = [ownership?.[point] ?? 0, policy?.[point] ?? 0];
     const side = 0.34 * Math.abs(owner);
     return [
-      stone < 2 && svg("circle", { class: "stone", cx, cy, r: 0.47, fill: stone ? "#fafafa" : "#1b1b1b", stroke: "#333", "stroke-width": 0.02 }),
-      side > 0.03 && svg("rect", { class: "owner", x: cx - side / 2, y: cy - side / 2, width: side, height: side, fill: owner > 0 ? "#1b1b1b" : "#fafafa" }),
+      stone < 2 &&
+        svg("circle", {
+          class: "stone",
+          cx,
+          cy,
+          r: 0.47,
+          fill: stone ? "#fafafa" : "#1b1b1b",
+          stroke: "#333",
+          "stroke-width": 0.02,
+        }),
+      side > 0.03 &&
+        svg("rect", {
+          class: "owner",
+          x: cx - side / 2,
+          y: cy - side / 2,
+          width: side,
+          height: side,
+          fill: owner > 0 ? "#1b1b1b" : "#fafafa",
+        }),
       point === last && svg("circle", { cx, cy, r: 0.3, fill: "none", stroke: "#e04b3a", "stroke-width": 0.06 }),
       share >= 0.03 && [
         svg("circle", { class: "policy", cx, cy, r: 0.4, fill: "#79c7ff", opacity: Math.min(1, 0.6 + share) }),
@@ -56,25 +84,43 @@ function drawBoard({ size, stones, last, objections }, { policy, ownership, move
     else pass({ objection: moves.length ? objections?.[point] : null });
   }
   const describe = (row, column) => ({ label: `${GO_COLUMNS[column]}${size - row}`, kind: "" });
-  return svg("svg", { class: "board go", viewBox: `-1.1 -0.7 ${size + 0.8} ${size + 0.8}` },
-    svg("g", {}, lines), svg("g", {}, marks), onMove && svg("g", {}, squares(size, size, describe, onSquare)));
+  return svg(
+    "svg",
+    { class: "board go", viewBox: `-1.1 -0.7 ${size + 0.8} ${size + 0.8}` },
+    svg("g", {}, lines),
+    svg("g", {}, marks),
+    onMove && svg("g", {}, squares(size, size, describe, onSquare)),
+  );
 }
 
 function drawPiece(text, cx, cy) {
   const first = text.codePointAt(0);
   const goesByCase = /^[A-Za-z]$/.test(text) && !(text.toLowerCase() in PIECES); // Teams then differ by case.
-  const index = goesByCase ? (text === text.toUpperCase() ? 7 : 0) : PIECES[text[0].toLowerCase()] ?? first % COLOURS.length;
-  return svg("g", { class: "piece" }, svg("circle", { cx, cy, r: 0.42, fill: COLOURS[index] }),
-    svg("text", { x: cx, y: cy, fill: "white", style: `font-size: ${Math.min(0.45, 1.1 / text.length)}px` }, text));
+  const index = goesByCase
+    ? text === text.toUpperCase()
+      ? 7
+      : 0
+    : (PIECES[text[0].toLowerCase()] ?? first % COLOURS.length);
+  return svg(
+    "g",
+    { class: "piece" },
+    svg("circle", { cx, cy, r: 0.42, fill: COLOURS[index] }),
+    svg("text", { x: cx, y: cy, fill: "white", style: `font-size: ${Math.min(0.45, 1.1 / text.length)}px` }, text),
+  );
 }
 
 // A move is played by clicking its squares in order. Where there is at most one for each column, any square of it will do.
 function drawGrid({ cells, rows, columns }, { policy, moves = [], actionCount, onMove }) {
   const [height, width, begun] = [cells.length, cells[0].length, state.passing.squares ?? []];
-  const open = moves.filter((move) => move.cells && begun.every((cell, index) => String(cell) === String(move.cells[index])));
-  const isByColumn = actionCount === width && open.every((move) => move.cells.length === 1 && move.cells[0][1] === move.action);
-  const through = (row, column) => open.filter(({ cells: own }) => own[begun.length]?.[1] === column && (isByColumn || own[begun.length][0] === row));
-  const nameOf = (row, column) => (rows.length && columns.length ? columns[column] + rows[row] : `row ${row + 1}, column ${column + 1}`);
+  const open = moves.filter(
+    (move) => move.cells && begun.every((cell, index) => String(cell) === String(move.cells[index])),
+  );
+  const isByColumn =
+    actionCount === width && open.every((move) => move.cells.length === 1 && move.cells[0][1] === move.action);
+  const through = (row, column) =>
+    open.filter(({ cells: own }) => own[begun.length]?.[1] === column && (isByColumn || own[begun.length][0] === row));
+  const nameOf = (row, column) =>
+    rows.length && columns.length ? columns[column] + rows[row] : `row ${row + 1}, column ${column + 1}`;
   function describe(row, column) {
     const [move] = through(row, column);
     const isBegun = begun.some((cell) => String(cell) === String([row, column]));
@@ -87,27 +133,56 @@ function drawGrid({ cells, rows, columns }, { policy, moves = [], actionCount, o
     const whole = own.find((move) => move.cells.length === begun.length + 1);
     if (whole) return onMove(whole.action);
     const why = open.length ? "The marked squares are your moves." : "Choose one of the buttons below.";
-    pass(own.length ? { squares: [...begun, [row, column]], objection: null } : { squares: [], objection: moves.length && `No move goes to ${nameOf(row, column)} now. ${why}` });
+    pass(
+      own.length
+        ? { squares: [...begun, [row, column]], objection: null }
+        : { squares: [], objection: moves.length && `No move goes to ${nameOf(row, column)} now. ${why}` },
+    );
   }
-  const shares = open.filter((move) => policy?.[move.action] >= 0.03)
-    .map(({ cells: own, action }) => svg("text", { x: own.at(-1)[1], y: own.at(-1)[0] }, `${Math.round(100 * policy[action])}%`));
+  const shares = open
+    .filter((move) => policy?.[move.action] >= 0.03)
+    .map(({ cells: own, action }) =>
+      svg("text", { x: own.at(-1)[1], y: own.at(-1)[0] }, `${Math.round(100 * policy[action])}%`),
+    );
   const [left, bottom] = [rows.length ? 0.5 : 0, columns.length ? 0.5 : 0];
-  return svg("svg", { class: "board", viewBox: `${-0.55 - left} -0.55 ${width + 0.1 + left} ${height + 0.1 + bottom}`, style: `max-width: ${Math.min(560, 90 * width)}px` },
-    svg("g", {}, cells.map((own, row) => own.map((text, column) => [
-      svg("rect", { x: column - 0.48, y: row - 0.48, width: 0.96, height: 0.96, rx: 0.15, fill: "#e9edf2" }),
-      !EMPTY_CELL.test(text) && drawPiece(text, column, row),
-    ])), rows.map((label, y) => svg("text", { x: -0.78, y }, label)), columns.map((label, x) => svg("text", { x, y: height - 0.22 }, label)), shares),
-    onMove && svg("g", {}, squares(height, width, describe, onSquare)));
+  return svg(
+    "svg",
+    {
+      class: "board",
+      viewBox: `${-0.55 - left} -0.55 ${width + 0.1 + left} ${height + 0.1 + bottom}`,
+      style: `max-width: ${Math.min(560, 90 * width)}px`,
+    },
+    svg(
+      "g",
+      {},
+      cells.map((own, row) =>
+        own.map((text, column) => [
+          svg("rect", { x: column - 0.48, y: row - 0.48, width: 0.96, height: 0.96, rx: 0.15, fill: "#e9edf2" }),
+          !EMPTY_CELL.test(text) && drawPiece(text, column, row),
+        ]),
+      ),
+      rows.map((label, y) => svg("text", { x: -0.78, y }, label)),
+      columns.map((label, x) => svg("text", { x, y: height - 0.22 }, label)),
+      shares,
+    ),
+    onMove && svg("g", {}, squares(height, width, describe, onSquare)),
+  );
 }
 
 function drawHand({ label, cards }) {
-  const face = (text) => html("li", { class: `playing-card ${text === "?" ? "back" : /[♥♦]/.test(text) ? "red" : ""}` }, text);
+  const face = (text) =>
+    html("li", { class: `playing-card ${text === "?" ? "back" : /[♥♦]/.test(text) ? "red" : ""}` }, text);
   return html("div", {}, note(label), html("ul", { class: "hand" }, cards.map(face)), !cards.length && note("None"));
 }
 
 function drawScene({ board, grid, hands = [], image, text }, overlays) {
-  return html("div", { class: "scene" },
-    board && drawBoard(board, overlays), grid && drawGrid(grid, overlays),
+  return html(
+    "div",
+    { class: "scene" },
+    board && drawBoard(board, overlays),
+    grid && drawGrid(grid, overlays),
     image && html("img", { src: image, alt: "The game as it stands" }),
-    hands.length > 0 && html("div", { class: "hands" }, hands.map(drawHand)), text && html("pre", {}, text));
+    hands.length > 0 && html("div", { class: "hands" }, hands.map(drawHand)),
+    text && html("pre", {}, text),
+  );
 }

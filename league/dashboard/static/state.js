@@ -51,7 +51,10 @@ function listIn(text) {
 
 async function ask(route, query = {}, body = undefined) {
   if (REPORT) return REPORT[route];
-  const options = { headers: { Prefer: "errors-in-body" }, ...(body && { method: "POST", body: JSON.stringify(body) }) };
+  const options = {
+    headers: { Prefer: "errors-in-body" },
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+  };
   const response = await fetch(`api/${route}?${new URLSearchParams(query)}`, options).catch(() => {
     throw new Error("The dashboard does not answer. Is `league dashboard` still running?");
   });
@@ -65,14 +68,24 @@ async function ask(route, query = {}, body = undefined) {
 function answer(slot, route, query = {}, body = undefined, onValue = render) {
   const [question, before] = [JSON.stringify([route, query, body]), state.answers.get(slot)];
   if (before?.question === question && !(before.error && before.tick < state.tick)) return before;
-  const entry = { question, tick: state.tick, isPending: true, isMove: Boolean(body), stale: before?.value ?? (before?.error ? null : before?.stale) };
+  const entry = {
+    question,
+    tick: state.tick,
+    isPending: true,
+    isMove: Boolean(body),
+    stale: before?.value ?? (before?.error ? null : before?.stale),
+  };
   if (before?.question === question) entry.error = before.error;
   state.answers.set(slot, entry);
   const isNewest = () => state.answers.get(slot) === entry;
-  ask(route, query, body).then(
-    (value) => isNewest() && Object.assign(entry, { value, error: null }) && onValue(value),
-    (error) => isNewest() && Object.assign(entry, { error: error.message, stale: null }) && render(),
-  ).finally(() => { entry.isPending = false; });
+  ask(route, query, body)
+    .then(
+      (value) => isNewest() && Object.assign(entry, { value, error: null }) && onValue(value),
+      (error) => isNewest() && Object.assign(entry, { error: error.message, stale: null }) && render(),
+    )
+    .finally(() => {
+      entry.isPending = false;
+    });
   return entry;
 }
 

@@ -282,7 +282,7 @@ class Coordinator:
                 break
             if waited > _SLOW_SAVE_SECONDS and not has_told:
                 has_told = True
-                _logger.info("The run is saved. Rating and evaluating its last weights; Ctrl-C skips that.")
+                _logger.info("Rating the last snapshots and evaluating them. The run is saved, and Ctrl-C skips this.")
             if is_rating:
                 self._deal(training=False)
             self._order_matches()
