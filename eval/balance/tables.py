@@ -19,6 +19,10 @@ _LEGEND = (
     "it first becomes legal. Worth playing is the change when it is played at a random moment, in place of the "
     "player's own choice."
 )
+_CHANGES = (
+    "An action is listed only if its change is clear. Two players that were trained apart also differ by luck, most of "
+    "all in what they choose."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,4 +111,4 @@ def _changes(changes: Sequence[Mapping[str, Any]]) -> Section:
             change = Estimate(each["after"] - each["before"], each["interval"][0], each["interval"][1], 0, style)
             values = (format(each[key], style) for key in ("before", "after"))
             rows.append([each["name"], _FIGURES[each["figure"]], *values, change, "clear" * each["is_clear"]])
-    return Section("What the second game changes", ["An action is listed only if its change is clear."], rows)
+    return Section("What the second game changes", [_CHANGES], rows)
