@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -7,6 +8,8 @@ from league.games.registry import make_game
 from league.store import lookup, playable
 from tests.commands import Command, league
 from tests.fakes import GO5
+
+gc.set_threshold(50_000)  # Each full collection has to look through all of torch.
 
 
 @pytest.hookimpl(tryfirst=True)

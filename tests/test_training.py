@@ -149,7 +149,7 @@ def test_kill_9_leaves_no_process_or_engine_and_the_same_command_finishes_the_ru
     saved, before = stored(run)[0].progress.step, series(run, "loss/value")
     steps = before[-1][0] + 10
     assert "no run to resume, so this starts one" in command.stderr
-    resumed = league(*arguments, "--steps", steps, cwd=tmp_path)
+    resumed = league(*arguments, "--steps", steps, "--set", "evaluation.games=2", cwd=tmp_path)
     assert (resumed.returncode, resumed.stderr[:16]) == (0, "Resuming at step")
     assert stored(run)[0].progress.step == series(run, "loss/value")[-1][0] == steps
     after = series(run, "loss/value")

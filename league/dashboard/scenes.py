@@ -91,7 +91,8 @@ def _changes(before: Grid, after: Grid | None) -> list[Cell]:
 
 def _candidates(lines: Sequence[str]) -> Iterator[tuple[Grid, int, int]]:
     """Yield each reading of a block of lines as a grid, with the block's first line and its end."""
-    for split, is_numbered in itertools.product((_at_bars, str.split, _by_character), (True, False)):
+    splits: list[Callable[[str], list[str]]] = [_at_bars, str.split, _by_character]
+    for split, is_numbered in itertools.product(splits, (True, False)):
         for width, group in itertools.groupby(_rows(lines, split, is_numbered), lambda row: len(row.cells)):
             block = list(group)
             if not is_numbered:

@@ -35,7 +35,7 @@ def test_help_imports_nothing_heavy(tmp_path, arguments):
         ("train --game go9 --minutes 0", "greater than 0"),
         ("standings nowhere", "nowhere is not a run directory"),
         ("status one --run-dir other", "not both"),
-        ("train --game go9 --tracker wandb", "'neptune' or 'tensorboard'"),
+        ("train --game go9 --tracker wand", "Did you mean wandb?"),
         ("train --game go9 --config none.toml", "Cannot read none.toml"),
         ("train --game go9 --set evaluation.opponents=gnugo", "takes a level"),
         ("train --game go9 --run-dir /dev/null/run", "Cannot use /dev/null/run"),

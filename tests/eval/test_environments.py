@@ -15,7 +15,8 @@ import pytest
 
 from league import Step, evaluate
 from league.cli import study_commands
-from league.dashboard.games import Games, Move
+from league.dashboard.play import Move, Play
+from league.dashboard.runs import Runs
 from league.eval.match import play_match
 from league.policies.players import Entrant, RandomPlayer
 from league.policies.search import Advisors, SearchPlayer
@@ -128,8 +129,8 @@ def test_the_dashboard_plays_every_request_in_one_environment_from_the_main_thre
     run = RunDirectory(shutil.copytree(Path(__file__).parents[1] / "run/format-1", tmp_path / "run"))
     shutil.copy(checkpoint, run.checkpoint("main-300"))
     move = Move(run="run", member="latest", seat=0, seed=0, simulations=0, actions=[1])
-    with contextlib.closing(Games(name, None)) as games, ThreadPoolExecutor(1) as pool:
-        answers = [pool.submit(games.play, games.prepare(run), move).result() for _ in range(5)]
+    with contextlib.closing(Play(Runs([run.path]), [], name, None, False)) as play, ThreadPoolExecutor(1) as pool:
+        answers = [pool.submit(play.answer, play.prepare("run"), move).result() for _ in range(5)]
     assert {each["caption"] for each in answers} == {"The game is over. Returns: player 1."}
     built, closed = built_and_closed(log)
     assert built == closed < 5

@@ -78,7 +78,7 @@ def test_frames_are_stacked_and_actions_repeated():
         ("shape=(6,6,6),last=False,filled=True", "board", (6, 6, 6)),
         ("shape=(5,5,8),last=False,board_axes=chw", "board", (5, 5, 8)),
         ("shape=(9,6,6),axes=hwc", "board", (6, 9, 6)),
-        ("shape=(64,48,3),dtype=uint8", "pixels", (3, 64, 48)),
+        ("shape=(64,48,3),dtype=uint8,frame_stack=1", "pixels", (3, 64, 48)),
     ],
 )
 def test_either_channel_order_becomes_planes_first(parameters, layout, shape):

@@ -37,7 +37,7 @@ def beside_a_vector(key, space, options=None, **metadata):
     ],
 )
 def test_a_parts_kind_is_guessed_from_its_space_its_key_and_its_values(key, space, part):
-    spec = beside_a_vector(key, space).spec
+    spec = beside_a_vector(key, space, {"frame_stack": 1}).spec
     assert (spec.parts, "structure" in spec.inferred) == ((part,) if part else (), bool(part))
 
 
