@@ -171,7 +171,9 @@ class InteractiveGame:
         shown: Any = self._batch.view(0, self.to_move if self.is_own_turn else self.own_seats[0]) if is_secret else None
         if shown is None and (not is_secret or (self.is_own_turn and self.advisor.game.rendering_keeps_secrets())):
             shown = self._batch.render(0)
-        return self._observation() if shown is None else shown
+        if shown is None and (shown := self._observation()) and is_secret and self._batch.render(0) is not None:
+            shown += "\nThe game's own rendering may show secrets. An observation_string(agent) would be shown."
+        return shown
 
     def text(self) -> str:
         """Return the position for a terminal, which cannot show pixels."""

@@ -7,17 +7,19 @@ import numpy as np
 
 from league.games.protocol import GameSpec, Observations
 
+HEADING = "Your observation"
+
 
 def board_text(spec: GameSpec, seen: Observations) -> str:
     """Each point shows the first plane that has something there."""
     planes = seen[: len(seen) - len(spec.seats) * spec.seat_marks] != 0
     planes = planes & ~planes.all((1, 2), keepdims=True)
     rows = np.where(planes.any(0), planes.argmax(0).astype(str), ".")
-    return "\n".join(["Your observation, by plane:", *(" ".join(f"{each:>2}" for each in row) for row in rows)])
+    return "\n".join([f"{HEADING}, by plane:", *(" ".join(f"{each:>2}" for each in row) for row in rows)])
 
 
 def arrays_text(observation: Any) -> str:
-    return "\n".join(["Your observation:", *_lines(observation)])
+    return "\n".join([f"{HEADING}:", *_lines(observation)])
 
 
 def _lines(observation: Any, key: str = "") -> Iterator[str]:

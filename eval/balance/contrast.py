@@ -48,7 +48,7 @@ class Contrast:
         return self._combination(np.array([1.0, -1.0]), self._games.min(0) >= FEWEST_GAMES)
 
     def _combination(self, signs: Numbers, is_known: NDArray[np.bool_]) -> Estimates:
-        counts = self._totals[1::2].clip(1)
+        counts = self._totals[1::2].clip(1e-12)
         means = self._totals[::2] / counts
         slopes = (np.stack([np.ones_like(means), -means], 1) * (signs[:, None] / counts)[:, None]).reshape(4, -1)
         variances = np.einsum("ai,abi,bi->i", slopes, self._products, slopes).clip(0)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from league.games.protocol import Flags, GameSpec
 
-_BETWEEN_PARTS = re.compile(r"\s+\+\s+|,\s+")  # as in "pawn A + DASH" and "card=2, to=7"
+_BETWEEN_PARTS = re.compile(r",?\s+(?:\+|at|on|to|from|with)\s+|,\s+")  # as in "pawn A + DASH" and "Wheat at b2"
 _NAMES_SHOWN = 2
 
 

@@ -85,7 +85,7 @@ class Study:
 
     `chosen` is the share of the decisions that chose the item, of those where it was legal. `having` compares the
     surprise, since the seat's decision before, of decisions where the item first became legal with those where it
-    still was not. `playing` compares the surprise of decisions where it was drawn at random with those where it was
+    still was not, at the same move of other games. `playing` compares the surprise of decisions where it was drawn at random with those where it was
     legal and the policy chose. That draw is a randomised trial, so the expectations only take noise away.
     """
 
@@ -103,7 +103,7 @@ class Study:
             own, legal = (move.games, move.seats), self._items.of(move.request.masks)
             chosen[move.games, 0] += self._items.of(_flags_of(self._spec, move))
             chosen[move.games, 1] += legal
-            tally.add(own, expected[own], legal & ~has_had[own], ~legal & ~has_had[own])
+            tally.add(own, expected[own], *_matched(move.seats, legal & ~has_had[own], ~legal & ~has_had[own]))
             expected[own] = tally.expectations(move)
             has_had[own] |= legal
 
@@ -137,7 +137,7 @@ class _Surprises:
         self._returns[move.games] += move.step.rewards
         return np.asarray(expected)
 
-    def add(self, own: tuple[Integers, Integers], expected: Numbers, *groups: Flags) -> None:
+    def add(self, own: tuple[Integers, Integers], expected: Numbers, *groups: Flags | Numbers) -> None:
         for number, group in enumerate(groups):
             self._counts[number][own] += group
             self._expected[number][own] += group * expected[:, None]
@@ -150,6 +150,19 @@ class _Surprises:
 
 def waves(games: int, size: int) -> Iterator[int]:
     return (min(size, games - first) for first in range(0, games, size))
+
+
+def _matched(seats: Integers, first: Flags, second: Flags) -> tuple[Numbers, Numbers]:
+    """Weigh each seat's two groups of decisions equally, as Mantel and Haenszel do.
+
+    A network's values may be wrong by more at one stage of a game than at another. Unweighted, that would pass for an
+    effect of whatever tends to become legal at that stage.
+    """
+    shares = np.zeros(first.shape)
+    for seat in np.unique(seats):
+        own = seats == seat
+        shares[own] = first[own].sum(0) / (first[own] | second[own]).sum(0).clip(1)
+    return first * (1 - shares), second * shares
 
 
 def _flags_of(spec: GameSpec, move: Move) -> Flags:

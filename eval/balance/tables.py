@@ -6,6 +6,7 @@ from typing import Any
 
 from league.eval.amounts import style_for
 
+_EXTREMES = 5
 _FIGURES = {
     "score": "score",
     "mean_return": "return",
@@ -45,7 +46,7 @@ class Section:
 
 
 def sections(report: Mapping[str, Any], most_rows: int | None = None) -> Iterator[Section]:
-    """With `most_rows`, a long table keeps only the actions that were legal most often."""
+    """With `most_rows`, a long table keeps only so many."""
     for own in filter(None, [report, report.get("variant")]):
         played = f"{own['checkpoint']} played itself in {own['games']:,} games. Intervals are at 95%."
         warnings = [f"Warning: {each}" for each in own["warnings"]]
@@ -91,8 +92,13 @@ def _length(length: Mapping[str, Any]) -> Section:
 
 def _actions(title: str, rows: Sequence[Mapping[str, Any]], most_rows: int | None, sentences: list[str]) -> Section:
     if most_rows and len(rows) > most_rows:
-        sentences = [*sentences, f"These are the {most_rows} of {len(rows):,} that were legal most often."]
-        rows = sorted(rows, key=lambda row: -row["legal"])[:most_rows]
+        sentences = [
+            *sentences,
+            f"These are the {most_rows} of {len(rows):,} with the most or least worth, or legal most often.",
+        ]
+        by_worth = sorted((row for row in rows if row["worth_having"] is not None), key=lambda row: row["worth_having"])
+        extremes = [*by_worth[-_EXTREMES:], *by_worth[:_EXTREMES]]
+        rows = sorted(rows, key=lambda row: (row not in extremes, -row["legal"]))[:most_rows]
     columns = {
         "Name": [row["name"] for row in rows],
         "Legal": [f"{row['legal']:,}" for row in rows],

@@ -123,7 +123,7 @@ def _score_series(seat: str, points: Sequence[tuple[Figures, Figures]]) -> Serie
 
     own = [(scored(match), scored(pool)) for match, pool in points]
     pools = [pool for match, pool in own if "score" in match and "score" in pool]
-    texts = [f"{each['wins']:.0f} wins and {each['draws']:.0f} draws in {each['games']:.0f} games" for each in pools]
+    texts = [f"won {each['wins']:.0f} and drew {each['draws']:.0f} of {each['games']:.0f}" for each in pools]
     return _series(seat, own, "score", "games") | {"text": texts}
 
 
@@ -145,7 +145,7 @@ def _rating_charts(standings: Mapping[str, Any]) -> Iterator[Chart]:
         for name, members in lines.items()
     ]
     if key == "elo":
-        note = "Elo counts from each run's own first snapshot. To rank runs against each other, use `league compare`."
+        note = "Elo counts from each run's own first snapshot. To rank runs against each other, use the command league compare."
         yield _chart("Elo of the snapshots", "strength", series, note=note, stands_alone=True)
     else:
         yield _chart("Mean return of the snapshots", "strength", series)

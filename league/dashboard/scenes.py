@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 
 from PIL import Image
 
+from league.eval.observations import HEADING
+
 Cell: TypeAlias = tuple[int, int]  # a row and a column
 
 _MOST_CHARACTERS, _MOST_LINES = 20_000, 60  # in a rendering that may hold a grid
@@ -41,8 +43,9 @@ def scene_of(picture: Any) -> dict[str, Any]:
         image.save(png := io.BytesIO(), "PNG", compress_level=1)
         return {"image": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"}
     grid, text = split_grid(picture)
-    hands = [{"label": each[1], "cards": _cards(each[2] or each[3] or "")} for each in _CARDS.finditer(text)]
-    text = "\n".join(filter(str.strip, _CARDS.sub("", text).splitlines())) if hands else text
+    hands = [] if text.startswith(HEADING) else list(map(_hand, _CARDS.finditer(text)))
+    if hands:
+        text = "\n".join(filter(None, (line.rstrip(" ,;") for line in _CARDS.sub("", text).splitlines())))
     return {"grid": grid and asdict(grid), "hands": hands, "text": text.rstrip().lstrip("\n")}
 
 
@@ -59,15 +62,11 @@ def split_grid(text: str) -> tuple[Grid | None, str]:
 
 
 def cells_by_name(grid: Grid, moves: Mapping[int, str]) -> dict[int, list[Cell]]:
-    """Return the squares that each move's name has, as in `to c3` or `a2a3`. Moves that share theirs get none."""
+    """Return the squares that each move's name has, as in `to c3` or `a2a3`."""
     labels = itertools.product(enumerate(grid.rows), enumerate(grid.columns))
     squares = {f"{letter}{number}".lower(): (row, column) for (row, number), (column, letter) in labels}
     named = {action: re.findall(r"[a-z]\d+", name.lower()) for action, name in moves.items()}
-    cells = {
-        action: [squares[each] for each in own] for action, own in named.items() if own and set(own) <= squares.keys()
-    }
-    counts = Counter(map(tuple, cells.values()))
-    return {action: own for action, own in cells.items() if counts[tuple(own)] == 1}
+    return {action: [squares[each] for each in own] for action, own in named.items() if own and {*own} <= {*squares}}
 
 
 def cells_by_effect(grid: Grid, after: Mapping[int, Grid | None], actions: int) -> dict[int, list[Cell]]:
@@ -153,6 +152,12 @@ def _is_board(grid: Grid, is_by_character: bool) -> bool:
 
 def _is_word(symbol: str) -> bool:
     return symbol.isalpha() and len(symbol) > 2
+
+
+def _hand(match: re.Match[str]) -> dict[str, Any]:
+    """A name that begins the line, as in `red: 3 gold, hand [...]`, is the hand's owner."""
+    owner = re.match(r"\s*([\w ]+):", match.string[: match.start()].rpartition("\n")[2])
+    return {"label": f"{owner[1]}: {match[1]}" if owner else match[1], "cards": _cards(match[2] or match[3] or "")}
 
 
 def _cards(listed: str) -> list[str]:

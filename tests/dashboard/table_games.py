@@ -20,13 +20,13 @@ class Hunt(pettingzoo.AECEnv):
         return spaces.Dict(card=spaces.Discrete(2), pawns=spaces.MultiDiscrete([9, 9]))
 
     def action_space(self, agent):
-        return spaces.Discrete(10)
+        return spaces.Discrete(11)
 
     def action_to_string(self, action):
-        return "pawn" if action == 9 else f"to {'abc'[action % 3]}{action // 3 + 1}"
+        return ("pawn", "rest at b1")[action - 9] if action > 8 else f"to {'abc'[action % 3]}{action // 3 + 1}"
 
     def action_masks(self):
-        return (np.arange(10) == 9) != self.moves % 2
+        return (np.arange(11) == 9) != self.moves % 2
 
     def observe(self, agent):
         return {"card": self.cards[agent], "pawns": np.array(list(self.pawns.values()))}

@@ -89,7 +89,7 @@ def test_a_chart_reaches_the_end_of_the_run_counts_draws_and_gives_one_match_its
     expect(chart.locator(".plot text").nth(-2)).to_have_text("300")
     assert chart.locator(".band").evaluate("band => band.getBoundingClientRect().height") > 50
     chart.locator(".chart").hover()
-    expect(chart.locator(".reading")).to_have_text("x at 60: 63% (31% to 86%), 2 wins and 6 draws in 8 games")
+    expect(chart.locator(".reading")).to_have_text("x at 60: 63% (31% to 86%), won 2 and drew 6 of 8")
     name, picture = downloaded(page, chart.get_by_role("button", name="PNG"))
     colours = {colour[:3] for _, colour in Image.open(io.BytesIO(picture)).getcolors(1 << 16)}
     assert (name, (0x25, 0x63, 0xC9) in colours) == ("win-rate-against-bot.png", True)

@@ -168,6 +168,8 @@ def test_a_users_game_shows_its_own_board_cards_and_names(page, alone):
         page.get_by_role("button", name="pawn").first.focus()
         page.keyboard.press("Enter")
         expect(page.locator(".square.legal").first).to_be_focused()
+        press(page, "b1")
+        expect(page.locator(".moves button")).to_have_text(["to b1", "rest at b1"])
         press(page, "to b1")
         expect(page.get_by_role("status")).to_contain_text("b has moved")
         assert page.evaluate("document.documentElement.scrollWidth") == 320

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from league.dashboard.play import _cells
 from league.dashboard.scenes import scene_of
 from league.eval.human import InteractiveGame
+from league.eval.observations import arrays_text
 from tests.dashboard import table_games
 from tests.fakes import flat_advisor
 
@@ -75,6 +78,26 @@ def test_poker_shows_cards_the_pot_and_the_bets():
         "Shared card",
         True,
     )
+
+
+def test_a_hand_keeps_its_owner_and_a_raw_observation_has_no_cards():
+    scene = scene_of("red: 3 gold, hand [Wheat, Hive]\nblue: 0 gold, hand []")
+    assert [(each["label"], each["cards"]) for each in scene["hands"]] == [
+        ("red: hand", ["Wheat", "Hive"]),
+        ("blue: hand", []),
+    ]
+    assert scene["text"] == "red: 3 gold\nblue: 0 gold"
+    assert scene_of(arrays_text({"hand": [1, 2, 0]}))["hands"] == []
+
+
+def test_mujoco_is_not_asked_to_draw_with_no_display(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco", sys)
+    monkeypatch.setattr(sys, "platform", "linux")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
+        monkeypatch.delenv(name, raising=False)
+    assert isinstance(interactive("gym:CartPole-v1").picture(), str)
+    monkeypatch.setenv("MUJOCO_GL", "egl")
+    assert interactive("gym:CartPole-v1").picture().ndim == 3
 
 
 def test_a_secret_move_is_not_told():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import league
+from league import Step
 from league.core.policy import Decision
 from league.eval.balance import report as reports
 from league.eval.balance.contrast import Contrast
@@ -68,6 +69,28 @@ def test_it_finds_what_each_card_is_worth():
         "DUD is the weakest option",
     ]
     assert (report["length"]["mean"], report["actions"][0]["worth_having"]) == (2, None)
+
+
+def test_values_that_are_wrong_late_in_a_game_give_no_worth_to_what_is_dealt_early():
+    class Late(duel.Duels):
+        """Each seat decides twice, and holds a card on its first turn only."""
+
+        def to_move(self, games):
+            return self.seats[games] % 2
+
+        def observe(self, games, seats):
+            seen, masks = super().observe(games, seats)
+            masks[self.seats[games] > 1, 1:] = False
+            return (self.seats[games, None] > 1) + 0 * seen, masks
+
+        def step(self, games, actions):
+            self.seats[games] += 1
+            first = np.sign(self.leads[games]) * (over := self.seats[games] == 4)
+            return Step(np.stack([first, -first], 1).astype(np.float32), over, np.zeros_like(over))
+
+    game = Duel()
+    game.batch = lambda size: Late(game, size)
+    assert measured(game)["findings"] == []
 
 
 def test_a_fair_game_gives_no_finding_in_nineteen_of_twenty_seeds():

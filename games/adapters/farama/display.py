@@ -2,7 +2,9 @@
 
 import contextlib
 import inspect
+import os
 import re
+import sys
 from collections.abc import Mapping
 
 import numpy as np
@@ -28,6 +30,12 @@ def action_name(environment: RunningEnvironment, action: int) -> str:
         return str(names[action])
     parts = own.items() if isinstance(own, Mapping) else enumerate(own) if np.ndim(np.array(own, object)) else ()
     return ", ".join(f"{key}={value}" for key, value in parts) or str(own)
+
+
+def can_draw() -> bool:
+    """With no display, MuJoCo's default renderer aborts the whole process."""
+    has_screen = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    return has_screen or "mujoco" not in sys.modules or os.environ.get("MUJOCO_GL") in ("egl", "osmesa")
 
 
 def own_view(environment: RunningEnvironment, seat: int) -> str | None:

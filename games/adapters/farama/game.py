@@ -210,7 +210,7 @@ class EnvironmentGame(Game):
     def rendering_batch(self) -> EnvironmentBatch:
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
         mode = next((each for each in ("ansi", "rgb_array") if each in self._metadata.get("render_modes", [])), None)
-        if mode:
+        if mode == "ansi" or (mode and display.can_draw()):
             with contextlib.suppress(TypeError):  # a user's factory need not take render_mode
                 return self._batch(1, lambda: self._wrap(self._make(render_mode=mode)))
         return self.batch(1)

@@ -1,7 +1,7 @@
 // The tabs of charts. `shown` are the chosen run and those laid over it, each with its name and overview.
 
 const COLOURS = ["#2563c9", "#d9730d", "#1a936f", "#b5338a", "#7b5cd6", "#8a6d1c", "#0f9bb5", "#c93838"];
-const SEAT_COLOURS = { black: "#1c2430", white: "#e08a1e" };
+const SEAT_COLOURS = { black: "#1c2430", white: "#e08a1e", red: "#c93838", blue: "#2563c9", green: "#1a936f" };
 
 const colourOf = (index) => COLOURS[index] ?? `hsl(${(index * 137.5) % 360} 60% 42%)`;
 const dashOf = (index) =>

@@ -69,7 +69,7 @@ const sceneOf = (game) => (state.scene?.game === game ? state.scene.scene : null
 
 function moveButtons(position, scene, isOn, onMove) {
   const isOnBoard = (move) => move.cells || move.action < scene?.board?.stones.length;
-  const listed = position.moves.filter((move) => !isOnBoard(move));
+  const listed = position.moves.filter((move) => !isOnBoard(move) || state.passing.offered?.includes(move.action));
   const one = (move) => button(move.name, () => onMove(move.action), isOn);
   if (position.action_count > FEW_ACTIONS || !listed.length || listed.length < position.moves.length)
     return html("div", { class: "controls moves" }, listed.map(one));

@@ -2,7 +2,7 @@
 
 const GO_COLUMNS = "ABCDEFGHJKLMNOPQRST";
 const EMPTY_CELL = /^[.\-_+·]?$/;
-const PIECES = { x: 7, b: 7, 0: 7, o: 0, w: 0, 1: 0, "*": 5, 2: 2, 3: 4 };
+const PIECES = { x: 7, r: 7, 0: 7, o: 0, b: 0, 1: 0, w: 1, g: 2, 2: 2, 3: 4, "*": 5 }; // indices of COLOURS
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 // Every square is a button, and one of them is a stop for Tab. The arrow keys cross the board.
@@ -93,14 +93,10 @@ function drawBoard({ size, stones, last, objections }, { policy, ownership, move
   );
 }
 
-function drawPiece(text, cx, cy) {
-  const first = text.codePointAt(0);
-  const goesByCase = /^[A-Za-z]$/.test(text) && !(text.toLowerCase() in PIECES); // Teams then differ by case.
-  const index = goesByCase
-    ? text === text.toUpperCase()
-      ? 7
-      : 0
-    : (PIECES[text[0].toLowerCase()] ?? first % COLOURS.length);
+// Where a board has both capitals and small letters, those are its two teams.
+function drawPiece(text, cx, cy, goesByCase) {
+  const byCase = /^[A-Z]$/.test(text) ? 7 : /^[a-z]$/.test(text) ? 0 : null;
+  const index = (goesByCase ? byCase : null) ?? PIECES[text[0].toLowerCase()] ?? text.codePointAt(0) % COLOURS.length;
   return svg(
     "g",
     { class: "piece" },
@@ -121,17 +117,19 @@ function drawGrid({ cells, rows, columns }, { policy, moves = [], actionCount, o
     open.filter(({ cells: own }) => own[begun.length]?.[1] === column && (isByColumn || own[begun.length][0] === row));
   const nameOf = (row, column) =>
     rows.length && columns.length ? columns[column] + rows[row] : `row ${row + 1}, column ${column + 1}`;
+  const goesByCase = [/^[A-Z]$/, /^[a-z]$/].every((letters) => cells.flat().some((text) => letters.test(text)));
   function describe(row, column) {
-    const [move] = through(row, column);
+    const [move, other] = through(row, column);
     const isBegun = begun.some((cell) => String(cell) === String([row, column]));
     const isLanding = move?.cells[begun.length][0] === row;
-    const label = isLanding && move.cells.length === begun.length + 1 ? move.name : nameOf(row, column);
+    const label = isLanding && !other && move.cells.length === begun.length + 1 ? move.name : nameOf(row, column);
     return { label, kind: isBegun ? "begun" : isLanding ? "legal" : "" };
   }
   function onSquare(row, column) {
     const own = through(row, column);
-    const whole = own.find((move) => move.cells.length === begun.length + 1);
-    if (whole) return onMove(whole.action);
+    const whole = own.filter((move) => move.cells.length === begun.length + 1).map((move) => move.action);
+    if (whole.length === 1) return onMove(whole[0]);
+    if (whole.length) return pass({ offered: whole, objection: `Which move at ${nameOf(row, column)}?` });
     const why = open.length ? "The marked squares are your moves." : "Choose one of the buttons below.";
     pass(
       own.length
@@ -158,7 +156,7 @@ function drawGrid({ cells, rows, columns }, { policy, moves = [], actionCount, o
       cells.map((own, row) =>
         own.map((text, column) => [
           svg("rect", { x: column - 0.48, y: row - 0.48, width: 0.96, height: 0.96, rx: 0.15, fill: "#e9edf2" }),
-          !EMPTY_CELL.test(text) && drawPiece(text, column, row),
+          !EMPTY_CELL.test(text) && drawPiece(text, column, row, goesByCase),
         ]),
       ),
       rows.map((label, y) => svg("text", { x: -0.78, y }, label)),
