@@ -85,8 +85,9 @@ class Study:
 
     `chosen` is the share of the decisions that chose the item, of those where it was legal. `having` compares the
     surprise, since the seat's decision before, of decisions where the item first became legal with those where it
-    still was not, at the same move of other games. `playing` compares the surprise of decisions where it was drawn at random with those where it was
-    legal and the policy chose. That draw is a randomised trial, so the expectations only take noise away.
+    still was not, at the same move of other games. `playing` compares the surprise of decisions where it was drawn at
+    random with those where it was legal and the policy chose. That draw is a randomised trial, so the expectations only
+    take noise away.
     """
 
     def __init__(self, table: Table, items: Items) -> None:

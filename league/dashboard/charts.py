@@ -145,7 +145,7 @@ def _rating_charts(standings: Mapping[str, Any]) -> Iterator[Chart]:
         for name, members in lines.items()
     ]
     if key == "elo":
-        note = "Elo counts from each run's own first snapshot. To rank runs against each other, use the command league compare."
+        note = "Elo counts from each run's own first snapshot. The command league compare ranks runs."
         yield _chart("Elo of the snapshots", "strength", series, note=note, stands_alone=True)
     else:
         yield _chart("Mean return of the snapshots", "strength", series)
