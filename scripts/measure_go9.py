@@ -46,6 +46,15 @@ def neptune_win_rates(run_dir: Path) -> dict[str, int]:
     return counts
 
 
+def evaluation(run: RunDirectory) -> dict[str, object]:
+    """The steps that played GNU Go during the run, and the CPU time of all the matches."""
+    lines = [json.loads(line) for line in run.metrics.read_text().splitlines()]
+    return {
+        "steps_against_gnugo": [line["step"] for line in lines if "eval/gnugo:1/games" in line],
+        "evaluation_cpu_s": sum(value for line in lines for key, value in line.items() if key.endswith("/cpu_seconds")),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
@@ -61,6 +70,7 @@ def main() -> None:
         "moves_per_s": status.moves / status.elapsed_s,
         "peak_pss_gb": peak / 1e9,
         "neptune_win_rates": neptune_win_rates(run.path),
+        **evaluation(run),
         "result": league.evaluate(run_dir=run.path, opponents=["gnugo:1"], games=200)["results"][0],
     }
     print(json.dumps(figures, indent=2))

@@ -13,6 +13,8 @@ from league.runtime.roles.evaluator import Evaluator
 from league.runtime.supervision.watchdog import end_worker_if_hung
 from league.runtime.workers.remote import RemoteSlots
 
+_SPENT_IN_TRAINING = 0.8  # of the share. The rest pays for the last weights' round, which is played with no rests.
+
 
 class Allowance:
     """CPU time that accrues at a fixed rate. This process, its engines and the server's work for it all draw on it."""
@@ -61,5 +63,5 @@ def main(orders: bytes) -> None:
     assignment = Assignment.model_validate_json(orders)
     end_worker_if_hung(assignment.settings.run.stall_seconds, assignment.restarts)
     settings = assignment.settings.evaluation
-    allowance = Allowance(settings.cpu_share * assignment.cpus / settings.count)
+    allowance = Allowance(_SPENT_IN_TRAINING * settings.cpu_share * assignment.cpus / settings.count)
     keep_working(assignment, lambda session: evaluate(session, allowance))
