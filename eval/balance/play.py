@@ -28,8 +28,8 @@ class Player:
 class Table:
     """Room for a wave of games, which all begin together."""
 
-    def __init__(self, spec: GameSpec, batch: GameBatch, size: int, player: Player, seed: int) -> None:
-        self.spec, self.size, self.memory = spec, size, player.policy.memory
+    def __init__(self, spec: GameSpec, batch: GameBatch, player: Player, seed: int) -> None:
+        self.spec, self.memory = spec, player.policy.memory
         self._batch, self._player, self._random = batch, player, np.random.default_rng(seed)
         self._trial_rate = 0.0
         self.names = defaultdict[int, list[str]](list)  # by action

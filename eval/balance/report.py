@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import NormalDist, fmean
 from typing import Any, TypeAlias
@@ -30,7 +31,7 @@ def balance(game: Game, player: Player, games: int | None, seed: int, on_games: 
     size = 64 if game.stepped_in_python else 256 if spec.trunk != "flat" else 1024
     size = max(2, min(size, games or size, _MOST_CELLS // (len(spec.seats) * max(1, spec.actions))))
     with contextlib.closing(game.batch(size)) as batch:
-        table = Table(spec, batch, size, player, seed)
+        table = Table(spec, batch, player, seed)
         table.play(size, lambda move: None, _MOST_TRIAL_RATE)  # It finds the actions' names.
         pilot = table.play(size, lambda move: None)
         length = fmean(len(each.actions) for each in pilot)
@@ -63,16 +64,16 @@ def changes(before: Report, after: Report) -> list[dict[str, Any]]:
     """Return the difference in each figure that both reports have. The clear ones come first."""
     old, new = dict(_figures(before)), dict(_figures(after))
     shared, found = [key for key in old if key in new], []
+    families = Counter(key[0] for key in shared)
     for key in shared:
         difference, error = new[key][0] - old[key][0], math.hypot(old[key][1], new[key][1])
-        family = sum(other[0] == key[0] for other in shared)
         found.append(
             {
                 **dict(zip(("kind", "name", "figure"), key, strict=True)),
                 "before": old[key][0],
                 "after": new[key][0],
                 "interval": [difference - Z * error, difference + Z * error],
-                "is_clear": _is_clear(difference, error, family),
+                "is_clear": _is_clear(difference, error, families[key[0]]),
             }
         )
     return sorted(found, key=lambda change: not change["is_clear"])
