@@ -72,7 +72,7 @@ def _fault(requirement: Requirement) -> str | None:
 
 def _shortages() -> Iterator[str]:
     if available_memory() < _LEAST_MEMORY:
-        yield f"There is {available_memory() / 1e9:.1f} GB of memory, and a run of go9 takes about 1.5 GB."
+        yield f"There is {available_memory() / 1e9:.1f} GB of memory, and a run of go9 takes about 1.4 GB."
     if not os.access(Path.cwd(), os.W_OK):
         yield "This folder is read-only, so runs cannot go to ./runs. Go to another, or give --run-dir."
     elif (free := shutil.disk_usage(Path.cwd()).free) < _LEAST_DISK:
