@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +13,7 @@ from league.games.records import record
 from league.games.registry import make_game
 from tests.dashboard import table_games
 from tests.dashboard.conftest import HOSTILE, Delay, downloaded, serving
-from tests.fakes import save_untrained
+from tests.fakes import GO5, save_untrained
 
 
 def press(page, name):
@@ -33,7 +34,15 @@ def replies(page):
     return Delay(page, "play", lambda request: request.post_data_json.get("then") == "reply")
 
 
-def test_a_saved_game_is_stepped_through_to_its_result_and_downloaded(page, dashboard):
+@pytest.fixture
+def fixed_judge(dashboard):
+    """The run's own snapshots differ from one run to the next, and some are too unsure of the owners to mark any."""
+    path = shutil.copy(GO5, dashboard.runs / "go/checkpoints/main-9999.safetensors")
+    yield
+    path.unlink()
+
+
+def test_a_saved_game_is_stepped_through_to_its_result_and_downloaded(page, dashboard, fixed_judge):
     (folder := dashboard.runs / "go/games/step-000009999").mkdir()
     (file := folder / "bot-as-white.sgf").write_text(f"(;SZ[5]KM[7.5]PB[{HOSTILE}]RE[W+R];B[cc]C[{HOSTILE}];W[bb])")
     page.goto(dashboard.url + "#games?run=go")
@@ -41,6 +50,7 @@ def test_a_saved_game_is_stepped_through_to_its_result_and_downloaded(page, dash
     expect(page.locator(".board")).to_be_visible()
     press(page, "Next")
     expect(page.get_by_role("status")).to_contain_text(f"Move 1: C3. {HOSTILE}\nTo move, white scores")
+    expect(page.locator("pre.caption")).to_contain_text("Judged by main-9999.")
     assert page.locator(".policy").count() > 0 < page.locator(".owner").count()
     page.keyboard.press("ArrowRight")
     page.reload()
