@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from league.eval.amounts import ANY_AMOUNT, ROUNDING, return_range, without_rounding
 from league.eval.teams import rotation, team_returns
 from league.games.protocol import Action, Episode, Game, GameSpec, Numbers
-from league.games.records import recording
+from league.games.records import plain_record, recording
 
 MAX_GAMES = 1_000_000  # in one match
 Z = NormalDist().inv_cdf(0.975)  # standard errors in a 95% interval
@@ -211,10 +211,10 @@ class Match:
     def records(self, per_seat: float = math.inf) -> Iterator[tuple[str, bytes]]:
         """Yield a file name and content for each game, up to `per_seat` games for each seat.
 
-        Games in the same seat share a file name. Only a few games are rendered as pictures.
+        Games in the same seat share a file name. Only a few are rendered as pictures, and the rest are plain.
         """
         spec = self.game.spec
-        saved = Counter[int]()
+        saved, most_rendered = Counter[int](), math.inf
         with recording(self.game) as record:
             for each in self.finished:
                 if saved[each.seat] < per_seat:
@@ -223,8 +223,9 @@ class Match:
                         self.player if seat in spec.team_of(each.seat) else self.opponent
                         for seat in range(len(spec.seats))
                     ]
-                    file = record(Episode(each.actions, names, each.seed, each.returns, each.resigned))
-                    per_seat = min(per_seat, _PICTURES_PER_SEAT) if file.suffix == ".gif" else per_seat
+                    episode = Episode(each.actions, names, each.seed, each.returns, each.resigned)
+                    file = record(episode) if saved[each.seat] <= most_rendered else plain_record(spec, episode)
+                    most_rendered = _PICTURES_PER_SEAT if file.suffix == ".gif" else most_rendered
                     yield (
                         f"{label(self.opponent)}-as-{label(spec.seats[each.seat])}{file.suffix}".replace(":", "-"),
                         file.content,

@@ -1,6 +1,7 @@
-"""Saves a match's games as files in a user's folder."""
+"""Saves games as files in a user's folder."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from league.errors import InputError
@@ -18,9 +19,15 @@ def folder_for_games(name: Path | str) -> Path:
 
 
 def save_match(match: Match, folder: Path) -> None:
+    save_files(((f"{match.player}-vs-{name}", content) for name, content in match.records()), folder)
+
+
+def save_files(games: Iterable[tuple[str, bytes]], folder: Path) -> list[Path]:
     """Write each game to a numbered file. Numbers continue from the folder's highest, so no game is overwritten."""
     taken = (re.match(r"(\d+)-", path.name) for path in folder.iterdir())
-    first = 1 + max((int(number[1]) for number in taken if number), default=0)
-    for number, (name, content) in enumerate(match.records(), first):
-        with (folder / f"{number:04d}-{match.player}-vs-{name}").open("xb") as file:
+    first, paths = 1 + max((int(number[1]) for number in taken if number), default=0), []
+    for number, (name, content) in enumerate(games, first):
+        paths.append(folder / f"{number:04d}-{name}")
+        with paths[-1].open("xb") as file:
             file.write(content)
+    return paths

@@ -187,10 +187,10 @@ def _play(
             raise InputError(f"{spec.name} offers {spec.seats[seats[0]]} an action that it does not call legal.")
         if spec.state_size and not played.trace:
             checks.state(spec, batch, games, seats)
-        checksum = zlib.crc32(observations.tobytes())
+        checksum = zlib.crc32((observations + 0).tobytes())  # Adding 0 makes -0.0 the same as 0.0.
         played.masked = played.masked or not masks.all()
         step = checks.step(spec, batch, games, random_action(spec, masks, random))
-        played.trace.append(zlib.crc32(step.rewards.tobytes(), checksum))
+        played.trace.append(zlib.crc32((step.rewards + 0).tobytes(), checksum))
         played.returns += step.rewards[0]
         played.finished = bool(step.terminated[0] or step.truncated[0])
         played.truncated = bool(step.truncated[0])

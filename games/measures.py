@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 import time
 from collections import Counter, defaultdict
@@ -27,6 +28,7 @@ _TOGETHER = 0.8  # the least correlation between the returns of seats that coope
 _SHARED_ODDS = 10  # shared rewards to each one that is not, such as a penalty for dying
 _FEWEST_GAMES = 10
 _MOSTLY = 0.8
+_DISCOUNT = 0.99
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Measures:
     length: float = 1.0  # a seat's decisions in a game
     branching: float = 1.0  # legal actions, as a geometric mean. Continuous values do not count.
     reward_density: float = 0.0  # the share of decisions that bring a reward
+    return_size: float = 0.0  # the root mean square of what a seat earns from a decision on, over the next 100 or so
     seconds_a_move: float = 0.0  # of the game's own work
     is_endless: bool = False  # whether every game was cut short, as by a time limit
     pays_for_time: bool = False  # whether most decisions brought one and the same gain, as for staying alive
@@ -62,6 +65,7 @@ def measure(game: Game) -> Measures:
         length=decisions / max(1, sum(each.is_whole for each in tracks)),
         branching=math.exp(play.log_options / play.moves),
         reward_density=np.count_nonzero(rewards) / decisions,
+        return_size=math.sqrt(sum(np.square(_returns(each.rewards)).sum() for each in tracks) / decisions),
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
         pays_for_time=bool(usual > 0 and np.mean(rewards == usual) > _MOSTLY),
@@ -79,6 +83,10 @@ def with_measures(game: Game, measures: Measures) -> GameSpec:
     return dataclasses.replace(
         game.spec, cooperative=measures.cooperative, counts=measures.counts, symmetries=symmetries
     )
+
+
+def _returns(rewards: Numbers) -> list[float]:
+    return list(itertools.accumulate(rewards[::-1].tolist(), lambda later, now: now + _DISCOUNT * later))
 
 
 def _go_together(play: "_RandomPlay") -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -176,7 +176,8 @@ class Episode:
     players: Sequence[str]  # by seat
     seed: int = 0
     returns: Sequence[float] = ()
-    resigned: int | None = None
+    resigned: int | None = None  # the seat that lost, whatever the position says
+    set_up: frozenset[int] = frozenset()  # the places of actions that only build the position, such as a handicap
 
 
 @dataclass(frozen=True, slots=True)
@@ -260,6 +261,20 @@ class GameBatch(ABC):
         """A batch of that many copies of the game, if `Game.why_no_search` has no objection."""
         raise NotImplementedError
 
+    def branches(self, sources: Sequence[tuple["GameBatch", int]], luck: Numbers) -> "GameBatch":
+        """A new batch with a copy of each of N games, from batches like this one. By default it uses `copies`.
+
+        A game with chance overrides it. Each copy then takes its chances from its `luck`, [N], which is uniform from 0
+        to 1, and never from what its original is going to draw.
+        """
+        from league.games.branches import SeparateGames
+
+        return SeparateGames(sources)
+
+    def used_luck(self, games: Integers) -> Flags:
+        """In a batch from `branches`, whether chance has had a part in each game since it was copied, [G]."""
+        return np.zeros(len(games), np.bool_)
+
     def openspiel_state(self, game: int) -> Any:
         """The game as a state of `Game.as_openspiel()`, not to be changed."""
         raise NotImplementedError
@@ -269,6 +284,7 @@ class Game(ABC):
     spec: GameSpec
     stepped_in_python = False  # one game at a time, so that more actors pay
     is_built_in = False  # league's own, so that training need not check it
+    record_suffix: str | None = None  # of a file format of its own that `episodes` reads
 
     @abstractmethod
     def batch(self, size: int) -> GameBatch:
@@ -290,6 +306,10 @@ class Game(ABC):
         """The game in a file format of its own, if it has one. Otherwise it is played again and rendered."""
         return None
 
+    def episodes(self, content: bytes) -> Iterator[Episode | ValueError]:
+        """The games in a file with its `record_suffix`, or for each why it cannot be used."""
+        raise NotImplementedError
+
     def describe_observation(self) -> str:
         """How to make one, for someone who runs an exported network."""
         return "As the game's own `observe` gives it."
@@ -299,7 +319,7 @@ class Game(ABC):
         return None
 
     def why_no_search(self) -> str | None:
-        """None if nothing is hidden or left to chance, and its batches make `copies`."""
+        """None if nothing is hidden, and its batches make `branches`, or `copies` of a game without chance."""
         return "information is hidden" if self.spec.hidden_information else "its games cannot be copied"
 
     def as_openspiel(self) -> Any:

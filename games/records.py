@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from league.games.protocol import Episode, Game, GameBatch, Record
+from league.games.protocol import Episode, Game, GameBatch, GameSpec, Record
 
 _MAX_FRAMES = 100  # a longer game is sampled evenly
 _MAX_PIXELS = 320  # a picture's width and height
@@ -36,13 +36,20 @@ def _record(game: Game, renderer: Callable[[], GameBatch], episode: Episode) -> 
     frames: dict[int, Any] = {}
     with contextlib.suppress(Exception):  # a missing renderer is no reason to lose a result
         frames = _rendered(game, renderer(), episode)
+    plain = plain_record(game.spec, episode).content
     if frames and not isinstance(frames[0], str):
-        gif = io.BytesIO()
-        frames[0].save(gif, "GIF", save_all=True, append_images=[*frames.values()][1:], duration=120, loop=0)
+        gif, later = io.BytesIO(), [*frames.values()][1:]
+        frames[0].save(gif, "GIF", save_all=True, append_images=later, duration=120, loop=0, comment=plain)
         return Record(".gif", gif.getvalue())
-    lines = [game.spec.name, *(f"{seat}: {name}" for seat, name in zip(game.spec.seats, episode.players, strict=True))]
+    texts = "".join(f"\nAfter {moves} moves:\n{frame.rstrip()}\n" for moves, frame in frames.items())
+    return Record(".txt", plain + texts.encode(errors="replace"))
+
+
+def plain_record(spec: GameSpec, episode: Episode) -> Record:
+    """Return what is needed to play an episode again, with no rendering. `record_files` reads it."""
+    lines = [spec.name, *(f"{seat}: {name}" for seat, name in zip(spec.seats, episode.players, strict=True))]
     lines += [f"seed: {episode.seed}", f"actions: {list(episode.actions)}", f"returns: {list(episode.returns)}"]
-    lines += [f"\nAfter {moves} moves:\n{frame.rstrip()}" for moves, frame in frames.items()]
+    lines += [] if episode.resigned is None else [f"resigned: {spec.seats[episode.resigned]}"]
     return Record(".txt", "\n".join([*lines, ""]).encode(errors="replace"))
 
 

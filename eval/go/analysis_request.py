@@ -88,9 +88,6 @@ class RestrictedBatch(GoBatch):
         super().__init__(batch._game, batch._boards)
         self._restrictions = restrictions
 
-    def copies(self, game: int, count: int) -> "RestrictedBatch":
-        return RestrictedBatch(super().copies(game, count), self._restrictions)
-
     def observe(self, games: Integers, seats: Integers) -> tuple[Observations, Flags]:
         planes, masks = super().observe(games, seats)
         allowed, avoided = np.zeros_like(masks), np.zeros_like(masks)

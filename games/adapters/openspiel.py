@@ -7,7 +7,7 @@ import importlib
 import math
 import os
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,18 @@ from league.games.adapters import poker
 from league.games.adapters.layouts import Layout, guess_axes
 from league.games.declarations import Declarations
 from league.games.native import Input, NativeForm
-from league.games.protocol import Arrays, Flags, Game, GameBatch, GameSpec, Integers, Observations, Step, full_mask
+from league.games.protocol import (
+    Arrays,
+    Flags,
+    Game,
+    GameBatch,
+    GameSpec,
+    Integers,
+    Numbers,
+    Observations,
+    Step,
+    full_mask,
+)
 
 _SEAT_NAMES = {"tic_tac_toe": ("x", "o"), "chess": ("black", "white"), "go": ("black", "white")}
 _PARTNERSHIPS = ("bridge", "euchre", "python_team_dominoes", "spades", "tiny_bridge_4p")  # partners sit opposite
@@ -156,7 +167,7 @@ class OpenSpielGame(Game):
             return "its moves are simultaneous"
         if kind.information != _KINDS.Information.PERFECT_INFORMATION:
             return "information is hidden"
-        return None if kind.chance_mode == _KINDS.ChanceMode.DETERMINISTIC else "chance has a part in it"
+        return "a copy of it would know what chance is going to bring" if self._samples_chance else None
 
     def observer(self) -> Any:
         """Return an object whose `set_from(state, seat)` fills its `tensor`."""
@@ -205,11 +216,12 @@ class _PlainObserver:
 class _RunningGame:
     """One game in play, which always rests at a seat's decision or at its end."""
 
-    __slots__ = ("joint", "legal", "random", "returns", "seat", "seed", "state")
+    __slots__ = ("joint", "legal", "luck", "random", "returns", "seat", "seed", "state")
 
     def __init__(self, game: Any, seed: int) -> None:
-        self.seed = seed
+        self.seed: float = seed
         self.seat = _TERMINAL
+        self.luck: float | None = None  # in a branch of a search, until it has decided the first chance node
         self.random: random.Random | None = None  # made on first use: seeding is slow, and most games have no chance
         self.joint: list[int] = []  # the simultaneous moves chosen so far
         self.returns = [0.0] * game.num_players()  # as paid so far
@@ -220,6 +232,12 @@ class _RunningGame:
                 return
         raise GameError(f"{game} is over before anyone has moved. Give it other parameters.")
 
+    def branch(self, luck: float) -> "_RunningGame":
+        twin = object.__new__(_RunningGame)
+        twin.state, twin.seat, twin.legal, twin.returns = self.state.clone(), self.seat, self.legal, self.returns
+        twin.seed, twin.luck, twin.random, twin.joint = luck, luck, None, []
+        return twin
+
     def play(self, action: int) -> None:
         if action not in self.legal:
             raise ValueError(f"action {action} is illegal here:\n{self.state}")
@@ -229,14 +247,20 @@ class _RunningGame:
             self.state.apply_action(action)
         self._advance()
 
+    def _draw(self) -> float:
+        if self.luck is not None:
+            luck, self.luck = self.luck, None
+            return luck
+        self.random = self.random or random.Random(self.seed)
+        return self.random.random()
+
     def _advance(self) -> None:
         """Play chance nodes and completed joint actions, until a seat must decide or the game ends."""
         state = self.state
         while True:
             player = state.current_player()
             if player == _CHANCE:
-                self.random = self.random or random.Random(self.seed)
-                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), self.random.random())[0])
+                state.apply_action(pyspiel.sample_action(state.chance_outcomes(), self._draw())[0])
             elif player != _SIMULTANEOUS:
                 self.seat = player
                 self.legal = state.legal_actions()
@@ -321,12 +345,16 @@ class OpenSpielBatch(GameBatch):
         known = [running.state.child(each).information_state_string(seat) for each in running.legal]
         return known.count(known[running.legal.index(action)]) == 1
 
-    def copies(self, game: int, count: int) -> "OpenSpielBatch":
+    def branches(self, sources: Sequence[tuple[Any, int]], luck: Numbers) -> "OpenSpielBatch":
         batch = copy.copy(self)
-        batch._running = {number: copy.copy(self._running[game]) for number in range(count)}
-        for running in batch._running.values():
-            running.state = running.state.clone()
+        batch._running = {
+            number: source._running[game].branch(own)
+            for number, ((source, game), own) in enumerate(zip(sources, luck.tolist(), strict=True))
+        }
         return batch
+
+    def used_luck(self, games: Integers) -> Flags:
+        return np.array([self._running[game].luck is None for game in games.tolist()], np.bool_)
 
     def openspiel_state(self, game: int) -> Any:
         return self._running[game].state

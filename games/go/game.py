@@ -1,6 +1,7 @@
 """Go behind the game protocol."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from league.games.protocol import (
     GameBatch,
     GameSpec,
     Integers,
+    Numbers,
     Observations,
     Record,
     Step,
@@ -27,6 +29,8 @@ DEFAULT_KOMI = 7.5
 
 class Go(Game):
     """Go with area scoring. A game ends after two passes in a row or `max_moves` moves, and is scored as it stands."""
+
+    record_suffix = ".sgf"
 
     def __init__(self, size: int, komi: float = DEFAULT_KOMI, max_moves: int | None = None) -> None:
         points = size * size
@@ -71,11 +75,18 @@ class Go(Game):
         return None
 
     def record(self, episode: Episode) -> Record:
-        if episode.resigned is None:
+        if episode.resigned is not None:
+            result = f"{'WB'[episode.resigned]}+R"
+        elif list(episode.actions[-2:]) == [self.size**2] * 2 or len(episode.actions) >= self.max_moves:
             result = result_of(self._after(episode.actions).black_lead(0))
         else:
-            result = f"{'WB'[episode.resigned]}+R"
+            result = "?"  # SGF's word for a result that is not known
         return Record(".sgf", write_game(self.size, self.komi, episode.actions, episode.players, result))
+
+    def episodes(self, content: bytes) -> Iterator[Episode | ValueError]:
+        from league.games.go.sgf.episodes import read_episodes  # It imports this module.
+
+        return read_episodes(content, self)
 
     def as_openspiel(self) -> Any:
         import pyspiel
@@ -151,6 +162,12 @@ class GoBatch(GameBatch):
 
     def copies(self, game: int, count: int) -> "GoBatch":
         return GoBatch(self._game, rules.copies(self._boards, game, count))
+
+    def branches(self, sources: Sequence[tuple[Any, int]], luck: Numbers) -> "GoBatch":
+        batch = copy.copy(self)  # so that a subclass stays one
+        boards = [source._boards[game : game + 1].view(np.uint8) for source, game in sources]
+        batch._boards = np.concatenate(boards).view(rules.BOARD)
+        return batch
 
     def openspiel_state(self, game: int) -> Any:
         state = self._game.as_openspiel().new_initial_state()

@@ -27,9 +27,11 @@ def layers(
     inference: str | None = None,
     device: str | None = None,
     trackers: Sequence[str] = (),
+    records: Sequence[Path | str] | Path | str = (),
 ) -> Layers:
     """A flag wins over `--set`, which wins over the file."""
     budget = {"minutes": minutes, "moves": moves, "steps": steps}
+    paths = [records] if isinstance(records, Path | str) else records
     return {
         f"--config {config}": read_toml(Path(config).expanduser()) if config else {},
         "--set": settings or {},
@@ -40,6 +42,7 @@ def layers(
         "--tracker": {"trackers": [trackers] if isinstance(trackers, str) else list(trackers) or None},
         "--league": {"league.mode": league},
         "--init": {"init": init and str(init)},
+        "--records": {"records.paths": [str(Path(each).expanduser().absolute()) for each in paths] or None},
         "--network": {"network.factory": network},
         " ".join(f"--{unit}" for unit, amount in budget.items() if amount is not None): {"budget": budget},
         "--actors": {"actors.count": actors},

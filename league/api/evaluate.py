@@ -14,6 +14,7 @@ from league.errors import InputError, check_number
 from league.eval.opponents import ENGINE_TIMEOUT
 from league.eval.results import MAX_GAMES
 from league.eval.saving import folder_for_games, save_match
+from league.policies.search import USUAL_IN_A_MODEL
 from league.store import levels, lookup, playable
 from league.store.directory import RunDirectory, new_folder
 from league.store.metrics import MetricsFile
@@ -31,7 +32,7 @@ def evaluate(
     opponents: Sequence[Path | str] = (),
     game: str | None = None,
     network: str | None = None,
-    simulations: int = 0,
+    simulations: int | None = None,
     level: int | None = None,
     exploitability: bool = False,
     seed: int = 0,
@@ -71,6 +72,8 @@ def evaluate(
             )
             tree = (tree or playable.tree_of(tournament.game)) if exploitability else None
             called = name if found.mixture else found.name
+            if simulations is None:
+                simulations = USUAL_IN_A_MODEL if found.checkpoint.network.model and not (level or tree) else 0
             searcher = tournament.searcher(called, found, simulations) if simulations else None
             policy = tournament.policy(found)
             own_temperature = levels.temperature_of(level, found, tournament.game, network) or tournament.temperature

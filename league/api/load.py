@@ -15,6 +15,7 @@ from league.games.adapters.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
 from league.policies.mixture import Mixture, parts_of
+from league.policies.search import USUAL_IN_A_MODEL
 from league.store import levels, lookup, playable
 
 
@@ -32,6 +33,7 @@ def load(
 
     A checkpoint never imports code, so give `game` and `network` if it was trained on your own. The temperature is 1
     where information is hidden and otherwise 0.2; 0 plays the top move. A `level`, from 1 to 10, sets it instead.
+    MuZero searches in its own model before each move, unless it is given a level.
     """
     levels.check_level(level, temperature=temperature)
     if temperature is not None and not 0 <= temperature <= 100:
@@ -40,7 +42,10 @@ def load(
     rules = playable.game_of(found, game)
     temperature = levels.temperature_of(level, found, rules, network) or temperature
     temperature = playing_temperature(rules.spec) if temperature is None else temperature
-    return Agent(rules, playable.policy_of(found, rules.spec, network), found.checkpoint.step, temperature, seed)
+    policy = playable.policy_of(found, rules.spec, network)
+    if found.checkpoint.network.model and not level:
+        policy = playable.searching_its_model(found, policy, USUAL_IN_A_MODEL)
+    return Agent(rules, policy, found.checkpoint.step, temperature, seed)
 
 
 class Agent:

@@ -54,6 +54,8 @@ class Tournament:
 
     def searcher(self, name: str, found: LoadedCheckpoint, simulations: int) -> Entrant:
         """Return an entrant that searches before each move."""
+        if found.checkpoint.network.model:
+            return self.entrant(name, playable.searching_its_model(found, self.policy(found), simulations))
         advisors = playable.advisors_of(found, self.game, self.network, simulations)
         return Entrant(name, lambda: SearchPlayer(advisors, self.temperature))
 

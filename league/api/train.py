@@ -47,6 +47,7 @@ def train(
     device: str | None = None,
     listen: str | None = None,
     trackers: Sequence[str] = (),
+    records: Sequence[Path | str] | Path | str = (),
     on_status: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
     """Train by self-play until the budget is spent, and return what `league status --json` prints.
@@ -77,6 +78,7 @@ def train(
         inference=inference,
         device=device,
         trackers=trackers,
+        records=records,
     )
     cpus, job = available_cpus(), Job.find()
     if seeds is not None:

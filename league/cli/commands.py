@@ -53,7 +53,10 @@ def evaluate(
             "Repeatable. The default is random, an earlier snapshot, and gnugo:1, pretrained:go9 or mcts:100.",
         ),
     ] = None,
-    simulations: Annotated[int, Option(metavar="N", help="The checkpoint searches this much at each move.")] = 0,
+    simulations: Annotated[
+        int | None,
+        Option(metavar="N", help="The checkpoint searches this much at each move. The default is 0, or 32 for MuZero."),
+    ] = None,
     level: Level = None,
     game: OtherGame = None,
     network: Network = None,

@@ -11,8 +11,8 @@ _HELP = f"Type a move, or {', '.join(_WORDS[:-1])} or {_WORDS[-1]}."
 _FEW_MOVES = 12  # with no more legal moves than this, they are listed at every turn
 
 
-def play(game: InteractiveGame, opponent: str) -> None:
-    """Alternate between the person and the checkpoint until the game ends or the person quits."""
+def play(game: InteractiveGame, opponent: str) -> InteractiveGame:
+    """Alternate between the person and the checkpoint until the game ends or the person quits. Return the game."""
     seats = " and ".join(game.spec.seats[seat] for seat in game.own_seats)
     print(f"You play {seats} in {game.spec.name}, against {opponent}. {_HELP}")
     while True:
@@ -20,11 +20,11 @@ def play(game: InteractiveGame, opponent: str) -> None:
         print("", *(f"{each}." for each in game.news()), game.text(), sep="\n")
         if game.is_over:
             print(game.result())
-            return
+            return game
         if len(game.moves()) <= _FEW_MOVES:
             _list_moves(game)
         if not (after := _take_turn(game)):
-            return
+            return game
         game = after
 
 

@@ -80,10 +80,15 @@ def play(
     game: OtherGame = None,
     network: Network = None,
     seed: Seed = None,
+    save_games: Annotated[
+        Path | None, Option(metavar="DIR", help="Save the game there, for `train --records`.")
+    ] = None,
 ) -> None:
     """Play against a checkpoint in the terminal."""
     from league.cli import play_view
+    from league.eval import saving
     from league.eval.extensions import interactive_game
+    from league.eval.results import label
     from league.store import levels, lookup, playable
 
     levels.check_level(level, simulations)
@@ -94,9 +99,14 @@ def play(
         raise InputError(f"{rules.spec.name} has no seat '{seat}'. Choose from {', '.join(rules.spec.seats)}.")
     temperature = levels.temperature_of(level, found, rules, network)
     advisor = playable.advisors_of(found, rules, network, simulations, temperature).draw(seed)
+    folder = saving.folder_for_games(save_games) if save_games else None
     with playable.one_thread_each(), contextlib.closing(rules.rendering_batch()) as batch:
         interactive = interactive_game(advisor, seats.index(seat.lower()) if seat else None, seed, batch=batch)
-        play_view.play(interactive, f"{found.name} at level {level}" if level else found.name)
+        interactive = play_view.play(interactive, f"{found.name} at level {level}" if level else found.name)
+        if folder and interactive.turns:
+            file = interactive.record(found.name)
+            (path,) = saving.save_files([(f"person-vs-{label(found.name)}{file.suffix}", file.content)], folder)
+            print(f"The game is saved in {path}.")
 
 
 @app.command()

@@ -44,6 +44,10 @@ def train_or_show(
         Option("--league", metavar="MODE", help="selfplay, pfsp (also its snapshots) or full (also exploiters)."),
     ] = None,
     init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,
+    records: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Also learn from recorded games: SGF or saved games, or a folder. Repeatable."),
+    ] = None,
     actors: Annotated[int | None, Option(metavar="N", help="Actor processes. The default follows the CPUs.")] = None,
     games_per_actor: Annotated[int | None, Option(metavar="N", help="Games in flight in each actor.")] = None,
     inference: Annotated[
@@ -74,6 +78,7 @@ def train_or_show(
         "deterministic": deterministic,
         "league": mode,
         "init": init,
+        "records": records or [],
         "actors": actors,
         "games_per_actor": games_per_actor,
         "inference": inference,

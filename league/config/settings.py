@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -56,7 +56,16 @@ class NetworkSettings(Section):
     version: int = Field(
         1, ge=1, le=2, description="2 normalises observations and follows their structure. 1 reads them as they come."
     )
+    model: bool = Field(False, description="Whether it is a learned model of the game. MuZero sets it.")
+    heads: int = Field(
+        0, ge=0, le=16, description="For DDPG and TD3, the pairs of an actor and a critic in their ensemble."
+    )
+    twins: bool = Field(False, description="In an ensemble, whether each head has a second critic. TD3 sets it.")
     factory: str = Field("", description="[Your own network](extending.md#a-network). `--network` sets it.")
+
+    @property
+    def kind(self) -> str:
+        return "model" if self.model else "ensemble" if self.heads else "policy"
 
     @property
     def memory(self) -> int:
@@ -67,6 +76,10 @@ class NetworkSettings(Section):
     def _built_in_core_needs_built_in_network(self) -> Self:
         if self.factory and self.core in ("gru", "lstm"):
             raise ValueError("a core cannot be added to your own network. Give its forward a `memory` parameter")
+        if self.kind != "policy" and (self.factory or self.core != "none" or self.critic):
+            raise ValueError(
+                f"this algorithm's {self.kind} cannot be your own network, or have a core or a team's critic"
+            )
         return self
 
 
@@ -103,6 +116,8 @@ class ActorSettings(Section):
 
 class LearnerSettings(Section):
     """The settings that every algorithm has. Each algorithm's `Settings` class adds its own."""
+
+    unused: ClassVar[frozenset[str]] = frozenset()  # those that an algorithm has no use for, which it refuses
 
     batch_size: int = Field(
         384, ge=1, le=1 << 20, description="Decisions in an update, rounded up to whole trajectories."
@@ -166,6 +181,13 @@ class LearnerSettings(Section):
     threads: int = Field(
         0, ge=0, le=1024, description="Threads that share a batch. 0 gives one to each CPU, with at least 96 rows each."
     )
+
+    @model_validator(mode="after")
+    def _sets_nothing_unused(self) -> Self:
+        for name in sorted(self.unused):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"this algorithm does not use {name}")
+        return self
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.model_validate(self.model_dump() | dict(changes))
@@ -244,6 +266,17 @@ class LeagueSettings(Section):
         return self
 
 
+class RecordSettings(Section):
+    """[Learning from recorded games](records.md), before self-play and beside it."""
+
+    paths: list[str] = Field([], description="Files of games, or folders of them. `--records` sets it.")
+    players: list[str] = Field([], description="Whose moves to imitate, by name. Empty means everyone but `random`.")
+    epochs: float = Field(4.0, ge=0, le=10_000, description="Passes over the records before self-play begins.")
+    longest_start: float = Field(0.3, ge=0, le=1, description="The most of the budget that those passes may take.")
+    share: float = Field(0.15, ge=0, lt=1, description="After that, the share of the updates that are on records.")
+    final_share: float = Field(0.0, ge=0, lt=1, description="That at the end of the budget. It moves linearly.")
+
+
 class EvaluationSettings(Section):
     cpu_share: float = Field(
         0.1, ge=0, le=1, description="Share of the CPUs for evaluators, with their engines and inference. 0 is off."
@@ -304,6 +337,7 @@ class Settings(Section):
     actors: ActorSettings = ActorSettings()
     learner: StoredLearnerSettings = StoredLearnerSettings()
     league: LeagueSettings = LeagueSettings()
+    records: RecordSettings = RecordSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     run: RunSettings = RunSettings()
 

@@ -81,6 +81,11 @@ def memory_limits(values: Mapping[str, Any], spec: GameSpec) -> dict[str, int]:
     return {key: limit for key, limit in limits.items() if limit < values[key]}
 
 
+def rows_in_memory(row_bytes: int) -> int:
+    """Return the most rows that a replay, or the recorded games, may hold. A save copies them three times over."""
+    return int(available_memory() / 16 / row_bytes)
+
+
 def may_be_too_large(network: NetworkSettings, spec: GameSpec) -> bool:
     """Return whether a generous count of a built-in network's weights passes the limit. The true count needs torch."""
     inputs = math.prod(spec.observation_shape) if spec.layout == "flat" else 64 * spec.observation_shape[0]

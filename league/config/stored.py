@@ -27,6 +27,9 @@ _FIXED_FOR_A_RUN = (
     "network.symmetric",
     "network.critic",
     "network.version",
+    "network.model",
+    "network.heads",
+    "network.twins",
     "learner.optimiser",
 )
 _MAY_NAME_CODE = {  # each with the flag that gives it

@@ -2,16 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Protocol, TypeAlias
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, TypeAlias, runtime_checkable
 
 from league.config.presets import Preset
 from league.config.settings import LearnerSettings, NetworkSettings
 from league.core.experience import Experience, ExperienceSpec
 from league.core.policy import LoadablePolicy
 from league.core.progress import SchedulePoint
-from league.games.protocol import Arrays, GameSpec
+from league.errors import InputError
+from league.games.measures import Measures
+from league.games.protocol import Arrays, Floats, Game, GameSpec
 
 AllReduce: TypeAlias = Callable[[Sequence[Any]], list[Any]]  # averages torch tensors over torchrun's ranks
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """What a learner returns in place of its metrics, if its replay is prioritised."""
+
+    metrics: dict[str, float]
+    errors: Floats  # [T], for each decision of the sample, from which the replay takes new priorities
 
 
 class Replay(Protocol):
@@ -32,6 +43,11 @@ class Replay(Protocol):
     def restore(self, state: Arrays) -> None: ...
 
 
+class PrioritisingReplay(Replay, Protocol):
+    def update(self, sample: Experience, errors: Floats) -> None:
+        """Give new priorities to those of a sample's trajectories that are still held."""
+
+
 class Learner(Protocol):
     """Trains one live member's weights, and owns its schedules."""
 
@@ -39,7 +55,9 @@ class Learner(Protocol):
     def return_scale(self) -> float:
         """The return, in the game's own units, that a value of 1 stands for."""
 
-    def update(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+    def update(
+        self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list
+    ) -> dict[str, float] | Update:
         """Learn from one sample, and return its metrics. Every rank must call `all_reduce` equally often."""
 
     def weights(self) -> Arrays:
@@ -57,6 +75,14 @@ class Learner(Protocol):
     def restore(self, state: Arrays) -> None: ...
 
 
+@runtime_checkable
+class Imitator(Protocol):
+    """A learner that can also learn from recorded games."""
+
+    def imitate(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+        """As `update`, for a sample with the arrays of `replay.records` and none from a policy."""
+
+
 class Algorithm(ABC):
     """How one live member of the league learns. Each process that needs the algorithm makes its own instance.
 
@@ -64,17 +90,33 @@ class Algorithm(ABC):
     """
 
     Settings: ClassVar[type[LearnerSettings]] = LearnerSettings  # the run's `learner` section
+    network_kind: ClassVar[str] = "policy"  # the `network.kind` that it trains
 
     def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:
         """`settings` is an instance of `Settings`."""
+        if network.kind != self.network_kind:
+            raise InputError(
+                f"{type(self).__name__} trains a {self.network_kind} network, and this run's is a {network.kind} one. "
+                "Check network.model and network.heads, and that any --init comes from the same algorithm."
+            )
         self.game = game
         self.settings = settings
         self.network = network
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any]) -> dict[str, Preset]:
+    def why_not(cls, game: Game) -> str | None:
+        """Return the reason that the algorithm cannot train this game, or None if it can."""
+        return None
+
+    @classmethod
+    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
         """Return presets of the algorithm's own, by name, given the values that the game's presets have set."""
         return {}
+
+    @property
+    def sample_size(self) -> int:
+        """The decisions in one update."""
+        return int(self.settings.batch_size)
 
     @abstractmethod
     def experience_spec(self) -> ExperienceSpec:

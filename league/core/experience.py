@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from league.core.policy import VERSIONS
+from league.core.policy import PROBABILITIES, VERSIONS
 from league.games.protocol import Arrays, Flags, GameSpec, Integers
 
+OPPONENTS_VERSION = 2**62  # of a move that the learning member did not choose. No reset outdates it.
 _LARGE = 1e12
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -41,6 +42,27 @@ class EarlyStop:
 
 
 @dataclass(frozen=True, slots=True)
+class SearchPlan:
+    """How Gumbel search chooses a move."""
+
+    simulations: int
+    considered: int = 16  # the most actions that are tried at the root
+    scale: float = 0.1  # c, in σ(q) = (50 + the largest visit count) c q
+    least_range: float = 0.2  # q is Q over the range of a node's Qs, or over this if it is larger
+    prior_temperature: float = 1.0
+    random_share: float = 0.0  # of a live member's moves, which are drawn uniformly in place of the search's
+    return_scale: float = 1.0  # the return, in the game's own units, that a value of 1 stands for
+
+
+@dataclass(frozen=True, slots=True)
+class Acting:
+    """What an actor does between its games and the league's slots, for an algorithm that needs more than one answer."""
+
+    asks: tuple[str, ...]  # the extras that it asks the slots for
+    search: SearchPlan | None = None  # over the real rules. Without one, it explores with an ensemble's heads.
+
+
+@dataclass(frozen=True, slots=True)
 class ExperienceSpec:
     """All that actors and the gateway need to know of an algorithm. It is plain data, so they never import one."""
 
@@ -52,11 +74,18 @@ class ExperienceSpec:
     with_last_masks: bool = False  # for a network that reads masks, that of the observation to bootstrap from
     with_states: bool = False  # the game's whole state beside each observation, for a team's critic
     discount: float = 1.0  # on the rewards that a seat shares with its partners after it has left the game
+    follows_game: bool = False  # A trajectory then has every seat's decisions in order, with each seat's rewards.
+    acting: Acting | None = None
 
     @property
     def extras(self) -> tuple[str, ...]:
         """The extras that an actor asks its policy for."""
         return (VERSIONS, *self.from_policy, *([self.early_stop.signal] if self.early_stop else []))
+
+    @property
+    def asked_of_slots(self) -> set[str]:
+        """Every extra that an actor or an evaluator may ask the inference server for."""
+        return {PROBABILITIES, *self.extras, *(self.acting.asks if self.acting else ())}
 
     @property
     def per_trajectory(self) -> dict[str, ArraySpec]:
@@ -73,6 +102,8 @@ class ExperienceSpec:
     @property
     def per_observation(self) -> dict[str, ArraySpec]:
         arrays = {"observations": ArraySpec(self.game.observation_shape, self.game.observation_dtype)}
+        if self.follows_game:
+            arrays["seats"] = ArraySpec((), "int64", 0, len(self.game.seats) - 1)  # to move
         return arrays | {"states": ArraySpec((self.game.state_size,))} if self.with_states else arrays
 
     @property
@@ -85,14 +116,20 @@ class ExperienceSpec:
         return {
             "masks": ArraySpec((self.game.actions,), "bool"),
             "actions": ArraySpec(self.game.action_shape, self.game.action_dtype, *bounds),
-            "rewards": ArraySpec((), "float32", -reward, reward),
-            VERSIONS: ArraySpec((), "int64", 0, 2.0**62),
+            "rewards": ArraySpec((len(self.game.seats),) * self.follows_game, "float32", -reward, reward),
+            VERSIONS: ArraySpec((), "int64", 0, OPPONENTS_VERSION),
             **self.from_policy,
         }
 
     @property
     def groups(self) -> tuple[dict[str, ArraySpec], ...]:
         return self.per_trajectory, self.per_observation, self.per_decision
+
+    @property
+    def row_bytes(self) -> int:
+        """The most that a stored decision takes, with its share of an observation to bootstrap from."""
+        trajectory, observation, decision = (sum(each.bytes for each in group.values()) for group in self.groups)
+        return trajectory + observation + observation // self.unroll_length + decision
 
     def unpack(self, arrays: Mapping[str, NDArray[Any]]) -> "Experience":
         """The reverse of `Experience.packed`. Arrays that this spec does not name are left out."""
@@ -146,16 +183,33 @@ class Experience:
             return self
         return self._indexed(kept, kept.repeat(self.observed), kept.repeat(self.lengths))
 
+    def taken(self, trajectories: Integers) -> Self:
+        """Return these trajectories, in this order. One may be named several times."""
+        observations, decisions = (
+            rows_of((counts.cumsum() - counts)[trajectories], counts[trajectories])
+            for counts in (self.observed, self.lengths)
+        )
+        return self._indexed(trajectories, observations, decisions)
+
+    def chunks(self, count: int) -> list[Self]:
+        """Return this many parts, in order, with about as many trajectories in each."""
+        cuts = np.arange(count + 1) * len(self.lengths) // count
+        ends = [cuts, *(np.append(0, counts.cumsum())[cuts] for counts in (self.observed, self.lengths))]
+        return [self._indexed(*(slice(*each[part : part + 2]) for each in ends)) for part in range(count)]
+
     def split(self, decisions: int) -> tuple[Self, Self]:
         """Return the fewest leading trajectories that hold this many decisions, and the rest."""
         count = int(np.searchsorted(self.lengths.cumsum(), decisions)) + 1
         cuts = count, int(self.observed[:count].sum()), int(self.lengths[:count].sum())
         return self._indexed(*(slice(cut) for cut in cuts)), self._indexed(*(slice(cut, None) for cut in cuts))
 
+    def having(self, **per_observation: NDArray[Any]) -> Self:
+        return type(self)(self.per_trajectory, self.per_observation | per_observation, self.per_decision)
+
     def _groups(self) -> tuple[Arrays, ...]:
         return self.per_trajectory, self.per_observation, self.per_decision
 
-    def _indexed(self, *indices: Flags | slice) -> Self:
+    def _indexed(self, *indices: Flags | Integers | slice) -> Self:
         pairs = zip(self._groups(), indices, strict=True)
         return type(self)(*({name: array[index] for name, array in group.items()} for group, index in pairs))
 
@@ -164,3 +218,9 @@ def places(lengths: Integers) -> tuple[Integers, Integers]:
     """For trajectories of these lengths laid end to end, return each row's trajectory and its place in it."""
     trajectories = np.repeat(np.arange(len(lengths)), lengths)
     return trajectories, np.arange(len(trajectories)) - (lengths.cumsum() - lengths)[trajectories]
+
+
+def rows_of(starts: Integers, lengths: Integers) -> Integers:
+    """Return the rows of stretches with these starts and lengths, end to end."""
+    stretches, steps = places(lengths)
+    return np.asarray(starts[stretches] + steps)

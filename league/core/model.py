@@ -25,15 +25,20 @@ class Nodes(Generic[State]):
     is_over: Flags  # [N]
     seats: Integers  # [N], the seat to move. It means nothing where the game is over.
     priors: Floats  # [N, actions], that seat's policy. An action is legal only if its prior is above zero.
+    is_by_chance: Flags  # [N], whether the step might have led elsewhere with other luck
 
 
 class Model(Protocol[State]):
-    """Looks ahead from one position of a game."""
+    """Looks ahead from one position in each of several games."""
 
     utility: Numbers  # [kinds], the weight of each kind of outcome in what a seat maximises. A win is worth about 1.
+    discounts_every_seat: bool  # at each step. Otherwise a seat's return is discounted only at its own decisions.
 
-    def root(self) -> Nodes[State]:
-        """Return the position that the search starts from, as a batch of one."""
+    def roots(self) -> Nodes[State]:
+        """Return the positions that the search starts from. None is over."""
 
-    def step(self, states: Sequence[State], actions: Integers) -> Nodes[State]:
-        """Take one action in each of N unfinished states. A state is never changed, and may be given many times."""
+    def step(self, states: Sequence[State], actions: Integers, luck: Numbers) -> Nodes[State]:
+        """Take one action in each of N unfinished states. A state is never changed, and may be given many times.
+
+        `luck`, [N], is uniform from 0 to 1, and decides whatever the step leaves to chance.
+        """

@@ -23,6 +23,7 @@ class Positions:
     seats: Integers  # [B]
     histories: Sequence[list[Action]]  # the actions so far, for every game of the batch
     spec: GameSpec
+    seeds: Integers  # of every game of the batch
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,7 +75,7 @@ class Rollout:
 
     def ask(self, games: Integers) -> None:
         seats, observations, masks = checks.next_turns(self._spec, self.batch, games)
-        positions = Positions(self.batch, games, seats, self.histories, self._spec) if self._keeps_histories else None
+        positions = Positions(self.batch, games, seats, self.histories, self._spec, self.seeds)
         request = Request(
             observations,
             masks,
@@ -83,7 +83,7 @@ class Rollout:
             temperature=None,
             extras=self._extras,
             members=self._matchups[games, seats].tolist(),
-            positions=positions,
+            positions=positions if self._keeps_histories else None,
         )
         self._asked.append((games, seats, request, self._policy.submit(request)))
 

@@ -82,6 +82,7 @@ class Play:
             "members": members,
             "seats": game.spec.seats,
             "why_no_search": playable.why_no_search(found, game),
+            "simulations": playable.usual_simulations(found, game),
             "has_secrets": game.spec.hidden_information,
         }
 

@@ -22,10 +22,10 @@ class Seen(NamedTuple):
     observations: Tensor  # [B, *observation_shape]
     masks: Tensor | None = None  # [B, actions], which a network that reads the legal moves needs
     states: Tensor | None = None  # [B, state_size], which only the learner has
+    next_actions: Tensor | None = None  # [B, K], those that followed, along which the learner unrolls a model
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Seen":
-        masks, states = (None if each is None else change(each) for each in (self.masks, self.states))
-        return Seen(change(self.observations), masks, states)
+        return Seen(change(self.observations), *(None if each is None else change(each) for each in self[1:]))
 
     def rows(self, rows: Tensor | slice) -> "Seen":
         return self.map(lambda each: each[rows])

@@ -11,7 +11,9 @@ from league.config.sizing import MAX_WEIGHTS
 from league.errors import InputError
 from league.games.protocol import GameSpec
 from league.networks.base import Network
+from league.networks.ensemble import Ensemble
 from league.networks.general import GeneralNetwork
+from league.networks.model import ModelNetwork
 from league.networks.own import OwnNetwork
 from league.networks.per_point import PerPointNetwork
 from league.networks.sides import SidesNetwork
@@ -28,6 +30,8 @@ def make_network(spec: GameSpec, settings: NetworkSettings) -> Network:
         return GeneralNetwork(spec, settings)
 
     with _refusing_too_many_weights():
+        if settings.kind != "policy":  # Such a network tells the sides apart by their marks alone.
+            return ModelNetwork(spec, settings) if settings.model else Ensemble(spec, settings)
         return SidesNetwork(spec, one) if spec.sides else one()
 
 

@@ -34,6 +34,7 @@ class GeneralNetwork(StagedNetwork):
         outputs = sum(each.each for each in self._by_point + self._by_column)
         self.points = quiet(nn.Linear(width, outputs)) if outputs else None
         units = width if reader.kind == "flat" else _UNITS // 2 if outputs == 1 else _UNITS
+        self.units = units
         features = units + settings.core_size * bool(settings.memory)
 
         self.lists = nn.ModuleList(UnitList(spec, shape, reader.values, features) for shape in reader.list_shapes)
@@ -68,14 +69,7 @@ class GeneralNetwork(StagedNetwork):
     def unroll(
         self, seen: Seen, memories: Tensor, lengths: Tensor | None, front: Front | None = None
     ) -> tuple[Heads, Tensor]:
-        inputs = self.reader(seen)
-        reads, vector = self._read_lists(inputs)
-        features = maps = self._features(self._trunk_inputs(inputs, vector), front)
-        for layer in list(self.trunk)[1:] if self.reader.kind == "board" else []:
-            features = layer(features)
-        if self.beside and self.mixer:
-            features = self.mixer["trunk"](features + self.beside(vector).relu())
-        features = self.norm(features)
+        features, maps, reads, vector = self.encode(seen, front)
         if self.core:
             remembered, memories = remember(self.core, features, memories, lengths)
             features = torch.cat([features, remembered], 1)
@@ -84,6 +78,17 @@ class GeneralNetwork(StagedNetwork):
         if self.critic and seen.states is not None:
             heads[CRITIC] = self.critic(vector if self._critic_reads_vector else features.detach(), seen.states)
         return heads, memories
+
+    def encode(self, seen: Seen, front: Front | None = None) -> tuple[Tensor, Tensor, list[Tensor], Tensor | None]:
+        """Return the features, [B, units], and for the other heads the trunk's maps, the lists and the vector."""
+        inputs = self.reader(seen)
+        reads, vector = self._read_lists(inputs)
+        features = maps = self._features(self._trunk_inputs(inputs, vector), front)
+        for layer in list(self.trunk)[1:] if self.reader.kind == "board" else []:
+            features = layer(features)
+        if self.beside and self.mixer:
+            features = self.mixer["trunk"](features + self.beside(vector).relu())
+        return self.norm(features), maps, reads, vector
 
     def step(self, seen: Seen, memories: Tensor) -> tuple[Heads, Tensor]:
         return self.unroll(seen, memories, None)

@@ -29,7 +29,7 @@ class Numbering:
 
 def reads_masks(spec: GameSpec, settings: NetworkSettings) -> bool:
     """Return whether the network takes the legal moves as an input."""
-    if settings.version == 1 or settings.factory or not (parts := spec.planar_parts):
+    if settings.version == 1 or settings.factory or settings.heads or not (parts := spec.planar_parts):
         return False
     return parts[0].kind == "board" and bool(legal_numberings(spec, *parts[0].planes_first[1:]))
 

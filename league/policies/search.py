@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from league.core.model import RETURN, Outcomes
+from league.core.model import RETURN, Model, Outcomes
 from league.core.policy import PROBABILITIES, Policy, Request, playing_temperature
-from league.games.protocol import Floats, Game, GameBatch, GameSpec, Integers, Numbers
+from league.games.protocol import Flags, Floats, Game, GameBatch, GameSpec, Integers, Numbers, Observations
 from league.networks.ownership import OWNERSHIP
 from league.policies.ownership import LEAD, final_leads, utility_of_a_point, values_and_leads
 from league.policies.players import Turns
@@ -16,6 +17,7 @@ from league.search.puct import Candidate, Search
 from league.search.rules import RulesModel
 
 USUAL_SIMULATIONS = 400
+USUAL_IN_A_MODEL = 32  # simulations. A learned model drifts with depth, so many more gain little.
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +65,8 @@ class Advisor:
     simulations: int  # for each piece of advice. With 0, the advice is the network's own policy.
     discount: float = 1.0  # that the values were trained with
     level_temperature: float | None = None  # if it plays at a level
+    # If the network has a model of the game to search in: from observations, masks and seats to that model
+    learned_model: Callable[[Observations, Flags, Integers], Model[Any]] | None = None
 
     @property
     def temperature(self) -> float:
@@ -93,11 +97,18 @@ class Advisor:
         return Advice(seat, shares / shares.sum(), outcome, prediction.ownership[0], candidates, self.discount)
 
     def search(self, batch: GameBatch, game: int = 0) -> Search:
-        """Return a search over the real rules from one game of a batch, which has not yet been run."""
+        """Return a search from one game of a batch, which has not yet been run."""
+        return Search(self.model(batch, np.array([game])))
+
+    def model(self, batch: GameBatch, games: Integers) -> Model[Any]:
+        """Return what looks ahead from these games: the network's own model if it has one, or else the real rules."""
+        if self.learned_model:
+            seats = batch.to_move(games)
+            return self.learned_model(*batch.observe(games, seats), seats)
         utility = [1 / self.return_scale]
         if self.game.spec.ownership:
             utility.append(utility_of_a_point(self.game.spec))
-        return Search(RulesModel(batch, game, self, np.array(utility), self.discount))
+        return RulesModel(batch, games, self, np.array(utility), self.discount)
 
     def predict(self, batch: GameBatch, games: Integers, seats: Integers, memories: Floats | None = None) -> Prediction:
         """Run the network on what those seats observe."""
@@ -144,7 +155,7 @@ class Advisor:
             others = ((sums - team_sizes * own) / np.maximum(len(seats) - team_sizes, 1))[:, :, None]
         else:
             shares_outcome = movers[:, None] == np.arange(len(seats))
-            is_needed = len(seats) > 1 and self.simulations
+            is_needed = len(seats) > 1 and self.simulations and not self.learned_model
             others = self._each_seats_outcomes(batch, games) if is_needed else np.full((1, 1, 1), np.nan)
         return prediction, np.where(shares_outcome[:, None], own[:, :, None], others)
 

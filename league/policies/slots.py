@@ -12,7 +12,8 @@ from league.core.algorithm import Algorithm
 from league.core.policy import Decision, LoadablePolicy, Pending, Policy, Request, playing_temperature
 from league.games.protocol import Arrays, Integers
 
-OWN_SHAPE = ("width", "blocks", "version", "critic")  # the settings in which a guest's network may differ
+# The settings in which a guest's network may differ.
+OWN_SHAPE = ("width", "blocks", "version", "critic", "model", "heads", "twins")
 FROZEN_SLOTS = 16
 LENT_VERSIONS = 64
 

@@ -15,7 +15,7 @@ from league.config.loading import flattened, merged, validated
 from league.config.resolution import Layers, Resolved, resolve
 from league.config.settings import Settings
 from league.config.stored import check_code_is_named, check_resumable
-from league.core.algorithm import Algorithm
+from league.core.algorithm import Algorithm, Imitator
 from league.core.experience import ExperienceSpec
 from league.errors import Damaged, InputError
 from league.eval.opponents import is_builtin
@@ -26,6 +26,7 @@ from league.games.protocol import Game, GameSpec
 from league.games.reading import measured_lines, reading_lines
 from league.games.registry import make_game
 from league.population.members import MAIN, live_members, snapshot_name, snapshot_steps
+from league.replay.records import load_records
 from league.runtime.coordinator.outsiders import Outsiders, outsiders
 from league.runtime.coordinator.pace import Pace
 from league.runtime.coordinator.rounds import checked_opponents
@@ -66,6 +67,8 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         _check_deterministic(unresolved, ranks)
         kind, game = algorithm_class(unresolved.algorithm), make_game(unresolved.game, stored_spec)
         findings = check_game(game, seconds=_CHECK_SECONDS)  # It comes first, since it may take back a guess.
+        if reason := kind.why_not(game):
+            raise InputError(f"{unresolved.algorithm} cannot train {game.spec.name}: {reason}.")
         measures = _measured(game, unresolved, is_stored=stored_spec is not None)
         layers = layers if stored_spec else _over_guests(layers, unresolved)
         on_cpu = _with_own_memory(_resolve(layers, game, measures, kind, cpus * ranks, on_gpu=False), game.spec)
@@ -77,6 +80,7 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         _check_network(settings, game.spec)
         opponents = _evaluators_opponents(settings, game)
         _rehearse(settings, game)
+    records_notices, records_warnings = _check_records(settings, game)
 
     on_gpu = _resolve(layers, game, measures, kind, cpus * ranks, on_gpu=True)
     same_network = on_gpu.settings.model_copy(update={"network": settings.network, "seed": settings.seed})
@@ -98,8 +102,8 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         experience=make_algorithms(for_machine, game.spec)[MAIN].experience_spec(),
         outsiders=arriving,
         pace=pace,
-        notices=[*reading_lines(game), *measured_lines(game.spec, measures), choice.reason],
-        warnings=[*findings.warnings, *filter(None, [pace.warning()])],
+        notices=[*reading_lines(game), *measured_lines(game.spec, measures), *records_notices, choice.reason],
+        warnings=[*findings.warnings, *records_warnings, *filter(None, [pace.warning()])],
     )
 
 
@@ -211,6 +215,8 @@ def _check_network(settings: Settings, spec: GameSpec) -> None:
     network = settings.network
     if settings.actors.stages and (network.factory or spec.sides):
         raise InputError("Your own network cannot be split, nor one for each side. Give --inference central or local.")
+    if settings.actors.stages and network.kind != "policy":
+        raise InputError(f"The network of {settings.algorithm} cannot be split. Give --inference central or local.")
     if settings.actors.stages > (stages := network.blocks + 1):
         raise InputError(f"This network has {stages} stages, so --inference goes up to split:{stages}.")
     if not network.factory and (network.core == "own" or sizing.may_be_too_large(network, spec)):
@@ -224,6 +230,17 @@ def _evaluators_opponents(settings: Settings, game: Game) -> list[str]:
     if not game.spec.fits(evaluated.spec):
         raise InputError(f"evaluation.game must have the observations and actions of {game.spec.name}, and does not.")
     return checked_opponents(settings.evaluation.opponents, evaluated)
+
+
+def _check_records(settings: Settings, game: Game) -> tuple[list[str], list[str]]:
+    """Return a notice of the recorded games that will be used, and a warning of those that will not."""
+    if not settings.records.paths:
+        return [], []
+    algorithm = make_algorithms(settings, game.spec)[MAIN]
+    if settings.algorithm not in BUILT_IN and not isinstance(algorithm.make_learner(0), Imitator):
+        raise InputError(f"{settings.algorithm} cannot learn from --records, since its learner has no `imitate`.")
+    records = load_records(settings.records, game, algorithm.experience_spec())
+    return [records.notice()], records.warnings()
 
 
 def _rehearse(settings: Settings, game: Game) -> None:

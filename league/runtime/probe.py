@@ -104,7 +104,7 @@ def _made_up(spec: ExperienceSpec, rows: int) -> Experience:
     arrays["lengths"][:] = length
     arrays["terminated"][:] = arrays["masks"][:] = True
     arrays["observations"][:] = random.integers(2, size=arrays["observations"].shape, dtype=np.uint8)
-    arrays["rewards"][:] = random.uniform(-1, 1, count * length) * (spec.game.return_bound or 1)
+    arrays["rewards"][:] = random.uniform(-1, 1, arrays["rewards"].shape) * (spec.game.return_bound or 1)
     return spec.unpack(arrays)
 
 

@@ -10,14 +10,15 @@ from league.algorithms.common.members import Member
 from league.config.settings import Budget, Settings
 from league.core.algorithm import Algorithm
 from league.core.experience import Experience, ExperienceSpec
-from league.core.policy import Decision, Policy, Request
+from league.core.policy import Decision, Pending, Policy, Request
 from league.core.progress import Progress, SchedulePoint
-from league.core.recorder import Recorder
+from league.core.recorder import make_recorder
 from league.core.rollout import Rollout
 from league.errors import InputError, LeagueError
 from league.eval.teams import teams_of
 from league.factories import where_defined
 from league.games.protocol import Game, GameSpec
+from league.policies.acting import acting_policy
 from league.population.league import ACTORS, League, LeagueState
 from league.population.members import Frozen, guest_name, live_members
 from league.population.payoffs import Payoffs
@@ -34,7 +35,8 @@ def rehearse_algorithm(algorithm: Algorithm, game: Game) -> None:
         raise InputError(f"An algorithm cannot record an array called '{taken.pop()}', since every run has one.")
     member, policy = Member(algorithm, seed=0, device="cpu"), algorithm.make_policy(algorithm.network)
     policy.load(0, member.learner.weights())
-    experience = _play(game, spec, _Checked(policy, spec, algorithm))
+    acting = acting_policy(spec, game, _Seeded(policy), ["main"], np.random.default_rng(0))
+    experience = _play(game, spec, _Checked(acting, spec, algorithm))
     member.replay.add(experience)
     member.learner.update(experience, SchedulePoint())
     member.restore(member.state(with_replay=True))
@@ -60,6 +62,16 @@ def rehearse_matchmaker(settings: Settings, spec: GameSpec) -> None:
         raise InputError(str(error)) from error.__cause__
 
 
+class _Seeded:
+    """A policy that is asked as a slot would ask it."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy, self.memory = policy, policy.memory
+
+    def submit(self, request: Request) -> Pending:
+        return self._policy.submit(dataclasses.replace(request, seed=0))
+
+
 class _Checked:
     """A policy whose recorded arrays are checked against the spec."""
 
@@ -69,7 +81,7 @@ class _Checked:
         self.memory = policy.memory
 
     def submit(self, request: Request) -> Decision:
-        decision = self._policy.submit(dataclasses.replace(request, seed=0)).result()
+        decision = self._policy.submit(request).result()
         for name, declared in self._spec.from_policy.items():
             found, wanted = decision.extras[name].shape, (len(request), *declared.shape)
             if found != wanted:
@@ -84,8 +96,8 @@ class _Checked:
 def _play(game: Game, spec: ExperienceSpec, policy: Policy) -> Experience:
     games, parts = np.arange(_GAMES), list[Experience]()
     with contextlib.closing(game.batch(_GAMES)) as batch:
-        rollout = Rollout(spec.game, batch, _GAMES, policy, spec.extras, reads_states=spec.with_states)
-        recorder = Recorder(spec, batch, _GAMES)
+        rollout = Rollout(spec.game, batch, _GAMES, policy, spec.extras, bool(spec.acting), spec.with_states)
+        recorder = make_recorder(spec, batch, _GAMES)
         over = games
         while sum(map(len, parts)) < _DECISIONS:
             if len(over):

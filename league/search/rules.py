@@ -8,8 +8,9 @@ import numpy as np
 from league.core.model import RETURN, Nodes, Outcomes
 from league.games.protocol import Floats, GameBatch, Integers, Numbers, Step
 
-Line: TypeAlias = tuple[int, ...]  # the actions that lead from the root to a position
-_ONLY = np.array([0])
+# A game of a batch that is never stepped again, and the actions that lead on from it with no part for chance.
+Position: TypeAlias = tuple[GameBatch, int, tuple[int, ...]]
+_KEPT_FOR_A_ROOT = 2048  # positions. Later ones are replayed when needed, since a Go board takes 31 kB.
 
 
 class Evaluator(Protocol):
@@ -26,34 +27,37 @@ class Evaluator(Protocol):
 
 
 class RulesModel:
-    """The real rules from one game of a batch onwards. The batch must be able to make `copies`.
+    """The real rules from some games of a batch onwards. The games must not move while it is in use."""
 
-    It stores no positions. A state is a line of actions, which is replayed on a copy of the root.
-    """
+    discounts_every_seat = False
 
-    def __init__(self, batch: GameBatch, game: int, evaluator: Evaluator, utility: Numbers, discount: float) -> None:
+    def __init__(
+        self, batch: GameBatch, games: Integers, evaluator: Evaluator, utility: Numbers, discount: float
+    ) -> None:
         self.utility = utility
-        self._root = batch.copies(game, 1)
+        self._batch, self._games = batch, games
         self._evaluator = evaluator
         self._discount = discount
+        self._room = _KEPT_FOR_A_ROOT * len(games)
 
-    def root(self) -> Nodes[Line]:
-        priors, values = self._evaluator.evaluate(self._root, _ONLY)
+    def roots(self) -> Nodes[Position]:
+        priors, values = self._evaluator.evaluate(self._batch, self._games)
+        never = np.zeros(len(priors), np.bool_)
         return Nodes(
-            states=[()],
+            states=[(self._batch, game, ()) for game in self._games.tolist()],
             rewards=np.zeros(values[:, RETURN].shape, np.float32),
-            discounts=np.ones(1),
+            discounts=np.ones(len(priors)),
             values=values,
-            is_over=np.zeros(1, np.bool_),
-            seats=self._root.to_move(_ONLY),
+            is_over=never,
+            seats=self._batch.to_move(self._games),
             priors=priors,
+            is_by_chance=never,
         )
 
-    def step(self, states: Sequence[Line], actions: Integers) -> Nodes[Line]:
-        count = len(states)
-        batch = self._replay(states)
-        step = batch.step(np.arange(count), actions)
-        is_over = step.terminated | step.truncated
+    def step(self, states: Sequence[Position], actions: Integers, luck: Numbers) -> Nodes[Position]:
+        count, batch = len(states), self._replay(states, luck)
+        step = batch.step(every := np.arange(count), actions)
+        is_over, is_by_chance = step.terminated | step.truncated, batch.used_luck(every)
         values = np.zeros((count, len(self.utility), step.rewards.shape[1]))
         seats = np.zeros(count, np.int64)
         priors = np.zeros((count, 0), np.float32)  # it stays without columns only if every game is over
@@ -66,15 +70,22 @@ class RulesModel:
             priors = np.zeros((count, policies.shape[1]), policies.dtype)
             priors[games] = policies
             seats[games] = batch.to_move(games)
-        lines = [(*line, action) for line, action in zip(states, actions.tolist(), strict=True)]
-        return Nodes(lines, step.rewards, np.full(count, self._discount), values, is_over, seats, priors)
+        self._room -= count
+        if self._room >= 0 or is_by_chance.any():
+            reached: list[Position] = [(batch, game, ()) for game in range(count)]
+        else:
+            pairs = zip(states, actions.tolist(), strict=True)
+            reached = [(source, game, (*line, action)) for (source, game, line), action in pairs]
+        discounts = np.full(count, self._discount)
+        return Nodes(reached, step.rewards, discounts, values, is_over, seats, priors, is_by_chance)
 
-    def _replay(self, lines: Sequence[Line]) -> GameBatch:
-        """Return a batch with one game for each line, played to the end of that line."""
-        batch = self._root.copies(0, len(lines))
-        lengths = np.array([len(line) for line in lines])
-        for depth in range(lengths.max()):
-            batch.step(np.flatnonzero(lengths > depth), np.array([line[depth] for line in lines if len(line) > depth]))
+    def _replay(self, states: Sequence[Position], luck: Numbers) -> GameBatch:
+        """Return a batch with a new game in each of these positions."""
+        batch = self._batch.branches([(source, game) for source, game, _ in states], luck)
+        lines = [line for _, _, line in states]
+        for depth in range(max(map(len, lines))):
+            going = [game for game, line in enumerate(lines) if len(line) > depth]
+            batch.step(np.array(going), np.array([lines[game][depth] for game in going]))
         return batch
 
     def _values_after_truncation(self, batch: GameBatch, step: Step) -> Numbers:

@@ -1,25 +1,29 @@
 """Builds the game and the policy of a stored checkpoint. A user's own code is imported only if the caller names it."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from league.config.stored import ask_to_name
+from league.core.experience import SearchPlan
 from league.core.policy import Policy
 from league.errors import InputError, check_number
 from league.factories import short_name
 from league.games.protocol import Game, GameSpec
 from league.games.registry import is_users_own, make_game
 from league.policies.mixture import Mixture
-from league.policies.search import USUAL_SIMULATIONS, Advisor, Advisors
+from league.policies.search import USUAL_IN_A_MODEL, USUAL_SIMULATIONS, Advisor, Advisors
 from league.search.puct import MAX_SIMULATIONS
 from league.store.lookup import LoadedCheckpoint
 
 if TYPE_CHECKING:
     from league.eval.exploitability import Tree
     from league.policies.network import NetworkPolicy
+
+_MOST_IN_A_MODEL = 2000  # simulations, since a match keeps a tree for each of its games at once
 
 
 def game_of(found: LoadedCheckpoint, named: str | None) -> Game:
@@ -43,7 +47,30 @@ def why_no_search(found: LoadedCheckpoint, game: Game) -> str | None:
     """Return the reason that this checkpoint cannot search in this game, or None if it can."""
     if not game.spec.is_discrete:
         return "its actions cannot be listed"
+    if found.checkpoint.network.model:
+        return None
     return game.why_no_search() or ("its network has a recurrent core" if found.checkpoint.network.memory else None)
+
+
+def usual_simulations(found: LoadedCheckpoint, game: Game) -> int:
+    """Return how much a checkpoint searches against a person. Environments are too slow to copy unless asked."""
+    if found.checkpoint.network.model:
+        return USUAL_IN_A_MODEL
+    return 0 if game.stepped_in_python or why_no_search(found, game) else USUAL_SIMULATIONS
+
+
+def searching_its_model(found: LoadedCheckpoint, policy: Policy, simulations: int) -> Policy:
+    """Return the policy of a learned model, or a mixture of them, made to search in that model before each move."""
+    from league.policies.learned_model import ModelSearch
+    from league.policies.network import NetworkPolicy
+
+    check_number("--simulations", simulations, 1, _MOST_IN_A_MODEL, whole=True)
+    if isinstance(policy, Mixture):
+        pairs = zip(found.mixture, policy.parts, strict=True)
+        return Mixture([(weight, searching_its_model(part, own, simulations)) for (weight, part), (_, own) in pairs])
+    assert isinstance(policy, NetworkPolicy)
+    is_model = found.checkpoint.network.model  # A mixture may have a guest of another kind.
+    return ModelSearch(policy, SearchPlan(simulations), found.checkpoint.discount) if is_model else policy
 
 
 def advisors_of(
@@ -55,19 +82,23 @@ def advisors_of(
 ) -> Advisors:
     """Return an advisor for the checkpoint, or one for each member of a mixture.
 
-    With `simulations` of None, the advisors search the usual amount if search is possible, and otherwise not at all.
+    With `simulations` of None, the advisors search as `usual_simulations` says.
     Asking for simulations where search is impossible raises InputError.
     """
-    reason = why_no_search(found, game)
     if simulations is None:
-        simulations = 0 if reason or level_temperature else USUAL_SIMULATIONS
+        simulations = 0 if level_temperature else usual_simulations(found, game)
     check_number("--simulations", simulations, 0, MAX_SIMULATIONS, whole=True)
-    if simulations and reason:
+    if simulations and (reason := why_no_search(found, game)):
         raise InputError(f"{game.spec.name} cannot be searched: {reason}. Leave out --simulations.")
 
     def advisor(part: LoadedCheckpoint) -> Advisor:
         policy, stored = network_of(part, game.spec, named_network), part.checkpoint
-        return Advisor(game, policy, stored.game, stored.return_scale, simulations, stored.discount, level_temperature)
+        scale, discount, model = stored.return_scale, stored.discount, None
+        if stored.network.model:
+            from league.policies.learned_model import LearnedModel
+
+            model = functools.partial(LearnedModel, policy, discount, scale)
+        return Advisor(game, policy, stored.game, scale, simulations, discount, level_temperature, model)
 
     return Advisors([(weight, advisor(part)) for weight, part in found.mixture or [(1.0, found)]])
 

@@ -8,6 +8,7 @@ from league import InputError
 from league.core.policy import RESIGN
 from league.eval.go.human import InteractiveGo
 from league.eval.human import InteractiveGame
+from league.games.record_files import read_episodes
 from league.games.registry import make_game
 from league.store import lookup, playable
 from tests.commands import league
@@ -15,9 +16,11 @@ from tests.eval import small_games
 from tests.fakes import flat_advisor, save_untrained
 
 
-def test_a_person_plays_in_the_terminal_with_slips_a_hint_and_an_undo(tic_tac_toe_run):
+def test_a_person_plays_in_the_terminal_with_slips_a_hint_and_an_undo(tic_tac_toe_run, tmp_path):
     typed = "\n".join(["x(1,7)", "undo", "hnit", "hint", "X(1, 1)", "4", "undo", *"012345678"])
-    done = league("play", "--run-dir", "run", "--seed", 0, cwd=tic_tac_toe_run.path.parent, typed=typed)
+    done = league(
+        "play", "--run-dir", tic_tac_toe_run.path, "--seed", 0, "--save-games", "mine", cwd=tmp_path, typed=typed
+    )
     assert (done.returncode, done.stderr) == (0, "")
     for expected in (
         "'x(1,7)' is not a legal move here. Did you mean x(1,",
@@ -29,7 +32,11 @@ def test_a_person_plays_in_the_terminal_with_slips_a_hint_and_an_undo(tic_tac_to
         assert expected in done.stdout
     assert "'4' is not a legal move" in done.stdout
     assert done.stdout.count("...\n...\n...") == 2
-    assert done.stdout.endswith("You lose. Returns: x -1, o 1.\n")
+    assert done.stdout.endswith(
+        "You lose. Returns: x -1, o 1.\nThe game is saved in mine/0001-person-vs-main-300.txt.\n"
+    )
+    ((_, saved),) = read_episodes(tmp_path / "mine/0001-person-vs-main-300.txt", make_game("tic_tac_toe"))
+    assert (saved.players, saved.actions[0], saved.returns) == (["person", "main-300"], 0, [-1, 1])
 
 
 def test_nothing_shown_depends_on_the_other_seats_card():

@@ -100,8 +100,7 @@ def test_search_beats_the_same_checkpoint_without_it(tic_tac_toe_run):
     [
         ("kuhn_poker", "none", 10, "information is hidden"),
         ("goofspiel(num_cards=3)", "none", 10, "moves are simultaneous"),
-        ("pig", "none", 10, "chance has a part"),
-        ("pettingzoo:tictactoe", "none", 10, "cannot be copied"),
+        ("stones_and_gems", "none", 10, "would know what chance"),
         ("tic_tac_toe", "gru", 10, "recurrent core"),
         ("tic_tac_toe", "none", -1, "from 0 to 100,000"),
     ],
@@ -199,15 +198,15 @@ def test_a_reward_is_discounted_by_its_own_seats_decisions_and_not_by_the_others
 class Nim:
     """A model with no game behind it. Two seats take one or two stones in turn, and taking the last one wins."""
 
-    utility = np.ones(1)
+    utility, discounts_every_seat = np.ones(1), False
 
     def __init__(self, stones):
         self.stones = stones
 
-    def root(self):
+    def roots(self):
         return self.nodes(np.array([self.stones]), np.array([0]))
 
-    def step(self, states, actions):
+    def step(self, states, actions, luck):
         stones, seats = np.transpose(states)
         return self.nodes(stones - actions - 1, 1 - seats)
 
@@ -220,6 +219,7 @@ class Nim:
             is_over=stones == 0,
             seats=seats,
             priors=(stones[:, None] >= [1, 2]) / 2,
+            is_by_chance=np.zeros(len(stones), bool),
         )
 
 
@@ -229,3 +229,25 @@ def test_search_needs_only_a_model(stones):
     search.run(500)
     best = search.candidates()[0]
     assert (best.action + 1, best.outcome[RETURN, 0] > 0.8) == (stones % 3, True)
+
+
+def test_positions_that_are_replayed_give_the_same_search_as_those_that_are_kept(monkeypatch):
+    def candidates():
+        advisor = flat_advisor("connect_four", 600)
+        return [(each.line, each.visits) for each in advisor.advise(started(advisor.game)).candidates]
+
+    kept = candidates()
+    monkeypatch.setattr("league.search.rules._KEPT_FOR_A_ROOT", 20)
+    assert (candidates(), len(kept[0][0]) > 2) == (kept, True)
+
+
+def test_a_roll_of_a_die_is_worth_its_mean_and_the_real_die_is_not_consulted():
+    """With two moves left and a total of 0, only a roll of 5 or 6 and then a stop wins. All else is a draw."""
+    outcomes = []
+    for seed in range(3):
+        advisor = flat_advisor("pig(winscore=5,horizon=2)", 4000)
+        batch = started(advisor.game, seed)
+        best = advisor.advise(batch).candidates[0]
+        assert (batch.action_name(0, best.action), best.line) == ("roll", [best.action])
+        outcomes.append(best.outcome[RETURN, 0])
+    assert outcomes[0] == outcomes[1] == outcomes[2] == pytest.approx(1 / 3, abs=0.04)

@@ -5,19 +5,30 @@ import copy
 import io
 import weakref
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from league.errors import GameError
-from league.games.adapters.farama import display
+from league.games.adapters.farama import copying, display
 from league.games.adapters.farama.environments import RunningEnvironment
 from league.games.adapters.farama.inspection import MASK_ADVICE
 from league.games.adapters.farama.spaces import Notes
 from league.games.adapters.layouts import Layout, stack_frames
-from league.games.protocol import Action, Actions, Flags, Floats, GameBatch, GameSpec, Integers, Observations, Step
+from league.games.protocol import (
+    Action,
+    Actions,
+    Flags,
+    Floats,
+    GameBatch,
+    GameSpec,
+    Integers,
+    Numbers,
+    Observations,
+    Step,
+)
 
 
 class EnvironmentBatch(GameBatch):
@@ -48,6 +59,7 @@ class EnvironmentBatch(GameBatch):
             self._environments.append(new_environment())
             closers.callback(self._environments[-1].env.close)
         self._moves = [0] * size
+        self._luck: list[tuple[list[copying.Generator], float]] = []  # in a batch of branches
         self._acted_on: list[dict[int, Observations]] = [{} for _ in range(size)]  # each seat's last stack of frames
         self._shown: list[dict[int, Observations]] = [{} for _ in range(size)]  # stacks observed since the last move
 
@@ -125,6 +137,31 @@ class EnvironmentBatch(GameBatch):
         return Step(
             paid, over & ~truncated, truncated, truncated_seats=cut, absent_seats=absent if absent.any() else None
         )
+
+    def environment(self, game: int) -> RunningEnvironment:
+        return self._environments[game]
+
+    def exact_copy(self, game: int) -> Self:
+        """Return a batch of one copy, which will draw the same random numbers as its original."""
+        return self._copied([(self, game)])[0]
+
+    def branches(self, sources: Sequence[tuple[Any, int]], luck: Numbers) -> Self:
+        batch, generators = self._copied(sources)
+        batch._luck = list(zip(generators, luck.tolist(), strict=True))
+        for each in batch._luck:
+            copying.reseed(*each)
+        return batch
+
+    def used_luck(self, games: Integers) -> Flags:
+        return np.array([copying.have_been_used(*self._luck[game]) for game in games.tolist()], np.bool_)
+
+    def _copied(self, sources: Sequence[tuple[Self, int]]) -> tuple[Self, list[list[copying.Generator]]]:
+        batch, copies = copy.copy(self), [copying.copied(source._environments[game]) for source, game in sources]
+        batch._environments, batch._before_move = [environment for environment, _ in copies], None
+        batch._moves = [source._moves[game] for source, game in sources]
+        batch._acted_on = [dict(source._acted_on[game]) for source, game in sources]
+        batch._shown = [dict(source._shown[game]) for source, game in sources]
+        return batch, [generators for _, generators in copies]
 
     def info(self, game: int) -> Mapping[str, Any]:
         """Merge the seats' infos. A key that several seats have appears once for each seat, as `KEY/SEAT`."""

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
@@ -42,7 +43,7 @@ class RunningEnvironment(ABC):
         if "seed" not in parameters and all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
             raise InputError("its reset() takes no seed. Write reset(self, seed=None, options=None).")
         declared = self._declared_spaces()
-        self._agents = list(declared)
+        self._agents, self._own_spaces = list(declared), list(declared.values())
         self.names = tuple(map(str, self._agents))
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         for agent, (observation, action) in declared.items():
@@ -57,6 +58,10 @@ class RunningEnvironment(ABC):
 
     def agent(self, seat: int) -> Any:
         return self._agents[seat]
+
+    def constants(self) -> list[Any]:
+        """Return what a copy may share with this environment. Spaces are slow to copy."""
+        return [self._notes, self._conventions, self.spaces, self._own_spaces, *itertools.chain(*self._own_spaces)]
 
     def reset(self, seed: int) -> None:
         """Start a new game from this seed."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from league.errors import GameError, InputError
-from league.games.adapters.farama import display
+from league.games.adapters.farama import display, searching
 from league.games.adapters.farama.actions import MASK_FORMS, JointMask, SeparateActions, shared_form
 from league.games.adapters.farama.aec import AECEnvironment
 from league.games.adapters.farama.batch import EnvironmentBatch
@@ -152,6 +153,7 @@ class EnvironmentGame(Game):
         marked = stored.seat_marks if stored else several
         is_uint8 = all(own.is_uint8 for own in self.spaces)
         simultaneous = isinstance(environment, ParallelEnvironment) or self._metadata.get("is_parallelizable", False)
+        self._is_simultaneous, self._is_declared_open = several and simultaneous, declared.hidden_information is False
         frame = Layout(shapes, is_uint8, 0, 1, axes)
         parts = () if stored else self._parts(environment, frame, declared, actions)
         frames = stored.frames if stored else self._frames(frame, parts, simultaneous or not several)
@@ -219,6 +221,15 @@ class EnvironmentGame(Game):
         if self._keeps_secrets is None:
             self._keeps_secrets = display.rendering_keeps_secrets(self)
         return self._keeps_secrets
+
+    def why_no_search(self) -> str | None:
+        if self._is_simultaneous:
+            return "its moves are simultaneous"
+        return "information is hidden" if self.spec.hidden_information else self._why_no_copies
+
+    @functools.cached_property
+    def _why_no_copies(self) -> str | None:
+        return searching.why_no_search(self, self._is_declared_open)
 
     def describe_observation(self) -> str:
         source = "The observation less its action mask (through gymnasium.spaces.flatten, unless it is one array)"

@@ -80,9 +80,9 @@ def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES // 10**6} MB")
-        tree, has_more = parse(_decode(content))
+        tree, has_more = parse(decode(content))
         nodes = tree.main_line()
-        own = _size(nodes)
+        own = size_of(nodes)
         moves, final = _replay_with_handicap(nodes, own, notices)
         komi = conventions.komi_of(nodes, own, notices)
     except (OSError, ValueError) as error:
@@ -101,7 +101,7 @@ def read_record(path: Path, size: int | None = None, usual_komi: float = DEFAULT
     return GameRecord(tree, komi, scoring, moves, final, notices)
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     """Decode a file as UTF-8 if that is a candidate, and otherwise in the charset of its `CA`, or the likeliest.
 
     Decoding comes before parsing, because the second byte of a Shift JIS or GBK character can be `]`.
@@ -119,7 +119,7 @@ def _decode(content: bytes) -> str:
     return str(next(preferred, None) or candidates.best() or "")
 
 
-def _size(nodes: list[Node]) -> int:
+def size_of(nodes: list[Node]) -> int:
     game = conventions.fact(nodes, "GM") or "1"
     size = conventions.fact(nodes, "SZ") or "19"
     if game != "1":
@@ -166,21 +166,21 @@ def _replay(nodes: list[Node], size: int) -> tuple[list[Move], Position]:
     moves = list[Move]()
     for node in nodes:
         try:
-            changes = {each: stone for name, stone in _SETUP.items() for each in _points(node.get(name, []), size)}
+            changes = {each: stone for name, stone in _SETUP.items() for each in points_of(node.get(name, []), size)}
             if changes or "PL" in node:
                 handicap = not moves and set(changes.values()) - {EMPTY} == {BLACK} and WHITE not in position.stones
                 turn = _COLOURS.get(text_of(node, "PL").upper(), WHITE if handicap else None)
                 position = position.with_stones(changes, turn)
             for name in (name for name in node if name in _COLOURS):
                 for value in node[name]:
-                    moves.append(Move(position.with_stones({}, _COLOURS[name]), _action(value, size), node))
+                    moves.append(Move(position.with_stones({}, _COLOURS[name]), action_of(value, size), node))
                     position = position.after(_COLOURS[name], moves[-1].action)
         except ValueError as error:
             raise ValueError(f"after move {position.moves}, {error}") from None
     return moves, position
 
 
-def _action(value: str, size: int) -> int:
+def action_of(value: str, size: int) -> int:
     text = value.strip()
     if text in ("", "tt"):
         return size * size
@@ -192,11 +192,11 @@ def _action(value: str, size: int) -> int:
         raise ValueError(f"[{text[:12]}] is not a point of its {size}x{size} board") from None
 
 
-def _points(values: list[str], size: int) -> set[int]:
+def points_of(values: list[str], size: int) -> set[int]:
     """Return the points that a property's values name. A value such as `aa:cc` is a rectangle."""
     points: set[int] = set()
     for value in dict.fromkeys(values):
-        corners = [divmod(_action(corner, size), size) for corner in value.split(":", 1)]
+        corners = [divmod(action_of(corner, size), size) for corner in value.split(":", 1)]
         rows, columns = (range(min(each), max(each) + 1) for each in zip(*corners, strict=True))
         points.update(row * size + column for row in rows for column in columns if row < size)
     return points

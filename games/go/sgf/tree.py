@@ -1,6 +1,7 @@
 """Parses SGF text into a tree of properties, and writes it back. Accepts what editors and servers write, and FF[3]."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ Node: TypeAlias = dict[str, list[str]]  # the values of each property, still esc
 
 _VALUE = r"\[((?:[^\\\]]++|\\.)*+)\]"
 _START = re.compile(r"\(\s*;")
+_ROOT = re.compile(r"\(\s*;\s*(?:GM|FF|SZ|CA|AP)\[")
 _BARE_START = re.compile(r"\(\s*[A-Za-z]++\s*\[")  # some publishers leave out the root's semicolon
 _TOKEN = re.compile(rf"\s*+(?:([();])|([A-Za-z]++)|{_VALUE})", re.DOTALL)
 
@@ -33,8 +35,32 @@ class Tree:
 
 def parse(text: str) -> tuple[Tree, bool]:
     """Return the first game in the text, and whether another game follows. Raise ValueError, naming any defect."""
+    tree, end = _parse_from(text, _first_start(text))
+    return tree, bool(_START.search(text, end))
+
+
+def parse_all(text: str) -> Iterator[Tree | ValueError]:
+    """Yield each game of a collection, or its defect. After a defect, it looks for the next root node."""
+    start: re.Match[str] | None = _first_start(text)
+    while start:
+        try:
+            tree, end = _parse_from(text, start)
+        except ValueError as error:
+            yield error
+            start = _ROOT.search(text, start.end())
+        else:
+            yield tree
+            start = _START.search(text, end)
+
+
+def _first_start(text: str) -> re.Match[str]:
     if not (start := _START.search(text) or _BARE_START.search(text)):
         raise ValueError("it is not SGF, which begins with (;")
+    return start
+
+
+def _parse_from(text: str, start: re.Match[str]) -> tuple[Tree, int]:
+    """Return the game that starts there, and where it ends."""
     open_trees = [root := Tree()]
     place = start.start() + 1
     nodes = 0
@@ -55,7 +81,7 @@ def parse(text: str) -> tuple[Tree, bool]:
             tree.variations.append(Tree())
             open_trees.append(tree.variations[-1])
         elif mark == ")" and open_trees.pop() and not open_trees:
-            return root, bool(_START.search(text, token.end()))
+            return root, token.end()
         elif value is not None:
             if values is None:
                 break

@@ -11,7 +11,7 @@ import numpy as np
 from league.algorithms.common import ownership
 from league.algorithms.common.entropy import EntropyBonus
 from league.algorithms.common.loss import Loss
-from league.algorithms.common.returns import Transitions
+from league.algorithms.common.returns import Transitions, gae
 from league.algorithms.common.scaling import RewardScale, normalised
 from league.algorithms.common.schedules import entropy_scale
 from league.config.settings import NetworkSettings
@@ -21,6 +21,7 @@ from league.core.policy import LoadablePolicy
 from league.games.protocol import Arrays, GameSpec
 from league.networks.pointers import reads_masks
 from league.replay.queue import Queue
+from league.replay.records import IMITATED, PLAYED_OUT
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,7 +57,7 @@ class ActorCritic(Algorithm):
 
     def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:
         super().__init__(game, settings, network)
-        self.reward_scale = RewardScale(game.return_bound, settings)
+        self.reward_scale = RewardScale(self._fixed_return_scale(), settings)
         # Running statistics in float32, updated in place. They are saved with the run, averaged over torchrun's ranks,
         # and zeroed when the member is reset.
         self.state: Arrays = {"advantage_moments": np.zeros(2, np.float32), **self.reward_scale.state}
@@ -72,11 +73,31 @@ class ActorCritic(Algorithm):
         """Yield a batch for each gradient step of one update. `predict` runs the network, with no gradient."""
         yield batch
 
+    def imitation_batches(self, batch: "Batch") -> list["Batch"]:
+        """Return a batch for each gradient step of an update on recorded games."""
+        return batch.chunks(self.sample_size // self.settings.batch_size)
+
+    def imitation_loss(self, batch: "Batch", outputs: "Outputs") -> Loss:
+        """Return the cross-entropy of recorded moves, with the critic's errors on their λ-returns."""
+        loss, imitated = Loss(), batch[IMITATED]
+        surprise = -outputs.policy.log_prob(batch["actions"])
+        loss.add("loss/policy", (surprise * imitated).sum() / imitated.sum().clamp(min=1))
+        for prediction in self.predictions(batch, outputs):
+            targets = gae(prediction.steps, self.settings.value_lambda).targets
+            errors = (outputs[prediction.head].view_as(targets) - targets).square().mean(1)
+            is_known = batch[PLAYED_OUT] if prediction.head in self.game.final_targets else 1
+            loss.add(prediction.key, (errors * is_known).mean(), prediction.weight)
+        return loss
+
     def recorded(self) -> dict[str, FromPolicy]:
         """Return the arrays that travel from the policy to the loss, by name."""
         bounds = {"low": -80 * math.prod(self.game.action_shape), "high": 1e-3 + 5 * self.game.continuous}
         log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), (), **bounds)
         return {"behaviour_log_probs": log_probs}
+
+    def _fixed_return_scale(self) -> float | None:
+        """None leaves the scale to follow the returns."""
+        return self.game.return_bound
 
     # The parts of a loss
 

@@ -55,6 +55,9 @@ class Batch:
         experience = dataclasses.replace(self.experience, per_decision=self.experience.per_decision | added)
         return type(self)(experience, self.budget_used)
 
+    def chunks(self, count: int) -> list[Self]:
+        return [type(self)(each, self.budget_used) for each in self.experience.chunks(count)]
+
     def only(self, trajectories: Flags) -> Self:
         return type(self)(self.experience.only(trajectories), self.budget_used)
 

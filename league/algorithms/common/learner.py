@@ -3,20 +3,19 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from statistics import fmean
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from league.algorithms.common.batch import Batch, Outputs
-from league.algorithms.common.loss import Loss
+from league.algorithms.common.loss import Loss, mean_metrics
 from league.algorithms.common.optimiser import WHITENING, Optimiser
 from league.algorithms.common.scaling import migrated
 from league.algorithms.common.schedules import rate_scale
 from league.algorithms.common.shards import Shard, Sharding, seen_in
-from league.core.algorithm import AllReduce
+from league.core.algorithm import AllReduce, Update
 from league.core.experience import Experience
 from league.core.progress import SchedulePoint
 from league.games.protocol import Arrays
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
     from league.algorithms.common.actor_critic import ActorCritic
 
 T = TypeVar("T")
+LossOf: TypeAlias = Callable[[Batch, Outputs], Loss]
 
 
 class GradientLearner:
@@ -53,15 +53,21 @@ class GradientLearner:
     def return_scale(self) -> float:
         return self._algorithm.reward_scale.value
 
-    def update(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+    def update(
+        self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list
+    ) -> dict[str, float] | Update:
         """Return the means of the metrics over the update's gradient steps."""
-        self._observe(sample)
-        batch = Batch(sample, point.budget_used)
-        batch = batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
-        minibatches = self._algorithm.minibatches(batch, self._predict, np.random.default_rng([self._seed, self.step]))
-        steps = [self._descend(each, rate_scale(point, self._settings), all_reduce) for each in minibatches]
-        keys = dict.fromkeys(key for metrics in steps for key in metrics)
-        return {key: fmean(metrics[key] for metrics in steps if key in metrics) for key in keys}
+        random = np.random.default_rng([self._seed, self.step])
+        minibatches = self._algorithm.minibatches(self._batch(sample, point), self._predict, random)
+        losses = [self._descend(each, self._algorithm.loss, point, all_reduce) for each in minibatches]
+        errors = [each.errors for each in losses if each.errors is not None]
+        metrics = mean_metrics([each.metrics for each in losses])
+        return Update(metrics, torch.cat(errors).detach().numpy()) if errors else metrics
+
+    def imitate(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce = list) -> dict[str, float]:
+        batches = self._algorithm.imitation_batches(self._batch(sample, point))
+        losses = [self._descend(each, self._algorithm.imitation_loss, point, all_reduce) for each in batches]
+        return mean_metrics([each.metrics for each in losses])
 
     def weights(self) -> Arrays:
         return self.network.weights()
@@ -91,15 +97,18 @@ class GradientLearner:
                 stored = state[name] if name in state else state[name.replace("magnet.", "live.", 1)]
                 tensor.copy_(torch.from_numpy(stored).view_as(tensor))
 
-    def _observe(self, sample: Experience) -> None:
+    def _batch(self, sample: Experience, point: SchedulePoint) -> Batch:
         """Take a sample into the statistics of the inputs before learning from it. A rate of 0 freezes them too."""
         if self._input_statistics and self._settings.learning_rate:
             self.network.observe(seen_in(sample).map(lambda rows: rows.to(self._device.place)))
+        batch = Batch(sample, point.budget_used)
+        return batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
 
-    def _descend(self, batch: Batch, rate_scale: float, all_reduce: AllReduce) -> dict[str, float]:
-        """Take one gradient step, and return its metrics."""
+    def _descend(self, batch: Batch, loss_of: LossOf, point: SchedulePoint, all_reduce: AllReduce) -> Loss:
+        """Take one gradient step, and return its loss with the optimiser's metrics added."""
         settings = self._settings
-        gradients, metrics = self._gradients(batch)
+        gradients, loss = self._gradients(batch, loss_of)
+        metrics = loss.metrics
         statistics = [*self._statistics.values(), *self._input_statistics]
         averaged = all_reduce([*self.network.tied(gradients), *statistics])
         gradients = averaged[: len(gradients)]
@@ -113,15 +122,16 @@ class GradientLearner:
             gradients = [gradient * (settings.gradient_clip / norm) for gradient in gradients]
 
         self.step += 1
-        rate_scale = min(rate_scale, self.step / max(1, settings.warmup_steps))  # A member that was reset warms up too.
-        self._optimiser.apply(gradients, self.step, rate_scale)
+        warmth = self.step / max(1, settings.warmup_steps)  # A member that was reset warms up too.
+        scale = min(rate_scale(point, settings), warmth)
+        self._optimiser.apply(gradients, self.step, scale)
         if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
             raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
         self._trail(self.average, settings.average_rate)
         if self._magnet:
             self._trail(self._magnet, settings.magnet_rate)
-        rate = settings.learning_rate * rate_scale
-        return metrics | {"optimiser/gradient_norm": norm, "optimiser/learning_rate": rate}
+        metrics |= {"optimiser/gradient_norm": norm, "optimiser/learning_rate": settings.learning_rate * scale}
+        return loss
 
     def _trail(self, follower: Network, rate: float) -> None:
         """Move an EMA. Early on it moves faster, so that it never lags by more than about a tenth of the steps."""
@@ -137,7 +147,7 @@ class GradientLearner:
             self._algorithm.game,
         )
 
-    def _gradients(self, batch: Batch) -> tuple[list[Tensor], dict[str, float]]:
+    def _gradients(self, batch: Batch, loss_of: LossOf) -> tuple[list[Tensor], Loss]:
         """Threads take shards of the batch forwards and then backwards. The loss between sees the whole batch.
 
         Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
@@ -150,7 +160,7 @@ class GradientLearner:
         if magnet := self._magnet:
             magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], shards)))
 
-        loss = self._algorithm.loss(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
+        loss = loss_of(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
         if not (isinstance(loss, Loss) and loss.terms):
             raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
         total = torch.stack(list(loss.terms.values())).sum()
@@ -167,7 +177,8 @@ class GradientLearner:
         gradients = list(next(backwards))
         for more in backwards:
             gradients = [one + other for one, other in zip(gradients, more, strict=True)]
-        return gradients, {"loss/total": total.item(), **loss.metrics}
+        loss.metrics = {"loss/total": total.item(), **loss.metrics}
+        return gradients, loss
 
     def _forward(self, network: Network, shard: Shard, with_gradient: bool = False) -> Heads:
         with torch.set_grad_enabled(with_gradient):

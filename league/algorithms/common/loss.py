@@ -1,6 +1,8 @@
 """A loss as named terms, each of which is also a metric."""
 
 import re
+from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ class Loss:
     def __init__(self) -> None:
         self.terms: dict[str, Tensor] = {}  # each times its weight
         self.metrics: dict[str, float] = {}
+        self.errors: Tensor | None = None  # [T], for the priorities of a prioritised replay
 
     def add(self, key: str, term: "Tensor", weight: float = 1.0) -> None:
         """Add `weight * term` to the loss, and log the term itself. It replaces any term with the same key."""
@@ -30,3 +33,9 @@ class Loss:
         if hasattr(value, "numel") and value.numel() != 1:
             raise ValueError(f"{key} should be one number, and has {value.numel()}. Take its mean().")
         self.metrics[key] = float(value.item() if hasattr(value, "item") else value)
+
+
+def mean_metrics(steps: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Return each metric's mean over those of an update's gradient steps that have it."""
+    keys = dict.fromkeys(key for metrics in steps for key in metrics)
+    return {key: fmean(metrics[key] for metrics in steps if key in metrics) for key in keys}

@@ -1,14 +1,17 @@
 """The league's live members, which take turns at learning. Each has its own algorithm, learner and replay."""
 
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 import numpy as np
 
-from league.core.algorithm import Algorithm, AllReduce
-from league.core.experience import Experience
+from league.config.settings import RecordSettings
+from league.core.algorithm import Algorithm, AllReduce, Imitator, PrioritisingReplay, Update
+from league.core.experience import OPPONENTS_VERSION, Experience
 from league.core.policy import VERSIONS
 from league.core.progress import SchedulePoint
 from league.games.protocol import Arrays
+from league.replay.records import RecordedGames
 
 _REPLAY = "replay/"
 
@@ -19,16 +22,40 @@ class Member:
     def __init__(self, algorithm: Algorithm, seed: int, device: str) -> None:
         self.learner = algorithm.make_learner(seed, device)
         self.replay = algorithm.make_replay()
+        self._algorithm = algorithm
+        self._records: RecordedGames | None = None
         self.version = 0
         self.first_version = 0  # of its present incarnation
 
+    def learn_from(self, records: Experience, settings: RecordSettings) -> None:
+        self._records = RecordedGames(
+            records, settings, self._algorithm.sample_size, self._algorithm.settings.batch_size
+        )
+
     def update(self, point: SchedulePoint, all_reduce: AllReduce = list) -> tuple[int, dict[str, float]]:
-        """Train on one sample. Return the number of its decisions, and the metrics."""
-        sample = self.replay.sample()
-        metrics = self.learner.update(sample, point, all_reduce)
-        lag = float((self.version - sample.per_decision[VERSIONS]).mean())
+        """Train on one sample. Return the number of its decisions, and the metrics.
+
+        A sample of recorded games leaves the replay ready, so the actors wait meanwhile.
+        """
+        if self._records and self._records.is_due(self.version, point.budget_used):
+            assert isinstance(self.learner, Imitator)
+            sample = self._records.sample(self.version)
+            losses = self.learner.imitate(sample, point, all_reduce).items()
+            metrics = {key.replace("loss/", "records/", 1): value for key, value in losses if key.startswith("loss/")}
+        else:
+            sample = self.replay.sample()
+            metrics = self._learn(sample, point, all_reduce)
         self.version += 1
-        return len(sample), metrics | {"policy/lag": lag}
+        return len(sample), metrics
+
+    def _learn(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce) -> dict[str, float]:
+        update, versions = self.learner.update(sample, point, all_reduce), sample.per_decision[VERSIONS]
+        ages = self.version - versions[versions != OPPONENTS_VERSION]
+        age = float(ages.sum() / max(1, len(ages)))
+        if not isinstance(update, Update):
+            return update | {"policy/lag": age}
+        cast(PrioritisingReplay, self.replay).update(sample, update.errors)
+        return update.metrics | {"replay/age": age}
 
     def reset(self, weights: Arrays) -> None:
         self.learner.reset(weights)

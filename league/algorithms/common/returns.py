@@ -65,3 +65,16 @@ def sum_backwards(terms_t: "Tensor", factors_t: "Tensor") -> "Tensor":
         factors[:-reach] = factors[:-reach] * factors[reach:]
         reach *= 2
     return sums
+
+
+def n_step_targets(steps: Transitions, traces_t: "Tensor", n: int) -> "Tensor":
+    """Return n-step returns, [T, K], that bootstrap from `values_t`, or at a trajectory's end from `values_tp1`.
+
+    With traces of 1 they are MuZero's: r_t + ... + γ^(n-1) r_t+n-1 + γ^n v_t+n. A trace of c takes only that share of
+    what followed an action, and the rest from v_t, so that a move that was played to explore spoils no target.
+    """
+    targets_t = steps.values_t
+    for _ in range(n):
+        targets_tp1 = steps.values_tp1.where(steps.last_t[:, None], targets_t.roll(-1, 0))
+        targets_t = steps.values_t.lerp(steps.rewards_t + steps.discounts_t[:, None] * targets_tp1, traces_t[:, None])
+    return targets_t

@@ -53,7 +53,8 @@ def seen_in(experience: Experience) -> Seen:
     arrays = experience.per_observation
     masks = torch.from_numpy(experience.masks_by_observation()) if "last_masks" in experience.per_trajectory else None
     states = arrays.get("states", np.zeros((len(arrays["observations"]), 0), np.float32))
-    return Seen(torch.from_numpy(arrays["observations"]), masks, torch.from_numpy(states))
+    next_actions = torch.from_numpy(arrays["next_actions"]) if "next_actions" in arrays else None
+    return Seen(torch.from_numpy(arrays["observations"]), masks, torch.from_numpy(states), next_actions)
 
 
 def _bytes_a_row(network: Network, spec: GameSpec, memory: int, device: Device) -> float:

@@ -18,7 +18,7 @@ function playRequest(run, choices) {
     seat = 0,
     seed,
     level = LEVELS,
-    search = 400,
+    search = choices.simulations,
     moves,
     hint,
     reveal,

@@ -8,7 +8,6 @@ import numpy as np
 
 from league.config.settings import Settings
 from league.core.experience import ArraySpec, ExperienceSpec
-from league.core.policy import PROBABILITIES
 from league.eval.results import label
 from league.games.actions import are_legal, has_choice
 from league.games.protocol import Arrays
@@ -101,7 +100,7 @@ class Screen:
             _array(name, getattr(request, name), self._arrays[name], rows)
         _require(has_choice(self._spec.game, request.masks).all(), "a mask allows nothing")
         _require(request.temperature is None or 0 <= request.temperature <= 100, "temperature is out of range")
-        extras = {*self._spec.extras, PROBABILITIES}
+        extras = self._spec.asked_of_slots
         _require(len(request.extras) <= len(extras) and extras.issuperset(request.extras), "it wants unknown extras")
         _require(request.features.keys() == request.versions.keys(), "features and versions differ in their slots")
         for member, features in request.features.items():

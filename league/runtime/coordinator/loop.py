@@ -185,6 +185,7 @@ class Coordinator:
             case Fetch(slot):
                 self._server.send(peer, self._frozen_weights(slot))
             case Updated() if peer == self._learner:
+                self._playing = True  # Updates on recorded games may come before any move is reported.
                 self._health.updated()
                 self._pace.updated()
                 self._keeper.updated(message)

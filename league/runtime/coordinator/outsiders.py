@@ -34,7 +34,8 @@ def outsiders(settings: Settings, game: Game, run: RunDirectory | None) -> Outsi
             checkpoints[name] = _fitting(found, settings, game, ("core", "memory"))
     if not settings.init or (run and run.state.exists()):
         return Outsiders({}, checkpoints, scripted)
-    first = _fitting(lookup.checkpoint(settings.init, None), settings, game, (*OWN_SHAPE, "core", "memory"))
+    shared = (*(key for key in OWN_SHAPE if key != "heads"), "core", "memory")  # One head may seed several.
+    first = _fitting(lookup.checkpoint(settings.init, None), settings, game, shared)
     return Outsiders(first.weights, checkpoints, scripted)
 
 

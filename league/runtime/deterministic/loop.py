@@ -14,7 +14,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from league.algorithms.common.members import Members
 from league.config.settings import Settings
 from league.core.experience import ExperienceSpec
 from league.policies.slots import Slots, SlotWeights, own_shape
@@ -89,7 +88,7 @@ class _Loop:
         self._evaluated_share = self._progress.share_used
 
         algorithms = learner.make_algorithms(settings, spec.game)
-        self._members = Members(algorithms, settings.seed)
+        self._members = learner.make_members(algorithms, settings, "cpu")
         learner.begin(self._members, self._archive.first_order())
         self._slots = Slots(algorithms[MAIN], self._fetch, self._randomness.generator)
         self._publish(*self._members)
@@ -228,8 +227,8 @@ class _Loop:
 
     def _shape(self) -> str:
         recorded = dataclasses.asdict(self._spec) | {"game": self._spec.game.observation_shape}
-        for key in ("with_last_masks", "with_states", "discount"):  # The network fixes two, and no array has the third.
-            del recorded[key]
+        for key in ("with_last_masks", "with_states", "follows_game", "discount", "acting"):
+            del recorded[key]  # The network and the algorithm fix the first three, and no array depends on the rest.
         return json.dumps([recorded, self._settings.actors.games, list(self._league.roster.frozen)])
 
     def _new_play(self) -> Play:

@@ -10,9 +10,11 @@ from league.algorithms.common.members import prefixed, under
 from league.config.settings import Settings
 from league.core.experience import Experience, ExperienceSpec
 from league.core.policy import Policy
-from league.core.recorder import NOBODY, Recorder
+from league.core.recorder import NOBODY, make_recorder
 from league.core.rollout import Rollout
 from league.games.protocol import Arrays, Game, Integers
+from league.policies.acting import acting_policy
+from league.policies.players import Player, Seating
 from league.population.members import live_members
 from league.runtime.messages import Matchups, Results
 from league.runtime.roles.series import OpenSeries
@@ -42,15 +44,20 @@ class Actor:
         size: int,
         seeds: np.random.Generator,
         keeps_histories: bool = False,
+        players: Mapping[str, Player] | None = None,
     ) -> None:
+        """`players` take the seats of the members that they are named for, and `policy` answers for the others."""
         self.size, self._seeds = size, seeds
+        self._numbers = {each.name: number for number, each in enumerate(live_members(settings))}
+        policy = acting_policy(spec, game, policy, self._numbers, seeds)
+        policy = Seating(players, policy) if players else policy
+        keeps_histories = keeps_histories or bool(players or spec.acting)
         self.batch = game.batch(size)
         self._rollout = Rollout(spec.game, self.batch, size, policy, spec.extras, keeps_histories, spec.with_states)
-        self._recorder = Recorder(spec, self.batch, size)
+        self._recorder = make_recorder(spec, self.batch, size)
         endings = ["", *(f"/{seat}" for seat in spec.game.seats)]
         info_keys = [key + ending for key in settings.run.log_info for ending in endings]
         self._series = OpenSeries(size, len(spec.game.seats), info_keys)
-        self._numbers = {each.name: number for number, each in enumerate(live_members(settings))}
         self._is_training = np.zeros(size, np.bool_)
         self._is_self_play = np.zeros(size, np.bool_)
 

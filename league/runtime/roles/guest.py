@@ -9,7 +9,6 @@ from league.core.experience import ExperienceSpec
 from league.core.policy import Policy
 from league.eval.opponents import builtin_opponent
 from league.games.protocol import Game
-from league.policies.players import Seating
 from league.population.members import guest_name
 from league.runtime.messages import Matchups
 from league.runtime.roles.actor import Actor, Output
@@ -31,8 +30,7 @@ class GuestActor:
         assert entrant, "the guests were checked before the run began"
         self.name, self._player, self._seeds = guest_name(source), entrant.make_player(), seeds
         self.size = self._player.capacity
-        policy = Seating({self.name: self._player}, slots)
-        self._actor = Actor(game, spec, settings, policy, self.size, seeds, keeps_histories=True)
+        self._actor = Actor(game, spec, settings, slots, self.size, seeds, players={self.name: self._player})
 
     def play(self, dealt: Matchups, on_step: Callable[[Output], None]) -> None:
         """Play a whole series. A player's games all begin together, so they are played in rounds."""

@@ -1,5 +1,6 @@
 """The learner's side of starting and saving a run."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from league.algorithms.common.members import Members
@@ -7,7 +8,9 @@ from league.algorithms.registry import algorithm_class
 from league.config.settings import Settings
 from league.core.algorithm import Algorithm
 from league.games.protocol import GameSpec
-from league.population.members import learner_settings
+from league.games.registry import make_game
+from league.population.members import MAIN, learner_settings, live_members
+from league.replay.records import load_records
 from league.runtime.messages import Begin, Save, Saved
 from league.store.state import load_learner_file, save_learner_file
 
@@ -19,6 +22,18 @@ def make_algorithms(settings: Settings, spec: GameSpec) -> dict[str, Algorithm]:
         name: kind(spec, kind.Settings.model_validate(own.model_dump()), settings.network)
         for name, own in learner_settings(settings).items()
     }
+
+
+def make_members(algorithms: Mapping[str, Algorithm], settings: Settings, device: str) -> Members:
+    """Any recorded games are for the main agents."""
+    members = Members(algorithms, settings.seed, device)
+    if settings.records.paths:
+        spec = algorithms[MAIN].experience_spec()
+        records = load_records(settings.records, make_game(settings.game, spec.game), spec).experience
+        for each in live_members(settings):
+            if each.role == "main":
+                members[each.name].learn_from(records, settings.records)
+    return members
 
 
 def begin(members: Members, order: Begin) -> None:

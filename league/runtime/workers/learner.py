@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from league.algorithms.common.members import Members
 from league.core.progress import SchedulePoint
 from league.networks.devices import Device
 from league.runtime.assignment import Assignment, Session
@@ -26,7 +25,7 @@ from league.runtime.messages import (
     Updated,
     Weights,
 )
-from league.runtime.roles.learner import begin, make_algorithms, save
+from league.runtime.roles.learner import begin, make_algorithms, make_members, save
 from league.transport.sockets import Client, wait_for_any
 
 _VERSIONS_A_START = 1 << 32
@@ -38,7 +37,7 @@ class LearnerServer:
     def __init__(self, session: Session) -> None:
         settings, self._spec = session.settings, session.assignment.experience
         self.server = session.listen("learner")
-        self.members = Members(make_algorithms(settings, session.spec), settings.seed, settings.run.device)
+        self.members = make_members(make_algorithms(settings, session.spec), settings, settings.run.device)
         self._subscribers: list[bytes] = []
 
     def publish(self, name: str) -> None:
