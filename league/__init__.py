@@ -8,6 +8,8 @@ from league.errors import InputError, LeagueError
 if TYPE_CHECKING:
     from league.algorithms.common.actor_critic import ActorCritic, FromPolicy
     from league.algorithms.common.loss import Loss
+    from league.algorithms.gumbel import Gumbel
+    from league.algorithms.muzero import MuZero
     from league.algorithms.ppo import PPO
     from league.algorithms.vtrace import VTrace
     from league.api.analyze import analyze
@@ -34,10 +36,12 @@ __all__ = [
     "Game",
     "GameBatch",
     "GameSpec",
+    "Gumbel",
     "InputError",
     "LeagueError",
     "Loss",
     "Matchmaker",
+    "MuZero",
     "Part",
     "Pool",
     "Step",
@@ -60,7 +64,9 @@ _MODULES = {  # A function is in the file of its own name, in league.api.
     "Agent": "api.load",
     "Algorithm": "core.algorithm",
     "FromPolicy": "algorithms.common.actor_critic",
+    "Gumbel": "algorithms.gumbel",
     "Loss": "algorithms.common.loss",
+    "MuZero": "algorithms.muzero",
     "PPO": "algorithms.ppo",
     "VTrace": "algorithms.vtrace",
     **dict.fromkeys(["Game", "GameBatch", "GameSpec", "Part", "Step"], "games.protocol"),

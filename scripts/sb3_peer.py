@@ -1,9 +1,10 @@
-"""Stable-Baselines3's PPO with the RL Zoo's tuned settings, trained for a given time, as a peer for the suite.
+"""Stable-Baselines3's PPO and TD3 with the RL Zoo's tuned settings, trained for a given time, as a peer for the suite.
 
-The settings are those of `hyperparams/ppo.yml` in rl-baselines3-zoo, for the newest version of each game that it has. A
-schedule that the Zoo makes linear in steps is linear in time here.
+PPO's settings are those of `hyperparams/ppo.yml` in rl-baselines3-zoo, for each game's newest version there.
+A schedule that the Zoo makes linear in steps is linear in time here.
 """
 
+import itertools
 import time
 from typing import Any
 
@@ -53,3 +54,25 @@ def returns(name: str, minutes: float, seed: int, games: int) -> list[float]:
     envs.training = False
     envs.seed(seed + 1_000_000)
     return list(map(float, np.ravel(evaluate_policy(model, envs, games, return_episode_rewards=True)[0])))
+
+
+def td3_returns(minutes: list[float], seed: int, games: int) -> list[list[float]]:
+    """Train TD3 on the continuous lander with the Zoo's `td3.yml`, and play some games at each of these CPU times."""
+    import torch
+    from stable_baselines3 import TD3
+    from stable_baselines3.common.callbacks import ConvertCallback
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
+    from stable_baselines3.common.noise import NormalActionNoise
+
+    torch.set_num_threads(1)
+    name, noise = "LunarLanderContinuous-v3", NormalActionNoise(np.zeros(2), np.full(2, 0.1))
+    settings = {"gamma": 0.98, "buffer_size": 200_000, "learning_starts": 10_000, "learning_rate": 0.001}
+    model = TD3("MlpPolicy", name, action_noise=noise, policy_kwargs={"net_arch": [400, 300]}, seed=seed, **settings)
+    earned = []
+    for before, total in itertools.pairwise([0, *minutes]):
+        end = time.process_time() + 60 * (total - before)
+        model.learn(1 << 40, ConvertCallback(lambda *_, end=end: time.process_time() < end), reset_num_timesteps=False)
+        fresh = make_vec_env(name, 1, seed + 1_000_000)
+        earned.append(list(map(float, np.ravel(evaluate_policy(model, fresh, games, return_episode_rewards=True)[0]))))
+    return earned

@@ -3,9 +3,11 @@
 import inspect
 import itertools
 import json
+import textwrap
 
 from pydantic.fields import FieldInfo
 
+from league.algorithms.common.replaying import ReplaySettings
 from league.algorithms.registry import BUILT_IN
 from league.config.loading import fields
 from league.config.presets import PER_POINT
@@ -17,8 +19,8 @@ PREFACE = """\
 <!-- Made by scripts/settings_reference.py from league/config/settings.py and the algorithms. -->
 
 The defaults below are those for Go with V-trace, on a short budget. [Longer budgets and other games](games.md#defaults)
-get their own, which [`league settings`](runs.md#seeing-the-settings) shows. To change a setting, use `--set`, or a TOML
-file with `--config`:
+and algorithms get their own, which [`league settings`](runs.md#seeing-the-settings) shows. To change a setting, use
+`--set`, or a TOML file with `--config`:
 
 ```sh
 league train --game go9 --set learner.entropy=0.05 --set evaluation.opponents=random,gnugo:3
@@ -40,6 +42,14 @@ or UTF-16, with any line endings, up to 1 MB. `game`, `algorithm`, `seed`, `netw
 league's live members cannot change on `--resume`.
 """
 HEADER = ["| Setting | Default | Range | Meaning |", "|---|---|---|---|"]
+ALGORITHMS = [
+    ("With `--algorithm vtrace`", BUILT_IN["vtrace"].Settings, LearnerSettings),
+    ("With `--algorithm ppo`", BUILT_IN["ppo"].Settings, LearnerSettings),
+    ("With a replay: `gumbel`, `muzero`, `ddpg` and `td3`", ReplaySettings, LearnerSettings),
+    ("With a search: `gumbel` and `muzero`", BUILT_IN["gumbel"].Settings, ReplaySettings),
+    ("With `--algorithm muzero`", BUILT_IN["muzero"].Settings, BUILT_IN["gumbel"].Settings),
+    ("With `--algorithm ddpg` or `td3`", BUILT_IN["ddpg"].Settings, ReplaySettings),
+]
 BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
 
 
@@ -55,10 +65,12 @@ def row(key: str, field: FieldInfo) -> str:
     return f"| `{key}` | {default} | {' '.join(bounds)} | {field.description} |"
 
 
-def own_rows(algorithm: str) -> list[str]:
-    """Return a row for each setting that an algorithm adds."""
-    entries = fields(BUILT_IN[algorithm].Settings)
-    return [row(f"learner.{name}", field) for name, field in entries if name not in LearnerSettings.model_fields]
+def own_section(title: str, kind: type[LearnerSettings], base: type[LearnerSettings]) -> list[str]:
+    """Return a row for each setting that a class adds to its base, and name those of the base's that it refuses."""
+    rows = [row(f"learner.{name}", field) for name, field in fields(kind) if name not in base.model_fields]
+    unused = ", ".join(f"`{name}`" for name in sorted(kind.unused - base.unused))
+    note = [*textwrap.wrap(f"These have no effect here, and are refused: {unused}.", 120), ""] if unused else []
+    return [f"### {title}\n", *HEADER, *rows, "", *note]
 
 
 def model_of(section: str) -> type:
@@ -74,8 +86,7 @@ def reference() -> str:
             lines.append(inspect.cleandoc(about) + "\n")
         lines += [*HEADER, *itertools.starmap(row, entries), ""]
         if section == "learner":
-            for name in BUILT_IN:
-                lines += [f"### With `--algorithm {name}`\n", *HEADER, *own_rows(name), ""]
+            lines += itertools.chain(*itertools.starmap(own_section, ALGORITHMS))
     return "\n".join(lines)
 
 

@@ -2,6 +2,9 @@
 
 import inspect
 
+from league.algorithms.ddpg import DDPG, TD3
+from league.algorithms.gumbel import Gumbel
+from league.algorithms.muzero import MuZero
 from league.algorithms.ppo import PPO
 from league.algorithms.vtrace import VTrace
 from league.config.settings import LearnerSettings
@@ -9,7 +12,14 @@ from league.core.algorithm import Algorithm
 from league.errors import InputError, suggestion
 from league.factories import blaming, load_factory, split_parameters
 
-BUILT_IN: dict[str, type[Algorithm]] = {"vtrace": VTrace, "ppo": PPO}
+BUILT_IN: dict[str, type[Algorithm]] = {
+    "vtrace": VTrace,
+    "ppo": PPO,
+    "gumbel": Gumbel,
+    "muzero": MuZero,
+    "ddpg": DDPG,
+    "td3": TD3,
+}
 
 
 def algorithm_class(text: str) -> type[Algorithm]:

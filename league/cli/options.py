@@ -22,7 +22,12 @@ Trackers = Annotated[
 ]
 Network = Annotated[str | None, Option(metavar="FACTORY", help="Your own torch network, as file.py:factory.")]
 AlgorithmName = Annotated[
-    str | None, Option("--algorithm", metavar="NAME", help="vtrace (the default), ppo, or your own file.py:factory.")
+    str | None,
+    Option(
+        "--algorithm",
+        metavar="NAME",
+        help="vtrace (the default), ppo, gumbel, muzero, ddpg, td3, or your own file.py:factory.",
+    ),
 ]
 Checkpoint = Annotated[
     str,

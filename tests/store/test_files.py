@@ -26,6 +26,7 @@ FORMAT_1 = Path(__file__).parents[1] / "run/format-1"  # a run of go5, as that f
 FORMAT_2 = Path(__file__).parents[1] / "run/format-2"  # likewise, of tiny_bridge_4p
 FORMAT_3 = Path(__file__).parents[1] / "run/format-3"  # likewise, a deterministic run of Leduc poker, stopped midway
 FORMAT_4 = Path(__file__).parents[1] / "run/format-4"  # likewise, of battle(units=2), with a team's critic
+FORMAT_5 = Path(__file__).parents[1] / "run/format-5"  # likewise, two runs with their replays: TD3's and MuZero's
 
 
 def without_checksum(path):
@@ -118,7 +119,7 @@ def test_a_damaged_learner_file_gives_way_to_the_save_before(tmp_path, caplog):
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 5.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 6.*Upgrade"),
         (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
         (max(FORMAT_3.glob("learner-states/*")).read_bytes(), "state for --resume"),
@@ -185,3 +186,15 @@ def test_a_run_stored_in_format_4_plays_as_it_did_and_its_learner_is_restored():
         play(battles, [expected])
     members, arrays = restored_members(RunDirectory(FORMAT_4))
     np.testing.assert_equal(members.state(with_replay=True), arrays)
+
+
+def test_runs_stored_in_format_5_play_as_they_did_and_their_replays_are_restored():
+    action = league.load("latest", FORMAT_5 / "td3", temperature=0).act(np.array([1, 0, 2], np.float32))
+    assert action == pytest.approx([0.01534], abs=1e-5)
+    policy = league.load("latest", FORMAT_5 / "muzero", level=10).as_openspiel_policy()
+    probabilities = policy.action_probabilities(pyspiel.load_game("nim(pile_sizes=1;2)").new_initial_state())
+    assert probabilities == pytest.approx({0: 0.9611, 1: 0.0383, 3: 0.0006}, abs=1e-4)
+    for run in FORMAT_5.iterdir():
+        members, arrays = restored_members(RunDirectory(run))
+        np.testing.assert_equal(members.state(with_replay=True), arrays)
+        assert len(arrays["main/replay/actions"]) > 30

@@ -1,0 +1,102 @@
+"""The presets of the algorithms that learn from a replay. They are laid over those of the game."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from league.config.presets import Preset
+from league.games.measures import Measures
+from league.games.protocol import GameSpec
+
+_TINY_TREE = 5_000  # lines of play by one seat, all of which self-play can afford to visit
+
+# A search asks for a batch of leaves at each simulation, so it needs many games in flight. Its target is one step from
+# the policy that played, so the policy can improve only as often as the replay turns over, and the replay is small.
+SEARCH: Preset = {
+    "network.core": "none",
+    "network.critic": False,
+    "learner.value_lambda": 0.9,
+    "learner.entropy": 0.0,
+    "learner.warmup_steps": 5,
+    "learner.threads": 1,
+    "actors.batches_ahead": 4,
+}
+# An actor waits for each batch of leaves, so a second one fills its core.
+GUMBEL: Preset = {
+    "actors.per_cpu": 1.0,
+    "actors.in_flight": 384,
+    "learner.unroll_length": 8,
+    "learner.replay_size": 10_000,
+    "learner.batch_size": 512,
+    "learner.gradient_steps": 2,
+    "learner.reuse": 2.5,
+    "learner.value_weight": 3.0,
+    "learner.q_scale": 0.07,
+}
+MUZERO: Preset = {
+    "network.model": True,
+    "network.version": 2,
+    "actors.per_cpu": 0.125,
+    "actors.in_flight": 128,
+    "learner.value_weight": 2.0,
+    "learner.batch_size": 256,
+    "learner.reuse": 3.0,
+    "learner.least_q_range": 0.05,
+    "learner.unroll_length": 16,
+    "learner.replay_size": 15_000,
+}
+# Trajectories of three decisions give returns of one to three steps.
+ENSEMBLE: Preset = {
+    "network.heads": 3,
+    "network.width": 128,
+    "network.blocks": 1,
+    "network.core": "none",
+    "network.critic": False,
+    "actors.per_cpu": 0.125,
+    "actors.in_flight": 12,
+    "actors.batches_ahead": 2,
+    "learner.batch_size": 128,
+    "learner.gradient_steps": 24,
+    "learner.reuse": 32.0,
+    "learner.unroll_length": 3,
+    "learner.replay_size": 1_000_000,
+    "learner.min_fill": 3000,
+    "learner.priority_exponent": 0.3,
+    "learner.learning_rate": 0.001,
+    "learner.final_rate": 0.1,
+    "learner.warmup_steps": 2,
+    "learner.threads": 1,
+    "run.save_replay": True,
+}
+TWINS: Preset = {"network.twins": True, "learner.actor_delay": 2, "learner.target_noise": 0.2}
+_ENSEMBLE_VALUE = 10.0  # that random play's returns are scaled to. Smaller ones drown in the critics' own noise.
+
+
+def for_gumbel(values: Mapping[str, Any], spec: GameSpec, measures: Measures) -> dict[str, Preset]:
+    return {"search": _search(spec, measures), "gumbel": GUMBEL}
+
+
+def for_muzero(values: Mapping[str, Any], spec: GameSpec, measures: Measures) -> dict[str, Preset]:
+    return {"search": _search(spec, measures), "muzero": MUZERO}
+
+
+def for_ensemble(values: Mapping[str, Any], spec: GameSpec, measures: Measures, twins: bool) -> dict[str, Preset]:
+    scale = {"learner.return_scale": _rounded(_return_size(spec, measures) / _ENSEMBLE_VALUE)}
+    return {"ensemble": ENSEMBLE | scale, **({"twin critics": TWINS} if twins else {})}
+
+
+def _search(spec: GameSpec, measures: Measures) -> Preset:
+    """Self-play in a tiny game soon repeats its best lines, and only random moves keep the others trained."""
+    is_tiny = spec.zero_sum and 0 < measures.length * math.log(measures.branching) < math.log(_TINY_TREE)
+    return SEARCH | {
+        "learner.return_scale": _rounded(_return_size(spec, measures)),
+        "learner.random_share": 0.25 if is_tiny else 0.03,
+    }
+
+
+def _return_size(spec: GameSpec, measures: Measures) -> float:
+    return spec.return_bound or measures.return_size or 1.0
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.3g}")
