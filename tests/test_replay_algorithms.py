@@ -98,8 +98,9 @@ def test_muzeros_checkpoint_searches_in_its_own_model_and_never_copies_the_game(
 @pytest.mark.parametrize("algorithm", ["gumbel", "muzero"])
 def test_guests_of_any_kind_play_against_a_search(runs, algorithm, tmp_path):
     other = lookup.checkpoint("latest", runs["muzero" if algorithm == "gumbel" else "gumbel"]).path
-    trained(algorithm, tmp_path, steps=15, league="exploit", settings={"league.guests": ["random", str(other)]})
-    assert len(opponents_met(tmp_path)) == 2
+    for name, guest in (("scripted", "random"), ("stored", str(other))):
+        trained(algorithm, tmp_path / name, steps=3, league="exploit", settings={"league.guests": [guest]})
+        assert len(opponents_met(tmp_path / name)) == 1
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ class PrioritisedReplay:
 
     def _store(self, experience: Experience, priorities: Numbers) -> None:
         """Write over the oldest trajectories. Of more than the rings hold, only the newest are written."""
-        rows = experience.observed, experience.lengths
-        fits = np.all([own[::-1].cumsum()[::-1] <= size for own, size in zip(rows, self._sizes[1:], strict=True)], 0)
+        needs = experience.observed, experience.lengths
+        fits = np.all([own[::-1].cumsum()[::-1] <= size for own, size in zip(needs, self._sizes[1:], strict=True)], 0)
         if not fits.all():
             experience, priorities, self._oldest = experience.only(fits), priorities[fits], self._ends[0]
         counts = np.column_stack([experience.observed, experience.lengths])

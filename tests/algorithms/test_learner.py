@@ -52,7 +52,7 @@ def test_padding_and_threads_leave_the_gradient_as_it_is(game):
     heads = learner.network.unroll(Seen(seen), memories, lengths)[0]
     loss = algorithm_for(game.spec).loss(batch, Outputs(heads, batch, game.spec))
     plain = torch.autograd.grad(sum(loss.terms.values()), list(learner.network.parameters()))
-    torch.testing.assert_close(learner._gradients(batch)[0], list(plain))
+    torch.testing.assert_close(learner._gradients(batch, learner._algorithm.loss)[0], list(plain))
 
 
 @pytest.mark.parametrize("decisions", [1, 3])

@@ -25,7 +25,7 @@ def gradients_and_most_held(game, network, trajectories):
     for layer in learner.network.modules():
         if isinstance(layer, torch.nn.Conv2d):
             layer.register_forward_hook(note)
-    return learner._gradients(Batch(trajectories))[0], most[0]
+    return learner._gradients(Batch(trajectories), learner._algorithm.loss)[0], most[0]
 
 
 @pytest.mark.parametrize("core", ["none", "gru"])

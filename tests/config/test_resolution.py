@@ -13,7 +13,7 @@ class Cautious(VTrace):
         caution: float = Field(0.5, le=1)
 
     @classmethod
-    def presets(cls, values):
+    def presets(cls, values, game, measures):
         return {"twice the batch": {"learner.batch_size": 2 * values["learner.batch_size"]}}
 
 

@@ -188,7 +188,8 @@ class EnsembleLearner:
             noise = torch.randn(actions.shape, generator=generator).clamp_(-_NOISE_CLIP, _NOISE_CLIP)
             actions = actions.add_(noise.to(self._place), alpha=std).clamp_(-1, 1)
         values = network.rate(batch.last_inputs, actions.repeat(self._critics_a_head, 1, 1), self._critics.target)
-        return batch.returns + batch.discounts * values.unflatten(0, (-1, network.heads)).amin(0)[:, batch.trajectories]
+        lowest: Tensor = values.unflatten(0, (-1, network.heads)).amin(0)
+        return batch.returns + batch.discounts * lowest[:, batch.trajectories]
 
     def _actors_loss(self, batch: _Batch) -> Tensor:
         outputs = self.network.propose(batch.inputs)
