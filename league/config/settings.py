@@ -271,10 +271,16 @@ class RecordSettings(Section):
 
     paths: list[str] = Field([], description="Files of games, or folders of them. `--records` sets it.")
     players: list[str] = Field([], description="Whose moves to imitate, by name. Empty means everyone but `random`.")
-    epochs: float = Field(4.0, ge=0, le=10_000, description="Passes over the records before self-play begins.")
-    longest_start: float = Field(0.3, ge=0, le=1, description="The most of the budget that those passes may take.")
-    share: float = Field(0.15, ge=0, lt=1, description="After that, the share of the updates that are on records.")
-    final_share: float = Field(0.0, ge=0, lt=1, description="That at the end of the budget. It moves linearly.")
+    epochs: float = Field(16.0, ge=0, le=10_000, description="Passes over the records before self-play begins.")
+    longest_start: float = Field(0.6, ge=0, le=1, description="The most of the budget that those passes may take.")
+    share: float = Field(0.5, ge=0, lt=1, description="After that, the share of the updates that are on records.")
+    final_share: float = Field(0.4, ge=0, lt=1, description="That at the end of the budget. It moves linearly.")
+    mixed_epochs: float = Field(
+        24.0,
+        ge=0,
+        le=1e6,
+        description="The mixing stops after about this many passes, so that self-play can go further.",
+    )
 
 
 class EvaluationSettings(Section):

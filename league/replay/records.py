@@ -50,14 +50,16 @@ class RecordedGames:
 
     def __init__(self, records: Experience, settings: RecordSettings, sample_size: int, batch_size: int) -> None:
         self._records, self._settings = records, settings
-        self._first_updates = settings.epochs * len(records) / sample_size
+        self._updates_an_epoch = len(records) / sample_size
         self._trajectories = sample_size // batch_size * math.ceil(batch_size / records.lengths.mean())
 
     def is_due(self, update: int, budget_used: float) -> bool:
-        settings = self._settings
-        if update < self._first_updates and budget_used < settings.longest_start:
+        settings, epochs = self._settings, update / self._updates_an_epoch
+        if epochs < settings.epochs and budget_used < settings.longest_start:
             return True
-        return update * _GOLDEN_STEP % 1 < settings.share + (settings.final_share - settings.share) * budget_used
+        share = settings.share + (settings.final_share - settings.share) * budget_used
+        mixed = (epochs - settings.epochs) * (settings.share + share) / 2
+        return mixed < settings.mixed_epochs and update * _GOLDEN_STEP % 1 < share
 
     def sample(self, update: int) -> Experience:
         random = np.random.default_rng(update)

@@ -129,9 +129,11 @@ def test_every_game_of_a_collection_is_read_past_a_broken_one(tmp_path):
 
 def test_records_come_first_and_then_take_a_share_that_falls(tmp_path):
     experience = from_text(tmp_path, "tic_tac_toe", X_WINS).experience
-    source = RecordedGames(experience, RecordSettings(epochs=20.0, share=0.4, final_share=0.1), 5, 5)
+    settings = RecordSettings(epochs=20.0, longest_start=0.3, share=0.4, final_share=0.1, mixed_epochs=500.0)
+    source = RecordedGames(experience, settings, 5, 5)
     assert all(source.is_due(update, 0.29) for update in range(20))
     assert not all(source.is_due(update, 0.31) for update in range(20))
     shares = [np.mean([source.is_due(update, used) for update in range(20, 1020)]) for used in (0, 0.5, 1)]
     assert shares == pytest.approx([0.4, 0.25, 0.1], abs=0.01)
+    assert sum(source.is_due(update, 0) for update in range(20, 5000)) == pytest.approx(500, abs=2)
     assert len(source.sample(3).lengths) == 2
