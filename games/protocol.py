@@ -23,6 +23,8 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 Actions: TypeAlias = NDArray[Any]  # [G, *spec.action_shape], of spec.action_dtype
 Action: TypeAlias = Any  # one row of those, as an int or as a tuple of floats
 
+HIDDEN = "information is hidden"  # how `Game.why_no_search` begins, where that is the reason
+
 
 @dataclass(frozen=True, slots=True)
 class Part:
@@ -320,7 +322,7 @@ class Game(ABC):
 
     def why_no_search(self) -> str | None:
         """None if nothing is hidden, and its batches make `branches`, or `copies` of a game without chance."""
-        return "information is hidden" if self.spec.hidden_information else "its games cannot be copied"
+        return HIDDEN if self.spec.hidden_information else "its games cannot be copied"
 
     def as_openspiel(self) -> Any:
         """The `pyspiel.Game` with the same actions, if there is one."""

@@ -71,7 +71,7 @@ def _episode(block: str, spec: GameSpec) -> Episode:
     lines = [line.strip() for line in block.strip().splitlines()]
     pairs = [(key.strip().lower(), value.strip()) for key, _, value in (line.partition(":") for line in lines)]
     if pairs[0][0] not in keys and short_name(spec.name) not in (short_name(lines[0]), f"openspiel:{lines[0]}"):
-        raise ValueError(f"it is a game of {lines[0][:60]}, and not of {spec.name}")
+        raise ValueError(f"it begins with {lines[0][:60]!r}, and not a field or {spec.name}")
     fields = dict(pairs)
     actions, returns = (_numbers(fields.get(key, ""), key) for key in ("actions", "returns"))
     if not re.fullmatch(r"\d{1,18}", seed := fields.get("seed", "0")):

@@ -109,8 +109,9 @@ def test_guests_of_any_kind_play_against_a_search(runs, algorithm, tmp_path):
         ("gumbel", "kuhn_poker", {}, "information is hidden"),
         ("gumbel", "tic_tac_toe", {"settings": {"network.core": "gru"}}, "memory"),
         ("muzero", "kuhn_poker", {}, "hide something"),
+        ("muzero", f"{Path(__file__).parent / 'search/environments.py'}:SecretPick", {}, "hide something"),
         ("muzero", DARTS, {}, "cannot be listed"),
-        ("muzero", "go5", {"init": GO5}, "trains a model network"),
+        ("muzero", "go5", {"init": GO5}, "of the kind 'model'"),
         ("muzero", "tic_tac_toe", {"inference": "split:1"}, "cannot be split"),
         ("td3", "tic_tac_toe", {}, "continuous values alone"),
         ("td3", DARTS, {"settings": {"learner.entropy": 0.5}}, "does not use entropy"),
@@ -141,3 +142,24 @@ def test_records_alone_teach_a_player(runs, algorithm, teacher, tmp_path, caplog
     assert sum("loss/policy" in line for line in read_metrics(tmp_path / "run")) <= 1
     report = league.evaluate(run_dir=tmp_path / "run", game=game, opponents=["random"], games=200, simulations=0)
     assert report["results"][0]["interval"][0] > 0.7
+
+
+def test_a_head_that_the_first_weights_lack_is_refused_before_anything_starts(runs):
+    with pytest.raises(league.InputError, match="heads 0 to 2"):
+        league.settings(DARTS, algorithm="td3", init=runs["td3"], settings={"learner.from_head": 3})
+
+
+def test_muzero_searches_when_it_is_compared_and_exploited(runs, tmp_path):
+    report = league.compare([runs["gumbel"], runs["muzero"]], opponents=["random"], games=40, out=tmp_path / "table")
+    scores = [
+        league.evaluate(run_dir=runs["muzero"], opponents=["random"], games=40, seed=1, simulations=each)["results"][0][
+            "score"
+        ]
+        for each in (None, 0)
+    ]
+    assert report["runs"][1]["results"][0]["score"] == scores[0] != scores[1]
+    assert report["groups"][1]["name"] == "algorithm=muzero, budget.steps=70"
+    settings = {"run.deterministic": True, "learner.batch_size": 32}
+    assert (
+        league.exploit(run_dir=runs["muzero"], steps=2, games=4, settings=settings, out=tmp_path / "run")["games"] == 4
+    )

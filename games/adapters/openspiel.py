@@ -21,6 +21,7 @@ from league.games.adapters.layouts import Layout, guess_axes
 from league.games.declarations import Declarations
 from league.games.native import Input, NativeForm
 from league.games.protocol import (
+    HIDDEN,
     Arrays,
     Flags,
     Game,
@@ -166,7 +167,7 @@ class OpenSpielGame(Game):
         if kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS:
             return "its moves are simultaneous"
         if kind.information != _KINDS.Information.PERFECT_INFORMATION:
-            return "information is hidden"
+            return HIDDEN
         return "a copy of it would know what chance is going to bring" if self._samples_chance else None
 
     def observer(self) -> Any:

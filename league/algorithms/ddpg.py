@@ -62,8 +62,8 @@ class DDPG(Algorithm):
         return "it has no network for pixels" if game.spec.trunk == "pixels" else None
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
-        return replay_presets.for_ensemble(values, game, measures, cls.has_twins)
+    def presets(cls, values: Mapping[str, Any], game: Game, measures: Measures) -> dict[str, Preset]:
+        return replay_presets.for_ensemble(game.spec, measures, cls.has_twins)
 
     @property
     def sample_size(self) -> int:

@@ -40,8 +40,8 @@ class Gumbel(SearchAlgorithm):
         return reason and f"it searches the real rules, and {reason}"
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
-        return replay_presets.for_gumbel(values, game, measures)
+    def presets(cls, values: Mapping[str, Any], game: Game, measures: Measures) -> dict[str, Preset]:
+        return replay_presets.for_gumbel(game, measures)
 
     def experience_spec(self) -> ExperienceSpec:
         return dataclasses.replace(self._spec_with_targets(()), acting=Acting(("values", OWNERSHIP), self._plan()))

@@ -20,7 +20,7 @@ from league.config.settings import NetworkSettings
 from league.core.experience import ExperienceSpec, places
 from league.core.policy import LoadablePolicy
 from league.games.measures import Measures
-from league.games.protocol import Flags, Game, GameSpec, Integers
+from league.games.protocol import HIDDEN, Flags, Game, Integers
 from league.policies.acting import SEARCH_POLICY, SEARCH_VALUES
 from league.replay.records import IMITATED
 
@@ -48,13 +48,14 @@ class MuZero(SearchAlgorithm):
     def why_not(cls, game: Game) -> str | None:
         if not game.spec.is_discrete:
             return "its actions cannot be listed"
-        if game.spec.hidden_information:
+        is_guessed = "hidden_information" in game.spec.inferred
+        if game.spec.hidden_information or (is_guessed and (game.why_no_search() or "").startswith(HIDDEN)):
             return "its seats hide something from each other or move at once, and a model follows one shared state"
         return None
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
-        return replay_presets.for_muzero(values, game, measures)
+    def presets(cls, values: Mapping[str, Any], game: Game, measures: Measures) -> dict[str, Preset]:
+        return replay_presets.for_muzero(game.spec, measures)
 
     def experience_spec(self) -> ExperienceSpec:
         return dataclasses.replace(self._spec_with_targets((len(self.game.seats),)), follows_game=True)

@@ -17,7 +17,7 @@ from league.algorithms.common.returns import gae
 from league.config.presets import Preset, for_minibatches
 from league.config.settings import LearnerSettings
 from league.games.measures import Measures
-from league.games.protocol import GameSpec
+from league.games.protocol import Game
 
 if TYPE_CHECKING:
     from league.algorithms.common.batch import Batch, Outputs
@@ -34,7 +34,7 @@ class PPO(ActorCritic):
         clip_range: float = Field(0.2, gt=0, description="The ratio is clipped to within this of 1.")
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
+    def presets(cls, values: Mapping[str, Any], game: Game, measures: Measures) -> dict[str, Preset]:
         return {"minibatches": for_minibatches(values, cls.Settings.model_fields["minibatches"].default)}
 
     def minibatches(

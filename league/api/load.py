@@ -15,7 +15,6 @@ from league.games.adapters.layouts import stack_frames
 from league.games.protocol import Flags, Floats, Game, GameSpec, Observations
 from league.games.seats import SeatFinder
 from league.policies.mixture import Mixture, parts_of
-from league.policies.search import USUAL_IN_A_MODEL
 from league.store import levels, lookup, playable
 
 
@@ -43,8 +42,7 @@ def load(
     temperature = levels.temperature_of(level, found, rules, network) or temperature
     temperature = playing_temperature(rules.spec) if temperature is None else temperature
     policy = playable.policy_of(found, rules.spec, network)
-    if found.checkpoint.network.model and not level:
-        policy = playable.searching_its_model(found, policy, USUAL_IN_A_MODEL)
+    policy = policy if level else playable.searching_its_model(found, policy)
     return Agent(rules, policy, found.checkpoint.step, temperature, seed)
 
 

@@ -47,6 +47,10 @@ class Tournament:
     def policy(self, found: LoadedCheckpoint) -> Policy:
         return playable.policy_of(found, self.game.spec, self.network)
 
+    def usual_entrant(self, name: str, found: LoadedCheckpoint) -> Entrant:
+        """Return a checkpoint as it plays unless told otherwise: MuZero's with its search, and any other with none."""
+        return self.entrant(name, playable.searching_its_model(found, self.policy(found)))
+
     def entrant(self, name: str, policy: Policy, temperature: float | None = None) -> Entrant:
         """Return an entrant that samples from a policy, at the tournament's temperature unless another is given."""
         own = self.temperature if temperature is None else temperature
@@ -82,7 +86,7 @@ class Tournament:
                 sides[name] = self.entrant(name, policy, own_temperature), None
             elif names or found.run or name == own:  # a checkpoint that has left its run has no earlier snapshot
                 other = lookup.checkpoint(name, run_dir, found.checkpoint.step, others=[*EXAMPLES, "self"])
-                sides[name] = self.entrant(name, self.policy(other)), None if other.mixture else other.checkpoint.step
+                sides[name] = self.usual_entrant(name, other), None if other.mixture else other.checkpoint.step
         return list(sides.values())
 
     def play(

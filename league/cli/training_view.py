@@ -64,6 +64,8 @@ def _worker(worker: Mapping[str, Any]) -> str:
 
 def print_next_steps(status: Status) -> None:
     print(f"\nThe run is saved at step {status['step']:,}, with charts in {status['run_dir']}/report.html.")
+    if not status["step"]:
+        print("It has made no update yet, so its weights are untrained. Give --resume with a larger budget.")
     steps = {"To measure it: ": "eval", "To watch it:   ": "dashboard", "To play it:    ": "play"}
     if status["outcome"] != "finished":
         steps["To continue it:"] = "train --resume"
@@ -151,6 +153,7 @@ def _speed(status: Status) -> str:
 
 def _losses(metrics: Mapping[str, float]) -> str:
     keys = [key for key in metrics if (key.startswith("loss/") and key != "loss/total") or key == "policy/entropy"]
+    keys = keys or [key for key in metrics if key.startswith("records/") and key != "records/total"]
     return "loss: " + ", ".join(f"{key.partition('/')[2]} {metrics[key]:.3f}" for key in keys)
 
 

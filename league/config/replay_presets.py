@@ -1,12 +1,10 @@
 """The presets of the algorithms that learn from a replay. They are laid over those of the game."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
 
 from league.config.presets import Preset
 from league.games.measures import Measures
-from league.games.protocol import GameSpec
+from league.games.protocol import Game, GameSpec
 
 _TINY_TREE = 5_000  # lines of play by one seat, all of which self-play can afford to visit
 
@@ -32,6 +30,14 @@ GUMBEL: Preset = {
     "learner.reuse": 2.5,
     "learner.value_weight": 3.0,
     "learner.q_scale": 0.07,
+}
+# An environment is copied in Python for each simulation. Moves are then few, so each is learnt from sooner and oftener.
+SLOW_COPIES: Preset = {
+    "actors.in_flight": 32,
+    "learner.batch_size": 128,
+    "learner.min_fill": 200,
+    "learner.reuse": 10.0,
+    "learner.replay_size": 3000,
 }
 MUZERO: Preset = {
     "network.model": True,
@@ -72,15 +78,16 @@ TWINS: Preset = {"network.twins": True, "learner.actor_delay": 2, "learner.targe
 _ENSEMBLE_VALUE = 10.0  # that random play's returns are scaled to. Smaller ones drown in the critics' own noise.
 
 
-def for_gumbel(values: Mapping[str, Any], spec: GameSpec, measures: Measures) -> dict[str, Preset]:
-    return {"search": _search(spec, measures), "gumbel": GUMBEL}
+def for_gumbel(game: Game, measures: Measures) -> dict[str, Preset]:
+    slow = {"slow copies": SLOW_COPIES} if game.stepped_in_python else {}
+    return {"search": _search(game.spec, measures), "gumbel": GUMBEL, **slow}
 
 
-def for_muzero(values: Mapping[str, Any], spec: GameSpec, measures: Measures) -> dict[str, Preset]:
+def for_muzero(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
     return {"search": _search(spec, measures), "muzero": MUZERO}
 
 
-def for_ensemble(values: Mapping[str, Any], spec: GameSpec, measures: Measures, twins: bool) -> dict[str, Preset]:
+def for_ensemble(spec: GameSpec, measures: Measures, twins: bool) -> dict[str, Preset]:
     scale = {"learner.return_scale": _rounded(_return_size(spec, measures) / _ENSEMBLE_VALUE)}
     return {"ensemble": ENSEMBLE | scale, **({"twin critics": TWINS} if twins else {})}
 

@@ -10,7 +10,7 @@ from league.config.presets import Preset, presets_for
 from league.config.rules import rules_for
 from league.config.settings import LearnerSettings, Settings
 from league.games.measures import Measures, measure
-from league.games.protocol import Game, GameSpec
+from league.games.protocol import Game
 
 Layers: TypeAlias = Mapping[str, Mapping[str, Any]]  # values by their source, such as a flag. Later sources win.
 
@@ -30,7 +30,7 @@ def resolve(
     layers: Layers,
     game: Game,
     own_settings: type[LearnerSettings],
-    own_presets: Callable[[Mapping[str, Any], GameSpec, Measures], Mapping[str, Preset]],
+    own_presets: Callable[[Mapping[str, Any], Game, Measures], Mapping[str, Preset]],
     cpus: int,
     on_gpu: bool = False,
     measures: Measures | None = None,
@@ -40,7 +40,7 @@ def resolve(
     measures = measures or measure(game)
     rules = rules_for(game, measures, asked.budget, cpus)
     presets = presets_for(game, measures, rules, on_gpu, sizing.work(asked, game.spec, cpus))
-    own = own_presets(merged(*presets.values()), game.spec, measures)
+    own = own_presets(merged(*presets.values()), game, measures)
     presets |= {f"preset: {name}": values for name, values in own.items()}
     own_keys = {f"learner.{name}" for name in own_settings.model_fields if name not in own_settings.unused}
     under: dict[str, Mapping[str, Any]] = {  # less any value for a setting that only another algorithm has

@@ -96,8 +96,8 @@ class Algorithm(ABC):
         """`settings` is an instance of `Settings`."""
         if network.kind != self.network_kind:
             raise InputError(
-                f"{type(self).__name__} trains a {self.network_kind} network, and this run's is a {network.kind} one. "
-                "Check network.model and network.heads, and that any --init comes from the same algorithm."
+                f"{type(self).__name__} trains a network of the kind '{self.network_kind}', and not '{network.kind}'. "
+                "With --init, give the --algorithm that made it. Otherwise check network.model and network.heads."
             )
         self.game = game
         self.settings = settings
@@ -109,7 +109,7 @@ class Algorithm(ABC):
         return None
 
     @classmethod
-    def presets(cls, values: Mapping[str, Any], game: GameSpec, measures: Measures) -> dict[str, Preset]:
+    def presets(cls, values: Mapping[str, Any], game: Game, measures: Measures) -> dict[str, Preset]:
         """Return presets of the algorithm's own, by name, given the values that the game's presets have set."""
         return {}
 

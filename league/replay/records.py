@@ -71,6 +71,8 @@ def load_records(settings: RecordSettings, game: Game, spec: ExperienceSpec) -> 
     spec = dataclasses.replace(spec, from_policy={**spec.from_policy, IMITATED: ArraySpec()}, early_stop=None)
     files, skipped, parts, games = find_files(settings.paths, game), list[str](), list[Experience](), 0
 
+    players = set[str]()
+
     def readable() -> Iterator[tuple[str, Episode]]:
         for name, episode in itertools.chain.from_iterable(read_episodes(path, game) for path in files):
             if isinstance(episode, ValueError):
@@ -87,13 +89,17 @@ def load_records(settings: RecordSettings, game: Game, spec: ExperienceSpec) -> 
             skipped += [f"{named[number][0]}: {fault}" for number, fault in sorted(replay.faults.items())]
             games, room = games + len(named) - len(replay.faults), room - sum(map(len, replay.parts))
             parts += replay.parts
+            players.update(name for _, episode in named for name in episode.players if name)
     where = ", ".join(settings.paths)
     if not games:
         raise InputError("\n".join([f"There is no usable record of {game.spec.name} in {where}.", *_named(skipped)]))
     experience = Experience.joined(parts)
     if not experience.per_decision[IMITATED].any():
         whose = " or ".join(settings.players) or "anyone but `random`"
-        raise InputError(f"The records in {where} have no move by {whose}. records.players names whom to imitate.")
+        found = f", among {', '.join(sorted(players)[:_NAMED])}" if players else ""
+        raise InputError(
+            f"The records in {where} have no move by {whose}. Set records.players to whom to imitate{found}."
+        )
     return Records(experience, games, skipped, next(waiting, None) is not None)
 
 
@@ -133,7 +139,7 @@ class _Replay:
         game, batch = self._spec.game, self._batch
         given = np.array([self._episodes[each].actions[place] for each in games], np.float64)
         is_legal = are_legal(game, batch.legal(games), given)
-        self.faults |= dict.fromkeys(games[~is_legal].tolist(), f"its action number {place + 1} is illegal")
+        self.faults |= dict.fromkeys(games[~is_legal].tolist(), f"the action of its move {place + 1} is illegal")
         games, actions = games[is_legal], given[is_legal].astype(game.action_dtype)
         if not len(games):
             return None
@@ -165,7 +171,7 @@ class _Replay:
                 terminated[row], truncated[row], cut[row] = True, False, False
             else:
                 if episode.returns and not np.allclose(returns, episode.returns, rtol=1e-3, atol=1e-6):
-                    self.faults[game] = "its seed and actions do not lead to its returns"
+                    self.faults[game] = f"its seed and actions lead to the returns {returns.tolist()}, and not its own"
                 self._played_out[game] = is_over
                 if not is_over:
                     truncated[row] = cut[row] = True

@@ -80,6 +80,8 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         _check_network(settings, game.spec)
         opponents = _evaluators_opponents(settings, game)
         _rehearse(settings, game)
+        if arriving.first_weights and settings.network.kind != "policy":  # Its learner may refuse them.
+            make_algorithms(settings, game.spec)[MAIN].make_learner(0).reset(arriving.first_weights)
     records_notices, records_warnings = _check_records(settings, game)
 
     on_gpu = _resolve(layers, game, measures, kind, cpus * ranks, on_gpu=True)

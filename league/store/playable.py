@@ -59,8 +59,10 @@ def usual_simulations(found: LoadedCheckpoint, game: Game) -> int:
     return 0 if game.stepped_in_python or why_no_search(found, game) else USUAL_SIMULATIONS
 
 
-def searching_its_model(found: LoadedCheckpoint, policy: Policy, simulations: int) -> Policy:
-    """Return the policy of a learned model, or a mixture of them, made to search in that model before each move."""
+def searching_its_model(found: LoadedCheckpoint, policy: Policy, simulations: int = USUAL_IN_A_MODEL) -> Policy:
+    """Return the checkpoint's policy, made to search before each move if its network has a model of the game."""
+    if not found.checkpoint.network.model:
+        return policy
     from league.policies.learned_model import ModelSearch
     from league.policies.network import NetworkPolicy
 
@@ -69,8 +71,7 @@ def searching_its_model(found: LoadedCheckpoint, policy: Policy, simulations: in
         pairs = zip(found.mixture, policy.parts, strict=True)
         return Mixture([(weight, searching_its_model(part, own, simulations)) for (weight, part), (_, own) in pairs])
     assert isinstance(policy, NetworkPolicy)
-    is_model = found.checkpoint.network.model  # A mixture may have a guest of another kind.
-    return ModelSearch(policy, SearchPlan(simulations), found.checkpoint.discount) if is_model else policy
+    return ModelSearch(policy, SearchPlan(simulations), found.checkpoint.discount)
 
 
 def advisors_of(

@@ -59,12 +59,12 @@ def test_a_plain_record_reads_alike_however_it_was_saved(tmp_path, content):
 
 def test_each_bad_record_is_skipped_counted_and_named(tmp_path):
     bad = {
-        "actions: [0, 0]": "its action number 2 is illegal",
-        "actions: [0, 99]": "its action number 2 is illegal",
+        "actions: [0, 0]": "the action of its move 2 is illegal",
+        "actions: [0, 99]": "the action of its move 2 is illegal",
         "actions: [0, 3, 1, 4, 2, 5]": "the game is over after 5 of its 6 actions",
-        f"{X_WINS}returns: [-1, 1]": "its seed and actions do not lead to its returns",
+        f"{X_WINS}returns: [-1, 1]": "its seed and actions lead to the returns [1.0, -1.0], and not its own",
         f"{X_WINS}returns: [1]": "its returns should be one number for each of 2 seats",
-        f"openspiel:connect_four\n{X_WINS}": "it is a game of openspiel:connect_four, and not of openspiel:tic_tac_toe",
+        f"connect_four\n{X_WINS}": "it begins with 'connect_four', and not a field or openspiel:tic_tac_toe",
         "actions: [0, [1]]": "its actions are not a list of numbers with commas between them",
         "actions: [0.5]": "its actions should be a list in which each is a whole number",
         f"seed: -1\n{X_WINS}": "its seed is not a whole number",

@@ -30,7 +30,7 @@ from league.games.adapters.layouts import Layout, axes_of_first_version, guess_a
 from league.games.checks import MAX_ACTIONS
 from league.games.declarations import Declarations
 from league.games.native import NativeForm
-from league.games.protocol import Action, Flags, Game, GameSpec, Observations, Part, full_mask
+from league.games.protocol import HIDDEN, Action, Flags, Game, GameSpec, Observations, Part, full_mask
 
 _ADAPTER_VERSION = 3
 _MOST_LISTED = 1024  # A list of combinations can express any policy and any mask, but its cost grows with its length.
@@ -225,7 +225,7 @@ class EnvironmentGame(Game):
     def why_no_search(self) -> str | None:
         if self._is_simultaneous:
             return "its moves are simultaneous"
-        return "information is hidden" if self.spec.hidden_information else self._why_no_copies
+        return HIDDEN if self.spec.hidden_information else self._why_no_copies
 
     @functools.cached_property
     def _why_no_copies(self) -> str | None:

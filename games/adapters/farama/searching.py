@@ -16,7 +16,7 @@ import numpy as np
 from league.games.adapters.farama.batch import EnvironmentBatch
 from league.games.adapters.farama.copying import Generator
 from league.games.deadline import Deadline
-from league.games.protocol import Game, GameBatch, Numbers
+from league.games.protocol import HIDDEN, Game, GameBatch, Numbers
 
 _ONLY = np.array([0])
 _SECONDS, _LOAD = 2.0, 8  # for each check. See Deadline.
@@ -41,7 +41,7 @@ def why_no_search(game: Game, is_declared_open: bool) -> str | None:
         except Exception as error:  # deepcopy runs the user's code, and any library's
             return f"its games cannot be copied ({error!r})"
         if _has_hidden_state(batch) or _has_secret_moves(batch):
-            return "information is hidden: games that look the same to the seat to move go on differently"
+            return f"{HIDDEN}: games that look the same to the seat to move go on differently"
         if not is_declared_open and _has_unseen_start(batch):
             return (
                 "information may be hidden: reset() draws something that the first observation does not show. If every "

@@ -59,7 +59,7 @@ def compare(
         raise InputError(f"--checkpoint names one in each run, such as latest, best or nash, and not '{checkpoint}'.")
     tournament = Tournament(playable.game_of(founds[0], game), network)
     policies = [tournament.policy(found) for found in founds]
-    players = [tournament.entrant(str(run.path), policy) for run, policy in zip(folders, policies, strict=True)]
+    players = [tournament.usual_entrant(str(run.path), found) for run, found in zip(folders, founds, strict=True)]
     named = [str(name) for name in ([opponents] if isinstance(opponents, Path | str) else opponents)]
     yardsticks = [tournament.opponents(named, *each) if named else [] for each in zip(founds, policies, strict=True)]
     tree = playable.tree_of(tournament.game) if exploitability else None

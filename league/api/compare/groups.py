@@ -1,7 +1,7 @@
 """Which runs are repeats of one experiment, and what to call it."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -41,10 +41,13 @@ def _experiment(run: Settings) -> Values:
 
 
 def _tells_apart(key: str, runs: Sequence[Values]) -> bool:
-    """Return whether a setting belongs in the names. That another algorithm lacks the setting is no reason."""
+    """Return whether a setting belongs in the names. One that goes with the algorithm, as its presets do, does not."""
     having = [run for run in runs if key in run]
-    differs = len({json.dumps(run[key], sort_keys=True) for run in having}) > 1
-    return differs or any(_lacks(run, key, having) for run in runs)
+    is_chosen = key.partition(".")[0] in ("algorithm", "game", "init", "budget", "league", "records")
+    by_algorithm = defaultdict(set)
+    for run in having:
+        by_algorithm["" if is_chosen else run["algorithm"]].add(json.dumps(run[key], sort_keys=True))
+    return any(len(each) > 1 for each in by_algorithm.values()) or any(_lacks(run, key, having) for run in runs)
 
 
 def _lacks(run: Values, key: str, others: Sequence[Values]) -> bool:
