@@ -9,7 +9,16 @@ import pytest
 
 import league
 from league.algorithms.common.members import Member
+from league.api.arguments import layers
 from league.eval.extensions import interactive_game
+from league.games.registry import make_game
+from league.policies.slots import Slots
+from league.runtime.cluster.screening import Screen
+from league.runtime.messages import Delivery, Matchups, Observed
+from league.runtime.preparation import prepare
+from league.runtime.probe import speed_of
+from league.runtime.roles.actor import Actor
+from league.runtime.roles.learner import make_algorithms
 from league.store import lookup, playable
 from league.store.directory import RunDirectory
 from league.store.state import load_state
@@ -163,3 +172,41 @@ def test_muzero_searches_when_it_is_compared_and_exploited(runs, tmp_path):
     assert (
         league.exploit(run_dir=runs["muzero"], steps=2, games=4, settings=settings, out=tmp_path / "run")["games"] == 4
     )
+
+
+@pytest.mark.parametrize(("algorithm", "game"), [("gumbel", "go5"), ("muzero", "go5"), ("td3", DARTS)])
+def test_it_suits_a_full_league_the_gpus_probe_and_the_gateway(algorithm, game):
+    small = {"network.width": 8, "network.blocks": 1, "learner.batch_size": 16, "learner.unroll_length": 2}
+    plan = prepare(layers(game, algorithm=algorithm, league="full", settings=small, device="cpu"), None, False, cpus=1)
+    settings, spec = plan.for_machine, plan.experience
+    assert 0 < speed_of(spec.game, settings).moves_per_s < np.inf
+
+    screen, made = Screen(settings, spec), make_algorithms(settings, spec.game)["main"]
+    slots = Slots(made, None, random := np.random.default_rng(0))
+    slots.publish("main", 0, made.make_learner(0).weights())
+
+    class Screened:
+        memory = 0
+
+        def submit(self, request):
+            arrays = request.observations, request.masks, request.memories
+            message = Observed(0, list(request.members), *arrays, request.temperature, list(request.extras), {}, {})
+            assert screen.objection("inference", message) is None
+            return slots.submit(request)
+
+    actor, games, sent = Actor(make_game(game), spec, settings, Screened(), 2, random), np.arange(2), []
+    actor.add(Matchups(0, 2, [["main", "main"]], "main"))
+    actor.begin(games)
+    while not sent:
+        actor.ask(games)
+        sent = actor.step().experience
+    assert screen.objection("learner", Delivery(sent[0].packed())) is None
+
+
+@pytest.mark.parametrize("base", ["Gumbel", "MuZero"])
+def test_a_subclass_adds_a_term_to_the_loss(base, tmp_path):
+    example = (Path(__file__).parents[1] / "examples/extra_loss.py").read_text()
+    (tmp_path / "idea.py").write_text(example.replace("VTrace", base))
+    options = {"deterministic": True, "steps": 2, "settings": SMALL}
+    league.train(NIM, algorithm=f"{tmp_path}/idea.py:SmallLogits", run_dir=tmp_path / "run", **options)
+    assert series(tmp_path / "run", "loss/logits")[-1][1] > 0

@@ -75,21 +75,28 @@ ENSEMBLE: Preset = {
     "run.save_replay": True,
 }
 TWINS: Preset = {"network.twins": True, "learner.actor_delay": 2, "learner.target_noise": 0.2}
+# Each game in flight has to fill a trajectory before the first update, and a simulator may take much memory.
+SLOW_GAME: Preset = {"actors.in_flight": 12, "actors.per_cpu": 1.0, "learner.min_fill": 300}
+_SLOW_SECONDS = 0.005  # for a move
 _ENSEMBLE_VALUE = 10.0  # that random play's returns are scaled to. Smaller ones drown in the critics' own noise.
 
 
 def for_gumbel(game: Game, measures: Measures) -> dict[str, Preset]:
     slow = {"slow copies": SLOW_COPIES} if game.stepped_in_python else {}
-    return {"search": _search(game.spec, measures), "gumbel": GUMBEL, **slow}
+    return {"search": _search(game.spec, measures), "gumbel": GUMBEL, **slow, **_slow_game(game.spec, measures)}
 
 
 def for_muzero(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
-    return {"search": _search(spec, measures), "muzero": MUZERO}
+    return {"search": _search(spec, measures), "muzero": MUZERO, **_slow_game(spec, measures)}
 
 
 def for_ensemble(spec: GameSpec, measures: Measures, twins: bool) -> dict[str, Preset]:
     scale = {"learner.return_scale": _rounded(_return_size(spec, measures) / _ENSEMBLE_VALUE)}
-    return {"ensemble": ENSEMBLE | scale, **({"twin critics": TWINS} if twins else {})}
+    return {"ensemble": ENSEMBLE | scale, **({"twin critics": TWINS} if twins else {}), **_slow_game(spec, measures)}
+
+
+def _slow_game(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
+    return {"slow game": SLOW_GAME} if spec.trunk == "pixels" or measures.seconds_a_move > _SLOW_SECONDS else {}
 
 
 def _search(spec: GameSpec, measures: Measures) -> Preset:

@@ -192,7 +192,8 @@ class Experience:
         return self._indexed(trajectories, observations, decisions)
 
     def chunks(self, count: int) -> list[Self]:
-        """Return this many parts, in order, with about as many trajectories in each."""
+        """Return up to this many parts, in order, with about as many trajectories in each."""
+        count = min(count, len(self.lengths))
         cuts = np.arange(count + 1) * len(self.lengths) // count
         ends = [cuts, *(np.append(0, counts.cumsum())[cuts] for counts in (self.observed, self.lengths))]
         return [self._indexed(*(slice(*each[part : part + 2]) for each in ends)) for part in range(count)]

@@ -163,7 +163,7 @@ class _Replay:
             if place + 1 < len(episode.actions):
                 if is_over:
                     self.faults[game] = f"the game is over after {place + 1} of its {len(episode.actions)} actions"
-            elif episode.resigned is not None:
+            elif episode.resigned is not None and self._spec.game.zero_sum:
                 result = np.ones_like(returns)
                 result[self._spec.game.team_of(episode.resigned)] = -1
                 self._played_out[game] = is_over and np.array_equal(result, returns)

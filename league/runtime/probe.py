@@ -69,7 +69,9 @@ def speed_of(spec: GameSpec, settings: Settings) -> Speed:
     algorithm = make_algorithms(settings, spec)[MAIN]
     learner = algorithm.make_learner(0, device)
     policy = algorithm.make_policy(settings.network, device, inference_threads(settings, spec))
-    sample = _made_up(algorithm.experience_spec(), rows)
+    experience = algorithm.experience_spec()
+    sample = _made_up(experience, rows * algorithm.sample_size // settings.learner.batch_size)
+    passes_a_move = 1 + (experience.acting.search.simulations if experience.acting and experience.acting.search else 0)
     asked = min(len(sample), max(1, settings.actors.in_flight // 2))
     observations, masks = sample.per_observation["observations"][:asked], sample.per_decision["masks"][:asked]
     request = Request(observations, masks, np.zeros((asked, policy.memory), np.float32), seed=0)
@@ -78,8 +80,9 @@ def speed_of(spec: GameSpec, settings: Settings) -> Speed:
         learner.update(sample, SchedulePoint(schedule_step=0))  # where the learning rate is still zero
         learner.weights()
 
+    played = asked / passes_a_move / _seconds(lambda: policy.submit(request).result())
     return Speed(
-        moves_per_s=min(len(sample) / _seconds(update), asked / _seconds(lambda: policy.submit(request).result())),
+        moves_per_s=min(len(sample) / _seconds(update), played),
         convolution_weights=sum(each.size for each in learner.weights().values() if each.ndim == 4),
     )
 

@@ -77,8 +77,8 @@ class SearchAlgorithm(ActorCritic):
         return torch.from_numpy(replaying.importance_weights(batch.experience, self.settings, batch.budget_used))
 
     def _traces(self, policies: "Tensor", actions: "Tensor") -> "Tensor":
-        """Return how far a value target follows each action, [T]: by λ if it was the search's best, and less if not."""
-        traces: Tensor = policies.gather(1, actions[:, None])[:, 0] / policies.amax(1)
+        """Return how far a value target follows each action, [T]: by λ, or less if the search thought little of it."""
+        traces: Tensor = policies.gather(1, actions[:, None])[:, 0] / policies.amax(1).clamp(min=1e-9)
         return (traces / _GOOD_ENOUGH).clamp(max=1) * float(self.settings.value_lambda)
 
     def _add_entropy(self, loss: Loss, batch: "Batch", outputs: "Outputs") -> None:
