@@ -5,7 +5,7 @@ the model has to know what every seat's actions do. Each of its decisions starts
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -69,18 +69,13 @@ class MuZero(SearchAlgorithm):
         policy = NetworkPolicy(self.game, network, Device.named(device, threads))
         return ModelSearch(policy, self._plan(), self.settings.discount) if network.model else policy
 
-    def minibatches(
-        self, batch: "Batch", predict: Callable[["Batch"], "Outputs"], random: np.random.Generator
-    ) -> Iterator["Batch"]:
-        yield from self.imitation_batches(batch)
-
     def imitation_batches(self, batch: "Batch") -> list["Batch"]:
         """Give each observation the actions that followed it, along which the network unrolls."""
         experience, steps = batch.experience, self.settings.model_steps
         next_actions = np.zeros((len(experience.per_observation["seats"]), steps), np.int64)
         next_actions[batch.rows.numpy()] = experience.per_decision["actions"][ahead(experience.lengths, steps - 1)[0]]
         unrolled = type(batch)(experience.having(next_actions=next_actions), batch.budget_used)
-        return unrolled.chunks(self.settings.gradient_steps)
+        return super().imitation_batches(unrolled)
 
     def imitation_loss(self, batch: "Batch", outputs: "Outputs") -> Loss:
         return self.loss(batch, outputs)

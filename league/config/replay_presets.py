@@ -3,10 +3,9 @@
 import math
 
 from league.config.presets import Preset
+from league.config.rules import TINY_TREE
 from league.games.measures import Measures
 from league.games.protocol import Game, GameSpec
-
-_TINY_TREE = 5_000  # lines of play by one seat, all of which self-play can afford to visit
 
 # A search asks for a batch of leaves at each simulation, so it needs many games in flight. Its target is one step from
 # the policy that played, so the policy can improve only as often as the replay turns over, and the replay is small.
@@ -101,7 +100,7 @@ def _slow_game(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
 
 def _search(spec: GameSpec, measures: Measures) -> Preset:
     """Self-play in a tiny game soon repeats its best lines, and only random moves keep the others trained."""
-    is_tiny = spec.zero_sum and 0 < measures.length * math.log(measures.branching) < math.log(_TINY_TREE)
+    is_tiny = spec.zero_sum and 0 < measures.length * math.log(measures.branching) < math.log(TINY_TREE)
     return SEARCH | {
         "learner.return_scale": _rounded(_return_size(spec, measures)),
         "learner.random_share": 0.25 if is_tiny else 0.03,

@@ -15,7 +15,7 @@ _SLOW_SECONDS = 250e-6
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
 _NO_RARE_LINES = 0.9  # the logarithm of so few lines that less of a barrier will do, as in Kuhn poker
-_TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
+TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
 
 def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict[str, Preset]:
@@ -100,5 +100,5 @@ def _exploration(spec: GameSpec, measures: Measures) -> Preset:
         return {"learner.final_entropy": 0.3 if log_lines < _NO_RARE_LINES else 0.5}
     first, last = (0.7, 0.25) if spec.continuous else (0.5, 0.1)
     if spec.zero_sum:
-        first, last = (0.8, 0.7) if spec.is_discrete and log_lines < math.log(_TINY_TREE) else (0.6, 0.35)
+        first, last = (0.8, 0.7) if spec.is_discrete and log_lines < math.log(TINY_TREE) else (0.6, 0.35)
     return {"learner.entropy_target": first, "learner.final_entropy_target": last}

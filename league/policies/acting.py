@@ -11,7 +11,7 @@ from league.core.policy import VERSIONS, Decision, Pending, Policy, Request, pla
 from league.games.actions import random_actions
 from league.games.protocol import Arrays, Game, Integers
 from league.policies.search import Advisor
-from league.policies.slots import split_by_member
+from league.policies.slots import OneMember, split_by_member
 from league.search.gumbel import Improvement, gumbel_search
 
 SEARCH_POLICY, SEARCH_VALUES = "search_policy", "search_values"  # extras: [B, actions], and the scaled returns
@@ -80,12 +80,11 @@ class _Slot:
     memory = 0
 
     def __init__(self, slots: Policy, member: str) -> None:
-        self._slots, self._member = slots, member
+        self._slot = OneMember(slots, member)
         self.oldest_version: int | None = None
 
     def submit(self, request: Request) -> Decision:
-        asked = dataclasses.replace(request, members=[self._member] * len(request), extras=(*request.extras, VERSIONS))
-        decision = self._slots.submit(asked).result()
+        decision = self._slot.submit(dataclasses.replace(request, extras=(*request.extras, VERSIONS))).result()
         if self.oldest_version is None:
             self.oldest_version = int(decision.extras[VERSIONS][0])
         return decision
@@ -108,8 +107,8 @@ class _Exploring:
         parts = []
         for member, rows, own in split_by_member(request):
             extras = (*own.extras, *self._asks) if member in self._live else own.extras
-            asked = dataclasses.replace(own, members=[member] * len(own), extras=extras)
-            parts.append((rows, asked, self._slots.submit(asked)))
+            asked = dataclasses.replace(own, extras=extras)
+            parts.append((rows, asked, OneMember(self._slots, member).submit(asked)))
         return _Noisy(request, parts, self._random)
 
 

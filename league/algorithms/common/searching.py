@@ -49,7 +49,7 @@ class SearchAlgorithm(ActorCritic):
     def minibatches(
         self, batch: "Batch", predict: Callable[["Batch"], "Outputs"], random: np.random.Generator
     ) -> Iterator["Batch"]:
-        yield from batch.chunks(self.settings.gradient_steps)
+        yield from self.imitation_batches(batch)  # A sample of the replay is cut up as one of records is.
 
     def make_replay(self) -> Replay:
         return replaying.make_replay(self.experience_spec(), self.settings, SEARCH_VALUES)
