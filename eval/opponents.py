@@ -1,4 +1,4 @@
-"""Makes an opponent from a name: `random`, `mcts:N`, an extension's engine, or a user's `file.py:factory`."""
+"""Makes an opponent from a name: `random`, `mcts:N`, `roshambo:NAME`, an engine, or a user's `file.py:factory`."""
 
 import contextlib
 import logging
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from league.config.stored import names_a_bot, player_runs_code
 from league.errors import InputError, parse_whole_number
+from league.eval import roshambo
 from league.eval.bots import bot_entrant
 from league.eval.extensions import EXTENSIONS, extension_for
 from league.games.protocol import Game
@@ -31,6 +32,8 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
         if reason := why_no_rollouts(game):
             raise InputError(f"mcts cannot play {game.spec.name}: {reason}.")
         return Entrant(f"mcts:{simulations}", lambda: MctsPlayer(game, simulations))
+    if name.startswith(roshambo.PREFIX):
+        return roshambo.roshambo_entrant(name, game)
     if kind in _ENGINES:
         return _ENGINES[kind].engine(kind, argument, game, engine_timeout)
     return bot_entrant(name, game) if names_a_bot(name) else None
@@ -38,7 +41,7 @@ def builtin_opponent(name: str, game: Game, engine_timeout: float = ENGINE_TIMEO
 
 def is_builtin(name: str) -> bool:
     """Return whether a name stands for a player that is not a checkpoint."""
-    prefixes = tuple(f"{kind}:" for kind in ("mcts", *_ENGINES))
+    prefixes = tuple(f"{kind}:" for kind in ("mcts", "roshambo", *_ENGINES))
     return name == "random" or name.startswith(prefixes) or player_runs_code(name)
 
 
@@ -53,7 +56,7 @@ def opponents_for(game: Game, named: Sequence[str] = (), pretrained: str | None 
             _logger.warning(f"{game.spec.name} has one seat, so it is played with no opponent.")
         return [NOBODY]
     if named:
-        return list(named)
+        return [each for name in named for each in (roshambo.names() if name == roshambo.ALL else [name])]
     if not game.spec.zero_sum:  # A win against the game itself is the whole team's, with no strangers in it.
         return ["self"] if game.spec.has_winners else ["self", "random"]
     extension = extension_for(game)

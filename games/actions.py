@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from league.games.protocol import Action, Actions, Flags, GameSpec
+from league.games.protocol import Action, Actions, Flags, GameSpec, Numbers
 
 
 def empty_actions(spec: GameSpec, rows: int) -> Actions:
@@ -34,13 +34,18 @@ def are_legal(spec: GameSpec, masks: Flags, actions: Actions) -> Flags:
 
 def random_actions(spec: GameSpec, masks: Flags, random: np.random.Generator) -> Actions:
     """Draw uniformly from what each row's mask allows."""
-    scores = np.where(masks, random.random(masks.shape), -1)
+    return top_actions(spec, masks, random.random(masks.shape), random.uniform(-1, 1, (len(masks), spec.continuous)))
+
+
+def top_actions(spec: GameSpec, masks: Flags, scores: Numbers, reals: Numbers) -> Actions:
+    """Return the legal options with the highest scores, [B, actions], and these continuous values."""
+    scores = np.where(masks, scores, -np.inf)
     if spec.is_discrete:
         return np.asarray(scores.argmax(1))
     chosen = [
         scores[:, start : start + size].argmax(1) for start, size in zip(choice_starts(spec), spec.choices, strict=True)
     ]
-    return np.column_stack([*chosen, random.uniform(-1, 1, (len(masks), spec.continuous))]).astype(np.float32)
+    return np.column_stack([*chosen, reals]).astype(np.float32)
 
 
 def random_action(spec: GameSpec, masks: Flags, random: np.random.Generator) -> Actions:

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import math
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from league.games.actions import random_actions
 from league.games.counts import find_counts
 from league.games.deadline import Deadline
 from league.games.memory import Track, needs_memory
-from league.games.protocol import Actions, Count, Game, GameSpec, Numbers, Step
+from league.games.protocol import Actions, Count, Game, GameSpec, Integers, Numbers, Step
 from league.games.symmetries import verified_symmetries
 
 _GAMES_AT_ONCE = 4
@@ -27,6 +27,7 @@ _MOST_VALUES = 4096  # in an observation whose history is studied
 _TOGETHER = 0.8  # the least correlation between the returns of seats that cooperate
 _SHARED_ODDS = 10  # shared rewards to each one that is not, such as a penalty for dying
 _FEWEST_GAMES = 10
+_FEWEST_PAID_ROUNDS = 50
 _MOSTLY = 0.8
 _DISCOUNT = 0.99
 
@@ -40,7 +41,7 @@ class Measures:
     seconds_a_move: float = 0.0  # of the game's own work
     is_endless: bool = False  # whether every game was cut short, as by a time limit
     pays_for_time: bool = False  # whether most decisions brought one and the same gain, as for staying alive
-    is_binary: bool = False  # whether every observed value was 0 or 1
+    is_repeated: bool = False  # whether one round was played again and again, and paid by its actions alone
     needs_memory: bool = False
     cooperative: bool = False
     counts: tuple[Count, ...] = ()
@@ -69,7 +70,7 @@ def measure(game: Game) -> Measures:
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
         pays_for_time=bool(usual > 0 and np.mean(rewards == usual) > _MOSTLY),
-        is_binary=bool(np.isin(observations, (0, 1)).all()),
+        is_repeated=play.rounds.repeat(),
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
         counts=spec.counts or find_counts(spec, observations),
         cooperative=spec.cooperative or (not spec.zero_sum and _go_together(play)),
@@ -99,6 +100,25 @@ def _go_together(play: "_RandomPlay") -> bool:
     return bool(np.corrcoef(returns.T).min() > _TOGETHER)
 
 
+class _Rounds:
+    """What each round paid, where a round is the latest moves, one for each seat."""
+
+    def __init__(self, seats: int) -> None:
+        self._latest = [deque[bytes](maxlen=seats) for _ in range(_GAMES_AT_ONCE)]
+        self._paid: dict[tuple[int, bytes], list[Numbers]] = defaultdict(list)  # by the last mover and the actions
+
+    def note(self, seats: Integers, actions: Actions, rewards: Numbers) -> None:
+        for latest, seat, action, paid in zip(self._latest, seats.tolist(), actions, rewards, strict=True):
+            latest.append(action.tobytes())
+            self._paid[seat, b"".join(latest)].append(paid)
+
+    def repeat(self) -> bool:
+        """Return whether rounds that were seen again always paid the same, and some of those paid at all."""
+        again = [np.array(each) for each in self._paid.values() if len(each) > 1]
+        paying = sum(len(each) for each in again if each.any())
+        return paying >= _FEWEST_PAID_ROUNDS and all(np.allclose(each, each[0], atol=1e-4) for each in again)
+
+
 class _RandomPlay:
     def __init__(self, game: Game) -> None:
         self._spec = spec = game.spec
@@ -106,6 +126,7 @@ class _RandomPlay:
         self._tracks: list[Track] = []
         self.returns: list[Numbers] = []
         self.paid_alike = Counter[bool]()
+        self.rounds = _Rounds(len(spec.seats))
         self.seconds: list[float] = []
         self.moves, self.log_options, self.has_terminated = 0, 0.0, False
         random, games = np.random.default_rng(0), np.arange(_GAMES_AT_ONCE)
@@ -123,6 +144,7 @@ class _RandomPlay:
                     np.log(own.sum(1).clip(1)).sum() for own in np.split(masks, np.cumsum(spec.choices)[:-1], 1)
                 )
                 self._compare_pay(step)
+                self.rounds.note(seats, actions, step.rewards)
                 returns += step.rewards
                 self.has_terminated |= bool(step.terminated.any())
                 for ended in (over := games[step.terminated | step.truncated]):

@@ -73,7 +73,7 @@ class GameSpec:
     return_bound: float | None = None  # no return is further from zero, if that is known
     winning_return: float | None = None  # where the seats play against the game itself, the least that a win pays
     cooperative: bool = False  # the seats gain and lose together
-    state_size: int = 0  # the number of values in the batch's `state`, which only a team's critic sees
+    state_size: int = 0  # the number of values in the batch's `state`, which only the learner's critic sees
     seat_marks: bool = False  # an observation ends with a one-hot of its seat: entries if flat, else planes
     sides: tuple[int, ...] = ()  # by seat, where they are not all alike: each side gets a network. Needs seat_marks
     teams: tuple[int, ...] = ()  # by seat: one player takes all the seats of a team. If empty, each side is a team

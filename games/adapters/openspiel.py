@@ -18,12 +18,14 @@ from league.errors import GameError, InputError
 from league.factories import join_parameters, split_at_commas, split_parameters
 from league.games.adapters import poker
 from league.games.adapters.layouts import Layout, guess_axes
+from league.games.checks import MAX_OBSERVATION_VALUES
 from league.games.declarations import Declarations
 from league.games.native import Input, NativeForm
 from league.games.protocol import (
     HIDDEN,
     Arrays,
     Flags,
+    Floats,
     Game,
     GameBatch,
     GameSpec,
@@ -120,17 +122,20 @@ class OpenSpielGame(Game):
         with contextlib.suppress(pyspiel.SpielError, AttributeError), _native_errors_hidden():
             self._has_observer = make_observation(game, self._recall).tensor.size == self.size
         bound = max(abs(game.min_utility()), abs(game.max_utility()))
+        zero_sum = players > 1 and kind.utility in (_KINDS.Utility.ZERO_SUM, _KINDS.Utility.CONSTANT_SUM)
+        state_size = (players - 1) * self.size if zero_sum and hidden and not teams else 0
         self.spec = GameSpec(
             name=name,
             seats=seats,
             observation_shape=self.layout.shape,
             layout=self.layout.kind,
             actions=game.num_distinct_actions(),
-            zero_sum=players > 1 and kind.utility in (_KINDS.Utility.ZERO_SUM, _KINDS.Utility.CONSTANT_SUM),
+            zero_sum=zero_sum,
             return_sum=game.utility_sum() or 0.0,
             hidden_information=players > 1 and (hidden or kind.dynamics == _KINDS.Dynamics.SIMULTANEOUS),
             # Where rewards come along the way, the bounds are for a perfect game, and say little about their scale.
             return_bound=bound if 0 < bound < math.inf and kind.reward_model == _KINDS.RewardModel.TERMINAL else None,
+            state_size=stored.state_size if stored else state_size * (state_size <= MAX_OBSERVATION_VALUES),
             seat_marks=bool(marks),
             sides=sides,
             teams=teams or (tuple(range(players)) if sides else ()),  # sharing a network does not make partners
@@ -239,14 +244,17 @@ class _RunningGame:
         twin.seed, twin.luck, twin.random, twin.joint = luck, luck, None, []
         return twin
 
-    def play(self, action: int) -> None:
+    def play(self, action: int) -> bool:
+        """Return whether the state moved on, which it does not while a joint action is incomplete."""
         if action not in self.legal:
             raise ValueError(f"action {action} is illegal here:\n{self.state}")
+        joint = self.joint
         if self.state.is_simultaneous_node():
-            self.joint.append(action)
+            joint.append(action)
         else:
             self.state.apply_action(action)
         self._advance()
+        return not joint or joint is not self.joint
 
     def _draw(self) -> float:
         if self.luck is not None:
@@ -306,15 +314,28 @@ class OpenSpielBatch(GameBatch):
         masks[rows, actions] = True
         return self._game.layout.arrange(tensors, seats), masks
 
+    def state(self, games: Integers, seats: Integers) -> Floats:
+        """The other seats' tensors, from the next seat on."""
+        players, observer = len(self._game.spec.seats), self._observer
+        tensors = np.empty((len(games), players - 1, self._game.size), np.float32)
+        for other in range(players - 1):
+            for row, game, seat in zip(
+                tensors[:, other], games.tolist(), ((seats + 1 + other) % players).tolist(), strict=True
+            ):
+                observer.set_from(self._running[game].state, seat)
+                row[:] = observer.tensor
+        return tensors.reshape(len(games), -1)
+
     def step(self, games: Integers, actions: Integers) -> Step:
         before = []
         after = []
         over = []
         for game, action in zip(games.tolist(), actions.tolist(), strict=True):
             running = self._running[game]
-            running.play(action)
+            moved = running.play(action)
             before += running.returns
-            running.returns = running.state.returns()  # unlike rewards(), this also covers what chance nodes paid
+            if moved:  # Unlike rewards(), returns() covers what chance nodes paid. It may sum the whole game.
+                running.returns = running.state.returns()
             after += running.returns
             over.append(running.seat == _TERMINAL)
         rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))

@@ -64,7 +64,8 @@ class PPO(ActorCritic):
 
         advantages = batch["advantages"]
         if len(batch) > 1:
-            advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+            scale = self.advantage_scale if self.settings.advantage_scale else advantages.std() + 1e-8
+            advantages = (advantages - advantages.mean()) / scale
         objective = (ratios * advantages).minimum(ratios.clamp(1 - clip, 1 + clip) * advantages)
         loss.add("loss/policy", -(lag_weights * objective).mean())
 

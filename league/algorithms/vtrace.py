@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from league.algorithms.common.action_values import ActionValues
 from league.algorithms.common.actor_critic import ActorCritic
 from league.algorithms.common.loss import Loss
 from league.algorithms.common.returns import Estimates, Transitions, vtrace
 from league.config.settings import LearnerSettings
 from league.core.algorithm import Replay
+from league.networks.head_names import ACTION_VALUES, CRITIC
 from league.replay.queue import Queue
 
 if TYPE_CHECKING:
@@ -46,13 +48,20 @@ class VTrace(ActorCritic):
         def trace(steps: Transitions, lambda_: float) -> Estimates:
             return vtrace(steps, ratios, lambda_, settings.rho_clip, settings.c_clip)
 
-        advantages = self.normalised(trace(self.objective(batch, outputs), settings.advantage_lambda).advantages[:, 0])
+        objective, action_values = self.objective(batch, outputs), None
+        if ACTION_VALUES in outputs:
+            action_values = ActionValues(outputs[ACTION_VALUES], outputs.policy.probabilities(), batch["actions"])
+            objective = action_values.unforeseen(objective)
+        advantages = self.normalised(trace(objective, settings.advantage_lambda).advantages[:, 0])
         is_trusted = log_ratios * advantages.sign() < settings.trust_region
-        loss.add("loss/policy", -(ratios.clamp(max=settings.rho_clip) * advantages * is_trusted * log_probs).mean())
+        gain = (ratios.clamp(max=settings.rho_clip) * advantages * is_trusted * log_probs).mean()
+        loss.add("loss/policy", -(gain + action_values.gain() / self.advantage_scale if action_values else gain))
 
         for prediction in self.predictions(batch, outputs):
-            predicted = outputs[prediction.head]
-            targets = trace(prediction.steps, settings.value_lambda).targets.view_as(predicted)
+            predicted, steps = outputs[prediction.head], prediction.steps
+            if action_values and prediction.head == CRITIC:
+                predicted, steps = action_values.trained_with(predicted), action_values.unforeseen(steps)
+            targets = trace(steps, settings.value_lambda).targets.view_as(predicted)
             loss.add(prediction.key, (predicted - targets).square().mean(), prediction.weight)
 
         self.add_regularisers(loss, batch, outputs)

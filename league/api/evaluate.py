@@ -11,6 +11,7 @@ from typing import Any
 
 from league.api.tournament import Tournament
 from league.errors import InputError, check_number
+from league.eval import roshambo
 from league.eval.opponents import ENGINE_TIMEOUT
 from league.eval.results import MAX_GAMES
 from league.eval.saving import folder_for_games, save_match
@@ -101,6 +102,8 @@ def evaluate(
                 log(step, match.metrics(), match.records(per_seat=1))
             log(step, {f"exact/{key}": value for key, value in exact.items()}, [])
             report = {**details, "path": str(found.path), "step": step, **exact, "results": results}
+            if summary := roshambo.aggregate(results):
+                report["roshambo"] = summary
             if found.mixture:
                 report["mixture"] = {part.path.stem: weight for weight, part in found.mixture}
             if on_report:

@@ -54,6 +54,16 @@ def print_report(report: Mapping[str, Any]) -> None:
     if "exploitability" in report:
         exploitability, nash_conv = (amount(report[key], decimals=4) for key in ("exploitability", "nash_conv"))
         print(f"Exploitability {exploitability} (NashConv {nash_conv})\n", flush=True)
+    if bots := report.get("roshambo"):
+        mean, worst = (
+            f"{bots[key]:.1f}" + (f" ({interval(*bots[bounds], style='.1f')})" if bots[bounds] else "")
+            for key, bounds in (("mean_return", "return_interval"), ("worst_return", "worst_interval"))
+        )
+        print(
+            f"Against all the bots: a mean return of {mean}, and at worst {worst}, against {bots['worst_opponent']}.\n"
+            f"Their sum, the aggregate score, is {bots['aggregate']:.1f}.\n",
+            flush=True,
+        )
 
 
 def results_table(results: Sequence[Mapping[str, Any]]) -> str:

@@ -41,7 +41,11 @@ def train_or_show(
     ] = False,
     mode: Annotated[
         str | None,
-        Option("--league", metavar="MODE", help="selfplay, pfsp (also its snapshots) or full (also exploiters)."),
+        Option(
+            "--league",
+            metavar="MODE",
+            help="selfplay, auto (also strangers), pfsp (its snapshots) or full (exploiters too).",
+        ),
     ] = None,
     init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,
     records: Annotated[

@@ -75,18 +75,38 @@ RIVALS: Preset = {
 # Where rivals hide something, plain self-play goes in circles, and a slow magnet and a slow average damp them.
 HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
 # In a short game of bluffing, such as poker, self-play can come near an equilibrium. A best response goes looking for
-# the lines that are rarely played, and the barrier keeps those trained. Under about 0.025 it no longer does, and Leduc
-# poker's exploitability can double at the end of a run. The advantages are mostly luck, so batches are large.
+# the lines that are rarely played. The barrier keeps those trained, and weight decay would wipe them out.
 BLUFFING: Preset = {
     "learner.entropy": 0.0,
-    "learner.barrier": 0.06,
+    "learner.barrier": 0.025,
+    "learner.final_entropy": 0.3,
+    "learner.magnet": 0.7,
     "learner.value_lambda": 0.7,
-    "learner.advantage_lambda": 0.35,
-    "learner.value_weight": 10.0,
-    "learner.learning_rate": 0.005,
+    "learner.advantage_lambda": 0.8,
+    "learner.value_weight": 1.0,
+    "learner.learning_rate": 0.01,
+    "learner.final_rate": 0.1,
     "learner.muon_rate_ratio": 2.0,
-    "learner.weight_decay": 0.02,
+    "learner.weight_decay": 0.0,
     "learner.discount": 1.0,
+}
+# Where one round is repeated, there is nothing to learn but the opponent. That takes a memory, and opponents with
+# habits. A move matters only for a few rounds, and self-play keeps the player from having habits of its own.
+REPEATED: Preset = {
+    "league.mode": "auto",
+    "league.stranger_share": 0.5,
+    "league.stranger_opening": 1 << 30,
+    "network.core": "gru",
+    "network.width": 64,
+    "actors.in_flight": 256,
+    "learner.batch_size": 1024,
+    "learner.unroll_length": 16,
+    "learner.discount": 0.8,
+    "learner.value_weight": 1.0,
+    "learner.magnet": 0.0,
+    "learner.average_rate": 0.01,
+    "learner.entropy": 0.1,
+    "learner.entropy_target": 0.0,
 }
 # With mixed motives, a policy that only ever meets itself learns habits that are ruinous beside anyone else.
 MIXED_MOTIVES: Preset = {
@@ -148,6 +168,7 @@ def _for_other_game(spec: GameSpec, measures: Measures, rules: Mapping[str, Pres
         *((f"rule: {name}", values, True) for name, values in rules.items()),
         ("preset: hidden information", HIDDEN_INFORMATION, hides),
         ("preset: bluffing", BLUFFING, is_bluffing(spec, measures)),
+        ("preset: repeated", REPEATED, spec.zero_sum and measures.is_repeated and measures.length > _SHORT_GAME),
         ("preset: mixed motives", MIXED_MOTIVES, has_rivals and not spec.zero_sum and spec.return_bound is None),
     ]
 

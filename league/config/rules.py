@@ -14,7 +14,7 @@ _SLOW_SECONDS = 250e-6
 
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
-_NO_RARE_LINES = 0.9  # the logarithm of so few lines that less of a barrier will do, as in Kuhn poker
+_FEW_VALUES = 100  # in an observation
 TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
 
@@ -25,7 +25,6 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
     seconds = measures.seconds_a_move if is_slow else _PYTHON_SECONDS * game.stepped_in_python
     moves = budget.in_moves(cpus * 60 / (seconds + _NETWORK_SECONDS[spec.trunk]), batch_size=4 * _BATCH_STEP)
     has_partners = measures.cooperative or len(spec.team_of(0)) > 1 or len(spec.team_of(len(spec.seats) - 1)) > 1
-    has_only_flags = measures.is_binary and game.as_openspiel() is not None
     return {
         "the width": _size(spec),
         "the batch": _batch(spec, measures, moves, seconds),
@@ -34,8 +33,7 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
         # Such a game's values grow large and say little, and at full weight they crowd the policy out of the trunk.
         "survival": {"learner.value_weight": 0.1} if measures.pays_for_time else {},
         "exploration": _exploration(spec, measures),
-        # Centring a poker game's flags only made it more exploitable, and OpenSpiel's have no units to be free of.
-        "plain flags": {"network.version": 1} if is_bluffing(spec, measures) and has_only_flags else {},
+        "bluffing": _bluffing(spec, measures, moves) if is_bluffing(spec, measures) else {},
         "a memory": {"network.core": "gru"} if measures.needs_memory else {},
         "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
     }
@@ -64,8 +62,6 @@ def _batch(spec: GameSpec, measures: Measures, moves: float, seconds: float) -> 
     dearness = seconds / _NETWORK_SECONDS[spec.trunk]
     rows = math.sqrt(moves) * (0.45 if spec.trunk == "flat" else 0.3)
     batch = _BATCH_STEP * min(16, max(2, round(rows / _BATCH_STEP)))
-    if is_bluffing(spec, measures) and spec.trunk == "flat" and measures.branching < 4:
-        return {"learner.batch_size": 4096, "actors.in_flight": 1024}
     in_flight = max(48, batch // 8) if dearness >= 1 else batch // 3
     values: Preset = {"learner.batch_size": batch, "actors.in_flight": 16 if spec.trunk == "pixels" else in_flight}
     if dearness >= 1:
@@ -73,6 +69,27 @@ def _batch(spec: GameSpec, measures: Measures, moves: float, seconds: float) -> 
     if dearness >= 5 or (dearness >= 1 and len(spec.seats) > 1):
         values |= {"actors.per_cpu": 1.0, "actors.in_flight": 16 if spec.trunk == "pixels" else max(64, in_flight)}
     return values
+
+
+def _bluffing(spec: GameSpec, measures: Measures, moves: float) -> Preset:
+    """The advantages shrink as play nears an equilibrium. Scaled back up, they would overpower the magnet.
+
+    What is left of them is mostly luck. A critic that sees the hidden cards takes out some, and in a tiny game, where
+    only that noise stands in the way, a large batch of a narrow network's cheap moves takes out more.
+    """
+    values: Preset = {"learner.advantage_scale": float(f"{measures.return_size:.2g}")}
+    if spec.trunk != "flat" or not spec.is_discrete:
+        return values
+    if spec.state_size:
+        values |= {"network.critic": True, "network.action_values": True}
+    if _is_tiny(measures) and spec.observation_shape[0] <= _FEW_VALUES:
+        batch = _BATCH_STEP * min(64, max(2, round(1.3 * math.sqrt(moves) / _BATCH_STEP)))
+        values |= {"network.width": 64, "learner.batch_size": batch, "actors.in_flight": batch // 3}
+    return values
+
+
+def _is_tiny(measures: Measures) -> bool:
+    return measures.length * math.log(measures.branching) < math.log(TINY_TREE)
 
 
 def _horizon(spec: GameSpec, measures: Measures) -> float:
@@ -95,10 +112,9 @@ def _traces(spec: GameSpec, measures: Measures) -> Preset:
 
 def _exploration(spec: GameSpec, measures: Measures) -> Preset:
     """Rivals must keep trying other lines, or their critic has holes. A game with few lines can try them all."""
-    log_lines = measures.length * math.log(measures.branching)
     if is_bluffing(spec, measures):
-        return {"learner.final_entropy": 0.3 if log_lines < _NO_RARE_LINES else 0.5}
+        return {}
     first, last = (0.7, 0.25) if spec.continuous else (0.5, 0.1)
     if spec.zero_sum:
-        first, last = (0.8, 0.7) if spec.is_discrete and log_lines < math.log(TINY_TREE) else (0.6, 0.35)
+        first, last = (0.8, 0.7) if spec.is_discrete and _is_tiny(measures) else (0.6, 0.35)
     return {"learner.entropy_target": first, "learner.final_entropy_target": last}

@@ -53,6 +53,9 @@ class NetworkSettings(Section):
     critic: bool = Field(
         False, description="Give the learner a critic of its own, which also sees the game's whole state if it has one."
     )
+    action_values: bool = Field(
+        False, description="With `critic` and discrete actions, it values each action too, which V-trace then uses."
+    )
     version: int = Field(
         1, ge=1, le=2, description="2 normalises observations and follows their structure. 1 reads them as they come."
     )
@@ -134,6 +137,9 @@ class LearnerSettings(Section):
     discount: float = Field(1.0, ge=0, le=1, description="Applied at each of a seat's own decisions.")
     value_lambda: float = Field(0.92, ge=0, le=1, description="The λ of the value targets and auxiliary targets.")
     advantage_lambda: float = Field(0.5, ge=0, le=1, description="The λ of the advantages.")
+    advantage_scale: float = Field(
+        0.0, ge=0, description="Advantages are divided by this much reward. 0 follows their running size."
+    )
     entropy: float = Field(0.07, ge=0, description="Weight of the entropy bonus. With a target, its least weight.")
     entropy_target: float = Field(
         0.0,
@@ -153,7 +159,9 @@ class LearnerSettings(Section):
         description="The factor on `entropy` and `barrier` at the end of the budget. It falls linearly.",
     )
     magnet: float = Field(0.0, ge=0, description="Weight of the KL pull to a slow copy of the policy. 0 is off.")
-    magnet_rate: float = Field(0.005, ge=0, le=1, description="EMA rate of that copy, for each gradient step.")
+    magnet_rate: float = Field(
+        0.005, ge=0, le=1, description="Least EMA rate of that copy, for each gradient step at the peak learning rate."
+    )
     reward_clip: float = Field(
         0.0, ge=0, description="The learner clips rewards to ± this; reports stay raw. 0 is off."
     )
@@ -205,8 +213,9 @@ class StoredLearnerSettings(LearnerSettings):
 class LeagueSettings(Section):
     """[The league](league.md) explains the roles, and the score that the thresholds are on."""
 
-    mode: Literal["selfplay", "pfsp", "full", "exploit"] = Field(
-        "selfplay", description="`selfplay`, `pfsp` or `full`; `exploit` plays only the guests. `--league` sets it."
+    mode: Literal["auto", "selfplay", "pfsp", "full", "exploit"] = Field(
+        "selfplay",
+        description="`auto`, `selfplay`, `pfsp` or `full`; `exploit` plays only the guests. `--league` sets it.",
     )
     matchmaker: str = Field("", description="[Your own matchmaker](extending.md#a-matchmaker), as `file.py:factory`.")
     guests: list[str] = Field([], max_length=32, description="Fixed opponents, named as for `league eval --opponent`.")
@@ -215,6 +224,12 @@ class LeagueSettings(Section):
         min_length=1,
         max_length=16,
         description="For each main agent, the `learner` settings in which it differs: `[{}, {learning_rate = 0.002}]`.",
+    )
+    stranger_share: float = Field(
+        0.02, ge=0, le=0.9, description="In an `auto` league, the least share of the games that are against strangers."
+    )
+    stranger_opening: int = Field(
+        10, ge=1, le=1 << 30, description="The most decisions that a stranger makes before the network takes over."
     )
     main_exploiters: int = Field(1, ge=0, le=16, description="Main exploiters in a `full` league.")
     league_exploiters: int = Field(1, ge=0, le=16, description="League exploiters in a `full` league.")
@@ -259,8 +274,8 @@ class LeagueSettings(Section):
     def _can_be_played(self) -> Self:
         if self.snapshot_share + self.weakness_share > 1 + 1e-9:
             raise ValueError("snapshot_share and weakness_share add up to more than 1")
-        if self.mode == "selfplay" and self.guests and "mode" in self.model_fields_set:
-            raise ValueError("selfplay has no place for guests, so add --league pfsp")
+        if self.mode in ("auto", "selfplay") and self.guests and "mode" in self.model_fields_set:
+            raise ValueError(f"{self.mode} has no place for guests, so add --league pfsp")
         if self.mode == "exploit" and not self.guests:
             raise ValueError("exploit plays only league.guests, and there are none")
         return self

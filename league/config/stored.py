@@ -26,6 +26,7 @@ _FIXED_FOR_A_RUN = (
     "network.core_size",
     "network.symmetric",
     "network.critic",
+    "network.action_values",
     "network.version",
     "network.model",
     "network.heads",
@@ -40,7 +41,8 @@ _MAY_NAME_CODE = {  # each with the flag that gives it
     "league.matchmaker": "--set",
 }
 _LISTS_OF_PLAYERS = ("evaluation.opponents", "league.guests")
-_BUILT_IN_PLAYERS = ("mcts", "gnugo", "pretrained")  # the kinds that take an argument and run no code of the user's
+# The kinds of player that take an argument and run no code of the user's
+_BUILT_IN_PLAYERS = ("mcts", "gnugo", "pretrained", "roshambo")
 
 
 def player_runs_code(name: str) -> bool:

@@ -21,7 +21,7 @@ class Positions:
     batch: GameBatch
     games: Integers  # [B], indices in the batch
     seats: Integers  # [B]
-    histories: Sequence[list[Action]]  # the actions so far, for every game of the batch
+    histories: Sequence[list[Action]]  # the actions so far in every game of the batch, if the rollout keeps them
     spec: GameSpec
     seeds: Integers  # of every game of the batch
 

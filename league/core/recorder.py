@@ -38,6 +38,12 @@ class Recorder:
         if self._spec.early_stop:
             self.to_the_end[games] = seeds % self._spec.early_stop.whole_every == 0
 
+    def join(self, move: Move, rows: Flags) -> None:
+        """From their next decisions on, record these rows' seats too, for the member that learns in their games."""
+        games, seats = move.games[rows], move.seats[rows]
+        self._members[games, seats] = self._members[games].max(1)
+        self._first_memories[games, seats] = move.decision.memories[rows]
+
     def has_enough(self, games: Integers) -> Flags:
         """Return whether nothing more of each game will be recorded."""
         return np.asarray(self._members[games].max(1) == NOBODY)
@@ -170,6 +176,9 @@ class GameRecorder(Recorder):
     def begin(self, games: Integers, seeds: Integers, members: Integers) -> None:
         super().begin(games, seeds, members.max(1, keepdims=True))
         self._learns[games] = members != NOBODY
+
+    def join(self, move: Move, rows: Flags) -> None:
+        self._learns[move.games[rows], move.seats[rows]] = True
 
     def _counters(self) -> Arrays:
         return super()._counters() | {"learns": self._learns}

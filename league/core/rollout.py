@@ -83,7 +83,7 @@ class Rollout:
             temperature=None,
             extras=self._extras,
             members=self._matchups[games, seats].tolist(),
-            positions=positions if self._keeps_histories else None,
+            positions=positions,
         )
         self._asked.append((games, seats, request, self._policy.submit(request)))
 

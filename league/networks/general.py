@@ -10,7 +10,7 @@ from league.config.settings import NetworkSettings
 from league.games.protocol import GameSpec
 from league.networks.base import Front, Heads, Seen, StagedNetwork
 from league.networks.core import remember
-from league.networks.critic import CRITIC, Critic
+from league.networks.critic import Critic
 from league.networks.layers import Residual, board_trunk, by_point, quiet
 from league.networks.pointers import Numbering, column_numberings, point_numberings, pointed
 from league.networks.reader import FixedReader, Inputs, Reader
@@ -58,7 +58,8 @@ class GeneralNetwork(StagedNetwork):
         self.log_stds = nn.Parameter(torch.zeros(spec.continuous)) if spec.continuous else None
         self._critic_reads_vector = reader.kind == "flat" and not (self.core or self.lists)
         own_inputs = reader.values if self._critic_reads_vector else features
-        self.critic = Critic(own_inputs, spec.state_size, units) if settings.critic else None
+        valued = spec.actions if settings.action_values and spec.is_discrete else 0
+        self.critic = Critic(own_inputs, spec.state_size, units, valued) if settings.critic else None
 
         self._ties: list[Ties] = []
         if spec.symmetries and settings.symmetric and settings.version > 1 and not (self.core or self.critic):
@@ -76,7 +77,7 @@ class GeneralNetwork(StagedNetwork):
         head = self.head(features)
         heads = {"logits": self._logits(head[:, 1:], features, maps, reads), "values": head[:, 0]}
         if self.critic and seen.states is not None:
-            heads[CRITIC] = self.critic(vector if self._critic_reads_vector else features.detach(), seen.states)
+            heads |= self.critic(vector if self._critic_reads_vector else features.detach(), seen.states)
         return heads, memories
 
     def encode(self, seen: Seen, front: Front | None = None) -> tuple[Tensor, Tensor, list[Tensor], Tensor | None]:

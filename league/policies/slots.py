@@ -13,7 +13,7 @@ from league.core.policy import Decision, LoadablePolicy, Pending, Policy, Reques
 from league.games.protocol import Arrays, Integers
 
 # The settings in which a guest's network may differ.
-OWN_SHAPE = ("width", "blocks", "version", "critic", "model", "heads", "twins")
+OWN_SHAPE = ("width", "blocks", "version", "critic", "action_values", "model", "heads", "twins")
 FROZEN_SLOTS = 16
 LENT_VERSIONS = 64
 

@@ -14,6 +14,7 @@ from league.errors import InputError, LeagueError, suggestion
 from league.eval.teams import teams_of
 from league.factories import blaming, where_defined
 from league.games.protocol import Floats, GameSpec
+from league.policies.strangers import STRANGER
 from league.population.matchmaking import Pool, make_matchmaker
 from league.population.members import MAIN, Live, earlier, snapshot_name
 from league.population.pairing import Pairing
@@ -41,6 +42,7 @@ class Dealing(BaseModel):
     open: dict[int, Series] = {}
     training_games: int = 0
     rating_games: int = 0
+    owed_to_strangers: dict[str, float] = {}  # games, by live member
     served: dict[str, float] = {}  # by live member, the seats that it has been given to learn from, over its weight
 
 
@@ -85,10 +87,19 @@ class League:
         if ACTORS not in venues:
             busy = set(self.roster.frozen).difference(venues)
         live = self.roster.live[min(dealing.served, key=dealing.served.__getitem__)]
-        opponents = self._opponents(live, busy)
-        if not opponents or self._venue(opponents) not in venues:
-            return None
-        venue, series = self._series(live.name, opponents, live.incarnation, venues)
+        owed = dealing.owed_to_strangers.get(live.name, 0.0)
+        if ACTORS in venues and owed >= self._teams:
+            venue, series = self._series(
+                live.name, [STRANGER], live.incarnation, {ACTORS: int(min(owed, venues[ACTORS]))}
+            )
+            dealing.owed_to_strangers[live.name] = owed - series.games
+        else:
+            opponents = self._opponents(live, busy)
+            if not opponents or self._venue(opponents) not in venues:
+                return None
+            venue, series = self._series(live.name, opponents, live.incarnation, venues)
+            share = self._stranger_share(live)
+            dealing.owed_to_strangers[live.name] = owed + series.games * share / (1 - share)
         own_seats = sum(matchup.count(live.name) for matchup in series.matchups(self._spec)) / self._teams
         dealing.served[live.name] += series.games * own_seats / self._weight(live)
         dealing.training_games += series.games
@@ -176,6 +187,17 @@ class League:
                 hint += where_defined(self._matchmaker.opponent)
                 raise InputError(f"{self._settings.matchmaker} chose {name!r}, which is not in the league.{hint}")
         return None if name is None or name in busy else str(name)
+
+    def _stranger_share(self, live: Live) -> float:
+        """Strangers are rivals, so they play only where one team's gain is another's loss."""
+        if not self._spec.zero_sum or self._teams == 1:
+            return 0.0
+        with self._asking_the_matchmaker():
+            if not 0 <= (share := self._matchmaker.stranger_share(self._pool(live))) < 1:
+                raise InputError(
+                    f"{self._settings.matchmaker} gave strangers a share of {share}, not from 0 to under 1."
+                )
+        return share
 
     def _pool(self, live: Live, busy: Collection[str] = ()) -> Pool:
         return Pool(live, self.roster, self._payoffs, self._settings, self._progress.share_used, self.random, busy)

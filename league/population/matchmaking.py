@@ -9,11 +9,13 @@ from league.config.settings import LeagueSettings
 from league.errors import InputError
 from league.factories import blaming, load_factory, split_parameters
 from league.games.protocol import Numbers
+from league.policies.strangers import STRANGER
 from league.population.members import Live
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
 
 _SHORTEST_PERIOD = 0.25  # between two snapshots, as a share of the longest
+_MOST_STRANGERS = 0.5  # as a share of the games
 
 
 class Pool:
@@ -86,7 +88,7 @@ class Matchmaker:
     def opponent(self, pool: Pool) -> str | None:
         """Choose the opponent for a series of games. `pool.member` means self-play, and None that nobody is free."""
         settings = pool.settings
-        if settings.mode == "selfplay":
+        if settings.mode in ("auto", "selfplay"):
             return pool.member
         if settings.mode == "exploit":
             return pool.draw(pool.guests, hard)
@@ -100,6 +102,13 @@ class Matchmaker:
         if luck < settings.snapshot_share + settings.weakness_share and (weakness := _weakness(pool)):
             return weakness
         return main if main == pool.member else _unless_hopeless(pool, main)
+
+    def stranger_share(self, pool: Pool) -> float:
+        """Return the share of the member's games that go to strangers. They earn the share that they win."""
+        settings = pool.settings
+        if settings.mode != "auto":
+            return 0.0
+        return max(settings.stranger_share, min(_MOST_STRANGERS, 1 - float(pool.scores([STRANGER])[0])))
 
     def snapshot_is_due(self, pool: Pool) -> bool:
         """Return whether to freeze a copy of the member now: it beats all its targets, or has waited long enough."""

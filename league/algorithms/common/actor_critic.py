@@ -12,13 +12,14 @@ from league.algorithms.common import ownership
 from league.algorithms.common.entropy import EntropyBonus
 from league.algorithms.common.loss import Loss
 from league.algorithms.common.returns import Transitions, gae
-from league.algorithms.common.scaling import RewardScale, normalised
+from league.algorithms.common.scaling import RewardScale, root_mean_square, take_in
 from league.algorithms.common.schedules import entropy_scale
 from league.config.settings import NetworkSettings
 from league.core.algorithm import Algorithm, Learner, Replay
 from league.core.experience import ArraySpec, ExperienceSpec
 from league.core.policy import LoadablePolicy
 from league.games.protocol import Arrays, GameSpec
+from league.networks.head_names import CRITIC
 from league.networks.pointers import reads_masks
 from league.replay.queue import Queue
 from league.replay.records import IMITATED, PLAYED_OUT
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
 
     from league.algorithms.common.batch import Batch, Outputs
     from league.policies.network import Choice
-
-_CRITIC = "critic"  # the head of `network.critic`, whose values the advantages then use
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,9 +104,9 @@ class ActorCritic(Algorithm):
         """Return the value, and any auxiliary head. That is traced like a value whose one reward comes at the end."""
         values = outputs.transitions("values", batch["rewards"], self.settings.discount)
         predictions = [Prediction("values", "loss/value", self.settings.value_weight, values)]
-        if _CRITIC in outputs:
-            central = outputs.transitions(_CRITIC, batch["rewards"], self.settings.discount)
-            predictions.append(Prediction(_CRITIC, "loss/critic", 1.0, central))
+        if CRITIC in outputs:
+            central = outputs.transitions(CRITIC, batch["rewards"], self.settings.discount)
+            predictions.append(Prediction(CRITIC, "loss/critic", 1.0, central))
         for head, weight in ownership.auxiliary_heads(self.game, outputs, self.settings).items():
             steps = outputs.transitions(head, batch.final(head), discount=1.0)
             predictions.append(Prediction(head, f"loss/{head}", weight, steps))
@@ -115,14 +114,20 @@ class ActorCritic(Algorithm):
 
     def objective(self, batch: "Batch", outputs: "Outputs") -> Transitions:
         """Return the transitions, [T, 1], whose advantages the policy follows."""
-        steps = outputs.transitions(
-            _CRITIC if _CRITIC in outputs else "values", batch["rewards"], self.settings.discount
-        )
+        steps = outputs.transitions(CRITIC if CRITIC in outputs else "values", batch["rewards"], self.settings.discount)
         return ownership.with_lead(steps, self.game, batch, outputs)
 
     def normalised(self, advantages: "Tensor") -> "Tensor":
         """Centre and scale advantages. Without this and a trust region, runs collapse midway."""
-        return normalised(advantages, self.state["advantage_moments"])
+        centred = advantages - advantages.mean()
+        take_in(centred, self.state["advantage_moments"])
+        return centred / self.advantage_scale
+
+    @property
+    def advantage_scale(self) -> float:
+        """What advantages are divided by: the setting, in the units of the values, or else their running size."""
+        fixed = self.settings.advantage_scale / self.reward_scale.value
+        return float(fixed or root_mean_square(self.state["advantage_moments"]))
 
     def add_regularisers(self, loss: Loss, batch: "Batch", outputs: "Outputs") -> None:
         """Add the entropy bonus, and the log barrier and the pull to the magnet where they are set."""

@@ -1,6 +1,7 @@
 """The learner of an actor-critic: gradient steps on its loss, and the state that they build up."""
 
 import copy
+import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 LossOf: TypeAlias = Callable[[Batch, Outputs], Loss]
+_AVERAGE_PACE, _MAGNET_PACE = 10, 30
 
 
 class GradientLearner:
@@ -127,15 +129,17 @@ class GradientLearner:
         self._optimiser.apply(gradients, self.step, scale)
         if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
             raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
-        self._trail(self.average, settings.average_rate)
-        if self._magnet:
-            self._trail(self._magnet, settings.magnet_rate)
+        self._trail(self.average, self._ema_rate(settings.average_rate, _AVERAGE_PACE))
+        if self._magnet:  # It slows with the policy. If it caught up as the rate decays, it would no longer damp.
+            self._trail(self._magnet, self._ema_rate(settings.magnet_rate, _MAGNET_PACE) * scale)
         metrics |= {"optimiser/gradient_norm": norm, "optimiser/learning_rate": settings.learning_rate * scale}
         return loss
 
+    def _ema_rate(self, least: float, pace: int) -> float:
+        """Early on an EMA moves faster, so that it never lags by more than about one in `pace` of the steps."""
+        return max(least, pace / (self.step + pace))
+
     def _trail(self, follower: Network, rate: float) -> None:
-        """Move an EMA. Early on it moves faster, so that it never lags by more than about a tenth of the steps."""
-        rate = max(rate, 10 / (self.step + 10))
         for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
             own.lerp_(live.detach(), rate)
 
@@ -158,7 +162,9 @@ class GradientLearner:
         heads = {name: head.detach().requires_grad_() for name, head in joined(parts).items()}
         magnet_logits = None
         if magnet := self._magnet:
-            magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], shards)))
+            # Without the states, no critic runs.
+            plain = [dataclasses.replace(shard, seen=shard.seen._replace(states=None)) for shard in shards]
+            magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], plain)))
 
         loss = loss_of(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
         if not (isinstance(loss, Loss) and loss.terms):

@@ -13,7 +13,16 @@ from league.replay.prioritised import ODDS, PrioritisedReplay
 
 class ReplaySettings(LearnerSettings):
     unused: ClassVar = frozenset(
-        {"advantage_lambda", "barrier", "magnet", "magnet_rate", "reward_clip", "settled", "whole_every"}
+        {
+            "advantage_lambda",
+            "advantage_scale",
+            "barrier",
+            "magnet",
+            "magnet_rate",
+            "reward_clip",
+            "settled",
+            "whole_every",
+        }
         | {"entropy_target", "final_entropy_target"}
     )
 

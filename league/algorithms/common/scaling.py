@@ -46,15 +46,14 @@ class RewardScale:
         return rewards / self.value
 
 
-def normalised(advantages: "Tensor", moments: Floats) -> "Tensor":
-    """Centre advantages, and divide them by their running root mean square.
-
-    `moments`, [2], holds decaying sums of the mean squares and of their weights, and is updated.
-    """
-    centred = advantages - advantages.mean()
+def take_in(advantages: "Tensor", moments: Floats) -> None:
+    """Update `moments`, [2], which holds decaying sums of the advantages' mean squares and of their weights."""
     moments *= _ADVANTAGE_DECAY
-    moments += np.array([centred.square().mean().item(), 1.0], np.float32)
-    return centred / float(np.sqrt(moments[0] / moments[1] + 1e-8))
+    moments += np.array([advantages.square().mean().item(), 1.0], np.float32)
+
+
+def root_mean_square(moments: Floats) -> float:
+    return float(np.sqrt(moments[0] / moments[1] + 1e-8))
 
 
 def migrated(state: Arrays) -> Arrays:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from league.config.settings import Settings
 from league.errors import InputError
+from league.eval import roshambo
 from league.eval.opponents import EXAMPLES, builtin_opponent
 from league.games.protocol import Arrays, Game
 from league.policies.slots import OWN_SHAPE
@@ -27,6 +28,8 @@ def outsiders(settings: Settings, game: Game, run: RunDirectory | None) -> Outsi
         raise InputError(f"{game.spec.name} has one seat, so there is none for an opponent.")
     for source in settings.league.guests:
         name = guest_name(source)
+        if source.startswith(roshambo.PREFIX):
+            raise InputError(f"{source} is only for evaluation: the bots measure play against opponents never met.")
         if builtin_opponent(source, game):
             scripted.add(name)
         elif not (run and run.checkpoint(name).exists()):

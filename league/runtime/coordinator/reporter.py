@@ -11,6 +11,7 @@ import numpy as np
 
 from league.config.settings import Settings
 from league.eval.results import label, seat_scores, stakes_vary
+from league.policies.strangers import STRANGER
 from league.population.members import MAIN, guest_name
 from league.population.series import Series
 from league.population.standings import Standings
@@ -54,7 +55,7 @@ class Reporter:
         self._seat_labels, self._info_seen = [label(seat) for seat in archive.spec.seats], set[str]()
         self._file, self._lost_up_to = MetricsFile(run.metrics), -1
         self.go_back()
-        self._guests = {guest_name(source) for source in settings.league.guests}
+        self._kinds = {STRANGER: "strangers"} | {guest_name(source): "guests" for source in settings.league.guests}
         self._status_due, self._cpu_seconds, self._cpu_read_at = 0.0, dict[str, float](), 0.0
         self._workers: Sequence[Worker] = ()
         self._complaint_due = 0.0
@@ -78,7 +79,7 @@ class Reporter:
         self.averages.extend("train/game_length", results.lengths[whole].tolist())
         self._note_info(results.info)
         own = np.resize(np.array(series.matchups(self._archive.spec)) == series.member, results.returns.shape)
-        against = "self" if own.all() else "guests" if series.opponents[0] in self._guests else "league"
+        against = "self" if own.all() else self._kinds.get(series.opponents[0], "league")
         prefix, spec = f"{_prefix(series.member)}train/{against}", self._archive.spec
         won = seat_scores(spec, results.returns) == 1
         self.averages.add({f"{prefix}/zero_sum": spec.zero_sum})

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from league.games.protocol import Integers, Numbers
+from league.games.protocol import Flags, Integers, Numbers
+from league.policies.strangers import STRANGER
 from league.runtime.messages import Matchups, Results
 
 
@@ -22,9 +23,12 @@ class _Open:
     begun: int = 0
     ended: int = 0
 
-    def matchups(self, places: Integers) -> NDArray[np.object_]:
-        """Return the member in each seat, [G, seats], for the games at these places in the series."""
-        return np.array(self.dealt.members, object)[places % len(self.dealt.members)]
+    def matchups(self, places: Integers) -> tuple[NDArray[np.object_], Flags]:
+        """Return the slot of each seat, [G, seats], for the games at these places, and which seats are strangers'."""
+        members, rows = np.array(self.dealt.members, object), places % len(self.dealt.members)
+        is_strangers = members == STRANGER
+        members[is_strangers] = self.dealt.trained
+        return members[rows], is_strangers[rows]
 
 
 class OpenSeries:
@@ -43,10 +47,10 @@ class OpenSeries:
         self._waiting.append(series)
         self.games_waiting += dealt.games
 
-    def begin(self, games: Integers) -> tuple[NDArray[np.object_], str | None]:
+    def begin(self, games: Integers) -> tuple[NDArray[np.object_], str | None, Flags]:
         """Give the leading games to the oldest waiting series, as many as it has left.
 
-        Return their matchups, [G, seats], and the live member that trains on them.
+        Return their matchups, [G, seats], the live member that trains on them, and the seats of strangers.
         """
         series = self._waiting[0]
         games = games[: series.dealt.games - series.begun]
@@ -56,7 +60,8 @@ class OpenSeries:
         self.games_waiting -= len(games)
         if series.begun == series.dealt.games:
             self._waiting.popleft()
-        return series.matchups(self._places[games]), series.dealt.trained
+        matchups, is_strangers = series.matchups(self._places[games])
+        return matchups, series.dealt.trained, is_strangers
 
     def end(
         self, games: Integers, returns: Numbers, lengths: Integers, info_of: Callable[[int], Mapping[str, Any]]
@@ -79,7 +84,7 @@ class OpenSeries:
 
     def matchups(self, games: Integers) -> NDArray[np.object_]:
         """Return the member in each seat, [G, seats], of games in play."""
-        return np.array([self._open[self._series_of[game]].matchups(self._places[game]) for game in games])
+        return np.array([self._open[self._series_of[game]].matchups(self._places[game])[0] for game in games])
 
     def state(self) -> dict[str, Any]:
         """Return plain values, fit for JSON."""
