@@ -5,6 +5,7 @@ import copy
 import functools
 import importlib
 import math
+import operator
 import os
 import random
 from collections.abc import Iterator, Sequence
@@ -291,6 +292,7 @@ class OpenSpielBatch(GameBatch):
     def __init__(self, game: OpenSpielGame, size: int) -> None:
         self._game = game
         self._observer = game.observer()
+        self._is_repeated = game.game.get_type().short_name == "repeated_game"
         self._running: dict[int, _RunningGame] = {}
 
     def reset(self, games: Integers, seeds: Integers) -> None:
@@ -334,8 +336,10 @@ class OpenSpielBatch(GameBatch):
             running = self._running[game]
             moved = running.play(action)
             before += running.returns
-            if moved:  # Unlike rewards(), returns() covers what chance nodes paid. It may sum the whole game.
-                running.returns = running.state.returns()
+            if moved and self._is_repeated:  # Its returns() adds up every round again.
+                running.returns = list(map(operator.add, running.returns, running.state.rewards()))
+            elif moved:
+                running.returns = running.state.returns()  # unlike rewards(), this also covers what chance nodes paid
             after += running.returns
             over.append(running.seat == _TERMINAL)
         rewards = np.subtract(after, before).astype(np.float32).reshape(len(games), len(self._game.spec.seats))

@@ -95,7 +95,7 @@ BLUFFING: Preset = {
 REPEATED: Preset = {
     "league.mode": "auto",
     "league.stranger_share": 0.5,
-    "league.stranger_opening": 1 << 30,
+    "league.stranger_opening": 1_000_000,
     "network.core": "gru",
     "network.width": 64,
     "actors.in_flight": 256,

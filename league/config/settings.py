@@ -226,7 +226,7 @@ class LeagueSettings(Section):
         description="For each main agent, the `learner` settings in which it differs: `[{}, {learning_rate = 0.002}]`.",
     )
     stranger_share: float = Field(
-        0.02, ge=0, le=0.9, description="In an `auto` league, the least share of the games that are against strangers."
+        0.1, ge=0, le=0.9, description="In an `auto` league, the least share of the games that are against strangers."
     )
     stranger_opening: int = Field(
         10, ge=1, le=1 << 30, description="The most decisions that a stranger makes before the network takes over."

@@ -10,19 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from league.core.arrays import prefixed, under
 from league.core.policy import Decision, Pending, Policy, Request
 from league.games.actions import top_actions
 from league.games.protocol import Actions, Arrays, Flags, GameSpec, Integers, Numbers
+from league.policies.rematches import Rematches
 
 STRANGER = "stranger"  # in place of a member's name
 
-_LONGEST_HABIT = 1024  # decisions. A stranger's habits all last equally long, and that length is log-uniform.
+_LONGEST_HABIT = 100  # openings. A stranger's habits all last equally long, and that length is log-uniform.
 _FIRMNESS = 1.0, 30.0  # the range of the factor on its preferences, beside Gumbel noise of scale 1
 _LONGEST_CYCLE = 5
 _WATCHED_VALUES = 8  # at most. They are neighbours in the observation, since related values usually are.
-_REMATCHES = 2  # for a win. So a stranger multiplies if it wins over half of its games, and otherwise dies out.
-_REMATCH_SHARE = 0.8  # of the strangers' games, at most
-_MOST_WAITING = 256
 
 
 class Strangers:
@@ -41,7 +40,7 @@ class Strangers:
         self._seeds = np.zeros(size, np.int64)
         # By game and seat: the decisions in a stranger's opening, or 0, then those made so far, and the last action
         self._openings, self._decisions, self._last_actions = np.zeros((3, size, len(spec.seats)), np.int64)
-        self._rematches: list[int] = []  # the seeds that are owed one
+        self._rematches = [Rematches(random) for _ in spec.seats]  # by the learner's first seat
 
     def begin(self, games: Integers, holds: Flags) -> None:
         """Note new games. `holds`, [G, seats], is the seats that strangers take."""
@@ -49,11 +48,7 @@ class Strangers:
         if not (is_met := holds.any(1)).any():
             return
         games = games[is_met]
-        for game in games.tolist():
-            if self._rematches and self._random.random() < _REMATCH_SHARE:
-                self._seeds[game] = self._rematches.pop(self._random.integers(len(self._rematches)))
-            else:
-                self._seeds[game] = self._random.integers(2**63)
+        self._seeds[games] = [self._rematches[seat].draw() for seat in holds[is_met].argmin(1).tolist()]
         self._openings[games] = holds[is_met] * np.ceil(self._longest_opening * _uniforms(self._seeds[games], 2)[:, 1:])
 
     def count(self, games: Integers, seats: Integers) -> Flags:
@@ -62,10 +57,14 @@ class Strangers:
         return np.asarray(self._decisions[games, seats] == self._openings[games, seats])
 
     def end(self, games: Integers, returns: Numbers) -> None:
-        """Note finished games, with their returns, [G, seats]."""
-        leads = (returns - returns.mean(1, keepdims=True)).sum(1, where=self._openings[games] > 0)
-        self._rematches += self._seeds[games[leads > 0]].repeat(_REMATCHES).tolist()
-        del self._rematches[:-_MOST_WAITING]
+        """Note training games that were played to their ends, with their returns, [G, seats]."""
+        were_lost, holds = returns < returns.mean(1, keepdims=True), self._openings[games] > 0
+        is_met, seats = holds.any(1), holds.argmin(1)
+        for row in np.flatnonzero(is_met & were_lost[np.arange(len(games)), seats]):
+            self._rematches[seats[row]].note_loss_to(int(self._seeds[games[row]]))
+        if not is_met.all():
+            for rematches, own in zip(self._rematches, were_lost[~is_met].T, strict=True):
+                rematches.note_self_play(own)
 
     def submit(self, request: Request) -> Pending:
         assert request.positions
@@ -74,13 +73,18 @@ class Strangers:
         return _Overridden(pending, rows, self._act(request.rows(rows))) if len(rows) else pending
 
     def state(self) -> Arrays:
-        return self._by_game() | {"rematches": np.array(self._rematches, np.int64)}
+        state = self._by_game()
+        for seat, rematches in enumerate(self._rematches):
+            state |= prefixed(f"{seat}/", rematches.state())
+        return state
 
     def restore(self, state: Arrays) -> None:
-        """A run from before format 6 has no strangers, and so no state."""
+        if not state:  # A run from before format 6 has no strangers.
+            return
         for name, array in self._by_game().items():
-            array[...] = state.get(name, 0)
-        self._rematches = list(map(int, state.get("rematches", ())))
+            array[...] = state[name]
+        for seat, rematches in enumerate(self._rematches):
+            rematches.restore(under(f"{seat}/", state))
 
     def _by_game(self) -> Arrays:
         return {"seeds": self._seeds, "openings": self._openings, "made": self._decisions, "last": self._last_actions}
@@ -89,7 +93,7 @@ class Strangers:
         assert request.positions
         spec, where = self._spec, (request.positions.games, request.positions.seats)
         seeds, decisions = self._seeds[where[0]], self._decisions[where]
-        habits = _hashed(seeds, decisions // _LONGEST_HABIT ** _uniforms(seeds, 1)[:, 0])
+        habits = _hashed(seeds, decisions // (_LONGEST_HABIT * self._longest_opening) ** _uniforms(seeds, 1)[:, 0])
         kind, firmness, extent, place = _uniforms(habits, 4).T
         cues = [
             np.zeros_like(decisions),

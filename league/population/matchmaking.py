@@ -16,6 +16,9 @@ from league.population.roster import Roster
 
 _SHORTEST_PERIOD = 0.25  # between two snapshots, as a share of the longest
 _MOST_STRANGERS = 0.5  # as a share of the games
+_LEAST_PAST = 0.05  # of the other games. Without these, nothing would show that the member has forgotten.
+_FORGOTTEN_BELOW = 0.4  # A live member explores, and a frozen one hardly does, so par is under a half.
+_RECENT = 2  # snapshots, which are too like the member to be worth a game that trains only one team
 
 
 class Pool:
@@ -88,8 +91,10 @@ class Matchmaker:
     def opponent(self, pool: Pool) -> str | None:
         """Choose the opponent for a series of games. `pool.member` means self-play, and None that nobody is free."""
         settings = pool.settings
-        if settings.mode in ("auto", "selfplay"):
+        if settings.mode == "selfplay":
             return pool.member
+        if settings.mode == "auto":
+            return _forgotten(pool) or pool.member
         if settings.mode == "exploit":
             return pool.draw(pool.guests, hard)
         main, luck = pool.random.choice(pool.mains), pool.random.random()
@@ -135,6 +140,13 @@ def make_matchmaker(factory: str) -> Matchmaker:
     if not isinstance(made, Matchmaker):
         raise InputError(f"{name} should be a subclass of league.Matchmaker, or return an instance of one.")
     return made
+
+
+def _forgotten(pool: Pool) -> str | None:
+    """Now and then, return an older snapshot. The worse the member does against any of them, the oftener."""
+    older = pool.snapshots(pool.member)[:-_RECENT]
+    shortfall = max(0.0, _FORGOTTEN_BELOW - min(pool.scores(older), default=1.0))
+    return pool.draw(older, hard) if pool.random.random() < _LEAST_PAST + shortfall else None
 
 
 def _unless_hopeless(pool: Pool, main: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from league.config.settings import RecordSettings
 from league.core.algorithm import Algorithm, AllReduce, Imitator, PrioritisingReplay, Update
+from league.core.arrays import prefixed, under
 from league.core.experience import OPPONENTS_VERSION, Experience
 from league.core.policy import VERSIONS
 from league.core.progress import SchedulePoint
@@ -113,12 +114,3 @@ class Members(Mapping[str, Member]):
     def restore(self, state: Arrays) -> None:
         for name, member in self._by_name.items():
             member.restore(under(f"{name}/", state))
-
-
-def prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {prefix + key: array for key, array in arrays.items()}
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    """Return the arrays whose keys have this prefix, without it."""
-    return {key.removeprefix(prefix): array for key, array in arrays.items() if key.startswith(prefix)}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from league.algorithms.common.members import prefixed, under
 from league.config.settings import Settings
+from league.core.arrays import prefixed, under
 from league.core.experience import Experience, ExperienceSpec
 from league.core.policy import Policy
 from league.core.recorder import NOBODY, make_recorder
@@ -97,7 +97,8 @@ class Actor:
         is_over = move.is_over | (may_stop[games] & self._recorder.has_enough(games))
         over = np.concatenate([games[is_over], move.resigned_games])
         lengths = np.where(may_stop[over], 0, self._rollout.lengths[over])
-        self._strangers.end(over, self._rollout.returns[over])
+        if len(whole := over[self._is_training[over] & ~may_stop[over]]):
+            self._strangers.end(whole, self._rollout.returns[whole])
         results = self._series.end(over, self._rollout.returns[over], lengths, self.batch.info)
         moves, ended = int(self._is_training[games].sum()), int(self._is_training[over].sum())
         return Output(games[~is_over], over, experience, results, moves, ended)
