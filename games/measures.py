@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import math
 import time
+import zlib
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,7 @@ class Measures:
     seconds_a_move: float = 0.0  # of the game's own work
     is_endless: bool = False  # whether every game was cut short, as by a time limit
     pays_for_time: bool = False  # whether most decisions brought one and the same gain, as for staying alive
+    has_deal: bool = False  # whether games began with different observations, as when cards are dealt
     is_repeated: bool = False  # whether one round was played again and again, and paid by its actions alone
     needs_memory: bool = False
     cooperative: bool = False
@@ -70,6 +72,7 @@ def measure(game: Game) -> Measures:
         seconds_a_move=float(np.mean(play.seconds[len(play.seconds) // 10 :])) / _GAMES_AT_ONCE,  # after any warm-up
         is_endless=not play.has_terminated,
         pays_for_time=bool(usual > 0 and np.mean(rewards == usual) > _MOSTLY),
+        has_deal=len(play.beginnings) > 1,
         is_repeated=play.rounds.repeat(),
         needs_memory=may_forget and not game.is_built_in and needs_memory(tracks, with_motion=len(spec.seats) == 1),
         counts=spec.counts or find_counts(spec, observations),
@@ -126,6 +129,7 @@ class _RandomPlay:
         self._tracks: list[Track] = []
         self.returns: list[Numbers] = []
         self.paid_alike = Counter[bool]()
+        self.beginnings: set[int] = set()  # checksums of the first observations
         self.rounds = _Rounds(len(spec.seats))
         self.seconds: list[float] = []
         self.moves, self.log_options, self.has_terminated = 0, 0.0, False
@@ -139,6 +143,7 @@ class _RandomPlay:
                 seats, observations, masks = checks.next_turns(spec, batch, games)
                 step = checks.step(spec, batch, games, actions := random_actions(spec, masks, random))
                 self.seconds.append(time.perf_counter() - began)
+                self.beginnings.update(zlib.crc32(observations[game].tobytes()) for game in over)
                 self._note(seats, observations, actions, step.rewards)
                 self.log_options += sum(
                     np.log(own.sum(1).clip(1)).sum() for own in np.split(masks, np.cumsum(spec.choices)[:-1], 1)

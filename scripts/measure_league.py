@@ -18,15 +18,15 @@ import pyspiel
 from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.algorithms.expected_game_score import policy_value
 from open_spiel.python.policy import UniformRandomPolicy
-from trials import run_parts
+from trials import run_parts, status
+from warband import STRANGERS
 
 import league
+from league.eval.roshambo import ALL, GAME
 
-MODES = ("selfplay", "pfsp", "full")
-UNREGULARISED = {
-    "learner": {"magnet": 0.0, "barrier": 0.0, "entropy": 0.02, "final_entropy": 1.0},
-    "evaluation.cpu_share": 0.0,
-}
+SEEDS = 1, 2, 3
+MODES = "selfplay", "auto"
+WARBAND = Path(__file__).with_name("warband.py")
 
 
 def kept(path: Path, make: Callable[[], Any]) -> Any:
@@ -46,62 +46,64 @@ def trained(run: Path, game: str, **options: Any) -> Path:
     return run
 
 
-def compared(out: Path, runs: list[Path], **options: Any) -> Any:
-    return kept(out, lambda: league.compare(runs, out=out, **options))
+def evaluated(run: Path, name: str, **options: Any) -> Any:
+    return kept(run.with_name(f"{run.name}-{name}"), lambda: league.evaluate(run_dir=run, **options))
 
 
 def estimate(mean: float, bounds: list[float], digits: int = 2) -> str:
     return f"{mean:.{digits}f} ({bounds[0]:.{digits}f} to {bounds[1]:.{digits}f})"
 
 
-def cyclic(folder: Path, game: str, minutes: float) -> None:
-    runs = [
-        trained(folder / f"{mode}-{seed}", game, league=mode, seed=seed, minutes=minutes, settings=UNREGULARISED)
-        for seed in range(3)
-        for mode in MODES
-    ]
-    reports = [compared(folder / name, runs, checkpoint=name, exploitability=True) for name in ("latest", "nash")]
-    print("| `--league` | Final main policy | Nash mixture |\n|---|---|---|")
-    for number, mode in enumerate(MODES):
-        cells = []
-        for report in reports:
-            seeds = [run["figures"]["exploitability"] for run in report["runs"][number :: len(MODES)]]
-            cells.append(f"**{fmean(seeds):.3f}**; seeds {', '.join(f'{each:.3f}' for each in seeds)}")
-        print(f"| `{mode}` | {' | '.join(cells)} |")
+def scored(result: dict[str, Any]) -> str:
+    return estimate(result["score"], result["interval"])
 
 
-def kuhn(folder: Path) -> None:
-    cyclic(folder / "kuhn", "kuhn_poker", minutes=1)
+def exploitability(game: str, minutes: float, folder: Path) -> None:
+    for seed in SEEDS:
+        run = trained(folder / f"{game.partition('(')[0]}-{seed}", game, seed=seed, minutes=minutes)
+        found = evaluated(run, "exact", opponents=["random"], games=2, exploitability=True)["exploitability"]
+        print(f"{game}, seed {seed}: {found:.4f} after {status(run)['moves']:,} moves", flush=True)
 
 
-def goofspiel(folder: Path) -> None:
-    cyclic(folder / "goofspiel", "goofspiel(num_cards=4,imp_info=True,points_order=descending)", minutes=0.25)
+def roshambo(folder: Path, mode: str, seeds: tuple[int, ...]) -> None:
+    for seed in seeds:
+        run = trained(folder / f"roshambo-{mode}-{seed}", GAME, league=mode, seed=seed, minutes=10)
+        bots = evaluated(run, "bots", opponents=[ALL], games=20)["roshambo"]
+        mean = estimate(bots["mean_return"], bots["return_interval"], 0)
+        worst = f"{estimate(bots['worst_return'], bots['worst_interval'], 0)}, {bots['worst_opponent']}"
+        print(f"| `{mode}` | {seed} | {mean} | {worst} | {bots['aggregate']:.0f} |", flush=True)
 
 
-def resets(folder: Path) -> None:
-    for point in ("first", "earlier", "latest"):
-        settings = UNREGULARISED | {"league.reset_to": point}
-        run = trained(folder / f"resets-{point}", "kuhn_poker", league="full", seed=100, minutes=1, settings=settings)
-        report = league.evaluate("nash", run_dir=run, opponents=["random"], games=2, exploitability=True)
-        print(f"With resets to `{point}`, the Nash mixture's exploitability is {report['exploitability']:.3f}.")
+def warband(folder: Path) -> None:
+    game = f"{WARBAND}:Warband"
 
-
-def go9(folder: Path) -> None:
-    def worst_past(run: Path) -> Any:
+    def worst(run: Path, name: str, opponents: list[str]) -> str:
         """The worst is chosen by one set of games, and measured by another."""
-        past = [each["name"] for each in league.standings(run)["members"] if each["role"] == "main"][:-1]
-        worst = min(league.evaluate(run_dir=run, opponents=past, games=32)["results"], key=lambda each: each["score"])
-        return league.evaluate(run_dir=run, opponents=[worst["opponent"]], games=200, seed=1)["results"][0]
+        results = evaluated(run, name, game=game, opponents=opponents, games=60)["results"]
+        chosen = opponents[min(range(len(results)), key=lambda number: results[number]["score"])]
+        again = evaluated(run, f"{name}-worst", game=game, opponents=[chosen], games=400, seed=1)["results"][0]
+        return f"{scored(again)} | {fmean(each['score'] for each in results):.2f}"
 
-    runs = [trained(folder / f"go9-{mode}", "go9", league=mode, seed=0, minutes=10) for mode in MODES]
-    report = compared(folder / "go9", runs, games=200, opponents=["gnugo:1"])
-    print("| `--league` | Elo | Against `gnugo:1` | Worst against its past | `league exploit` |\n|---|---|---|---|---|")
-    for mode, run, row in zip(MODES, runs, report["runs"], strict=True):
-        past = kept(folder / f"go9-{mode}-past", partial(worst_past, run))
-        out = folder / f"go9-{mode}-exploit"
-        exploit = kept(out, partial(league.exploit, run_dir=run, minutes=1, seed=0, out=out))
-        scores = [estimate(each["score"], each["interval"]) for each in (row["results"][0], past, exploit)]
-        print(f"| `{mode}` | {row['figures']['elo']:.0f} | {' | '.join(scores)} |")
+    print("| `--league` | Seed | Worst against its past | Mean | Worst against the scripts | Mean |")
+    for seed in SEEDS:
+        for mode in MODES:
+            run = trained(folder / f"warband-{mode}-{seed}", game, league=mode, seed=seed, minutes=2)
+            past = [each["name"] for each in league.standings(run)["members"]][:-1]
+            scripts = [f"{WARBAND}:scripted({each})" for each in STRANGERS]
+            print(f"| `{mode}` | {seed} | {worst(run, 'past', past)} | {worst(run, 'scripts', scripts)} |", flush=True)
+
+
+def head_to_head(game: str, minutes: float, folder: Path) -> None:
+    """Each `auto` run meets each run of self-play, since seeds differ far more than the games of one match do."""
+    name = game.partition("(")[0]
+    pairs = [
+        [trained(folder / f"{name}-{mode}-{seed}", game, league=mode, seed=seed, minutes=minutes) for mode in MODES]
+        for seed in SEEDS
+    ]
+    plain = [str(each) for each, _ in pairs]
+    reports = [evaluated(run, "selfplay", opponents=plain, games=400) for _, run in pairs]
+    scores = [fmean(each["score"] for each in report["results"]) for report in reports]
+    print(f"| `{game}` | {minutes:g} | {fmean(scores):.2f} | {', '.join(f'{each:.2f}' for each in scores)} |")
 
 
 def exploit(folder: Path) -> None:
@@ -154,7 +156,19 @@ def size(folder: Path) -> None:
         print(f"| {pair[0]['members']} | {speeds} | {memories} |")
 
 
-TABLES = {each.__name__: each for each in (kuhn, goofspiel, resets, go9, exploit, size)}
+TABLES: dict[str, Callable[[Path], None]] = {
+    "kuhn": partial(exploitability, "kuhn_poker", 1),
+    "goofspiel": partial(exploitability, "goofspiel(num_cards=4,imp_info=True,points_order=descending)", 2),
+    "leduc": partial(exploitability, "leduc_poker", 10),
+    "roshambo": partial(roshambo, mode="auto", seeds=SEEDS),
+    "roshambo_selfplay": partial(roshambo, mode="selfplay", seeds=SEEDS[:1]),
+    "warband": warband,
+    "connect_four": partial(head_to_head, "connect_four", 0.5),
+    "mancala": partial(head_to_head, "mancala", 0.5),
+    "pig": partial(head_to_head, "pig(winscore=50)", 0.5),
+    "exploit": exploit,
+    "size": size,
+}
 
 
 if __name__ == "__main__":

@@ -72,6 +72,8 @@ RIVALS: Preset = {
     "learner.value_weight": 4.0,
     "learner.weight_decay": 0.05,
 }
+# With nothing hidden, the best move does not depend on who played the earlier ones. So other opponents bias nothing.
+OPEN_RIVALS: Preset = {"league.mode": "auto"}
 # Where rivals hide something, plain self-play goes in circles, and a slow magnet and a slow average damp them.
 HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
 # In a short game of bluffing, such as poker, self-play can come near an equilibrium. A best response goes looking for
@@ -99,13 +101,14 @@ REPEATED: Preset = {
     "network.core": "gru",
     "network.width": 64,
     "actors.in_flight": 256,
-    "learner.batch_size": 1024,
-    "learner.unroll_length": 16,
+    "learner.batch_size": 2048,
     "learner.discount": 0.8,
-    "learner.value_weight": 1.0,
+    "learner.value_weight": 3.0,
+    "learner.learning_rate": 0.006,
+    "learner.muon_rate_ratio": 3.0,
     "learner.magnet": 0.0,
     "learner.average_rate": 0.01,
-    "learner.entropy": 0.1,
+    "learner.entropy": 0.3,
     "learner.entropy_target": 0.0,
 }
 # With mixed motives, a policy that only ever meets itself learns habits that are ruinous beside anyone else.
@@ -166,6 +169,7 @@ def _for_other_game(spec: GameSpec, measures: Measures, rules: Mapping[str, Pres
         ("preset: rivals", RIVALS, spec.zero_sum),
         ("preset: no rivals", NO_RIVALS, not spec.zero_sum),
         *((f"rule: {name}", values, True) for name, values in rules.items()),
+        ("preset: open rivals", OPEN_RIVALS, spec.zero_sum and not spec.hidden_information),
         ("preset: hidden information", HIDDEN_INFORMATION, hides),
         ("preset: bluffing", BLUFFING, is_bluffing(spec, measures)),
         ("preset: repeated", REPEATED, spec.zero_sum and measures.is_repeated and measures.length > _SHORT_GAME),

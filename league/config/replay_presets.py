@@ -91,7 +91,13 @@ def for_muzero(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
 
 def for_ensemble(spec: GameSpec, measures: Measures, twins: bool) -> dict[str, Preset]:
     scale = {"learner.return_scale": _rounded(_return_size(spec, measures) / _ENSEMBLE_VALUE)}
-    return {"ensemble": ENSEMBLE | scale, **({"twin critics": TWINS} if twins else {}), **_slow_game(spec, measures)}
+    ensemble = ENSEMBLE | scale | _no_strangers(spec)
+    return {"ensemble": ensemble, **({"twin critics": TWINS} if twins else {}), **_slow_game(spec, measures)}
+
+
+def _no_strangers(spec: GameSpec) -> Preset:
+    """An `auto` league is tuned for learning from fresh games."""
+    return {"league.mode": "selfplay"} if spec.zero_sum else {}
 
 
 def _slow_game(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
@@ -102,6 +108,7 @@ def _search(spec: GameSpec, measures: Measures) -> Preset:
     """Self-play in a tiny game soon repeats its best lines, and only random moves keep the others trained."""
     is_tiny = spec.zero_sum and 0 < measures.length * math.log(measures.branching) < math.log(TINY_TREE)
     return SEARCH | {
+        **_no_strangers(spec),
         "learner.return_scale": _rounded(_return_size(spec, measures)),
         "learner.random_share": 0.25 if is_tiny else 0.03,
     }

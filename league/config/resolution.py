@@ -48,6 +48,8 @@ def resolve(
         for name, values in presets.items()
     }
     under["this machine's memory"] = sizing.memory_limits(merged(*presets.values()), game.spec)
+    if asked.league.matchmaker and merged(*presets.values()).get("league.mode") == "auto":
+        under["your matchmaker"] = {"league.mode": "selfplay"}  # so that it alone chooses the opponents
     under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
     given = merged(*layers.values())
     if "learner.entropy" in given:

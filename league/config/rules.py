@@ -74,17 +74,15 @@ def _batch(spec: GameSpec, measures: Measures, moves: float, seconds: float) -> 
 def _bluffing(spec: GameSpec, measures: Measures, moves: float) -> Preset:
     """The advantages shrink as play nears an equilibrium. Scaled back up, they would overpower the magnet.
 
-    What is left of them is mostly luck. A critic that sees the hidden cards takes out some, and in a tiny game, where
-    only that noise stands in the way, a large batch of a narrow network's cheap moves takes out more.
+    In a tiny game only noise then stands in the way. A large batch of a narrow network's cheap moves takes out some,
+    and a critic that sees the deal takes out more. With no deal, that critic costs more moves than it saves.
     """
     values: Preset = {"learner.advantage_scale": float(f"{measures.return_size:.2g}")}
-    if spec.trunk != "flat" or not spec.is_discrete:
-        return values
-    if spec.state_size:
-        values |= {"network.critic": True, "network.action_values": True}
-    if _is_tiny(measures) and spec.observation_shape[0] <= _FEW_VALUES:
+    if spec.trunk == "flat" and spec.is_discrete and _is_tiny(measures) and spec.observation_shape[0] <= _FEW_VALUES:
         batch = _BATCH_STEP * min(64, max(2, round(1.3 * math.sqrt(moves) / _BATCH_STEP)))
         values |= {"network.width": 64, "learner.batch_size": batch, "actors.in_flight": batch // 3}
+        if measures.has_deal and spec.state_size:
+            values |= {"network.critic": True, "network.action_values": True}
     return values
 
 
