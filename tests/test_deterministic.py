@@ -139,6 +139,21 @@ def test_a_resumed_run_ends_as_one_that_never_stopped(reference, tmp_path, caplo
     np.testing.assert_equal(contents(run.path), contents(reference))
 
 
+def test_strangers_and_their_rematches_come_through_a_stop(tmp_path):
+    (own := tmp_path / "signalling.py").write_text(SIGNALLING.replace("STEPS", str(STEPS)))
+    algorithm, flags = (
+        f"{own}:Signalling",
+        [{"kuhn_poker": "tic_tac_toe", "full": "auto"}.get(each, each) for each in FLAGS],
+    )
+    league(*flags, "--algorithm", algorithm, cwd=tmp_path, env={"AT_STEP": "31", "SIGNAL": f"{signal.SIGINT:d}"})
+    assert load_state(RunDirectory(tmp_path / "run")).state.progress.step == 31
+    train(run_dir=tmp_path / "run", resume=True, algorithm=algorithm)
+    unbroken = tmp_path / "unbroken"
+    train("tic_tac_toe", run_dir=unbroken, steps=STEPS, seed=1, deterministic=True, settings=SETTINGS)
+    assert series(unbroken, "train/strangers/games_x")
+    np.testing.assert_equal(contents(tmp_path / "run"), contents(unbroken))
+
+
 def test_another_seed_gives_other_weights_and_metrics(reference, tmp_path):
     runs = [reference, trained(tmp_path, seed=2)]
     for name in ("first", "latest"):

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pyspiel
@@ -146,6 +147,9 @@ def test_exploit_starts_from_the_checkpoint_and_beats_a_weak_one(tic_tac_toe_run
     report = exploit("first", run_dir=tic_tac_toe_run.path, steps=100, games=200, seed=0, out=tmp_path)
     assert report["interval"][0] > 0.7
     np.testing.assert_equal(*(lookup.checkpoint("first", run).weights for run in (tmp_path, tic_tac_toe_run.path)))
+    saved = sorted(Path(report["games_dir"]).iterdir())
+    assert (len(saved), len({each.read_bytes() for each in saved})) == (20, 20)
+    assert all(each.name[4:].startswith("-response-vs-") for each in saved)
 
 
 def test_compare_groups_by_seed_and_puts_the_groups_on_one_scale(tic_tac_toe_run, tmp_path, capsys):

@@ -81,3 +81,4 @@ def print_comparison(report: Mapping[str, Any]) -> None:
 def print_exploit(report: Mapping[str, Any]) -> None:
     print(f"\nA best response after {clock(report['elapsed_s'])} of training:\n\n{results_table([report])}\n")
     print(f"A stronger one may exist, so this is a lower bound. Its run is {report['run_dir']}.")
+    print(f"Its best games, which show how it plays, are in {report['games_dir']}.")

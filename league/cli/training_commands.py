@@ -44,7 +44,7 @@ def train_or_show(
         Option(
             "--league",
             metavar="MODE",
-            help="selfplay, auto (also strangers), pfsp (its snapshots) or full (exploiters too).",
+            help="auto (itself, strangers and its past), selfplay, pfsp or full (with exploiters).",
         ),
     ] = None,
     init: Annotated[str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")] = None,

@@ -91,6 +91,20 @@ def test_a_restored_learner_carries_on_exactly(game, optimiser):
     assert same(original.state(), restored.state())
 
 
+def test_the_magnet_slows_with_the_learning_rate(game):
+    def share_moved(point):
+        learner = learner_for(game, magnet=0.5)
+        before = learner.state()
+        learner.update(games_of(game, Uniform(0)), point)
+        changes = {name: np.abs(each - before[name]).sum() for name, each in learner.state().items()}
+        magnet, live = (sum(changes[each] for each in changes if each.startswith(kind)) for kind in ("magnet", "live"))
+        return magnet / live
+
+    # The first of 20 updates of warm-up has a twentieth of the rate, and the schedule ends at 0.03.
+    ending = SchedulePoint(schedule_step=1000, schedule_left=0.0)
+    assert [share_moved(FULL_RATE), share_moved(ending)] == pytest.approx([0.05 * 30 / 31, 0.03 * 30 / 31], rel=0.02)
+
+
 def test_whitening_is_restored_exactly_and_can_be_taken_up_by_a_run_without_it(game):
     batch, plain = games_of(game, Uniform(0)), learner_for(game)
     original, restored = (learner_for(game, seed=seed, whitening=0.25) for seed in (1, 2))

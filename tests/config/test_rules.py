@@ -1,5 +1,6 @@
 import pytest
 
+from league.algorithms.gumbel import Gumbel
 from league.algorithms.ppo import PPO
 from league.config.rules import rules_for
 from league.config.settings import Budget
@@ -48,6 +49,37 @@ def test_a_rule_for_a_setting_that_only_vtrace_has_leaves_ppo_alone():
 
 
 def test_a_cooperative_game_gets_a_critic_and_no_magnet():
-    team, rivals = (resolved(name).settings for name in ("battle", "kuhn_poker"))
+    team, rivals = (resolved(name).settings for name in ("battle", "goofspiel"))
     assert (team.network.critic, team.learner.magnet) == (True, 0)
     assert (rivals.network.critic, rivals.learner.magnet) == (False, 0.35)
+
+
+def test_a_tiny_game_of_bluffing_gets_a_critic_of_its_actions_only_if_it_has_a_deal():
+    names = "kuhn_poker", "goofspiel(num_cards=4,imp_info=True,points_order=descending)", "phantom_ttt"
+    networks = [resolved(name).settings.network for name in names]
+    assert [(each.width, each.critic, each.action_values) for each in networks] == [
+        (64, True, True),
+        (64, False, False),
+        (128, False, False),
+    ]
+
+
+def test_advantages_in_a_game_of_bluffing_keep_the_scale_of_its_stakes():
+    scales = [resolved(name).settings.learner.advantage_scale for name in ("kuhn_poker", "leduc_poker", "mancala")]
+    assert scales == pytest.approx([1.5, 5, 0], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "mode"),
+    [
+        ("tic_tac_toe", {}, "auto"),
+        ("repeated_game(stage_game=matrix_rps(),num_repetitions=50)", {}, "auto"),
+        ("kuhn_poker", {}, "selfplay"),
+        ("catch", {}, "selfplay"),
+        ("tic_tac_toe", {"kind": Gumbel}, "selfplay"),
+        ("tic_tac_toe", {"given": {"league.matchmaker": "own.py:Own"}}, "selfplay"),
+        ("tic_tac_toe", {"given": {"league.guests": ["random"]}}, "pfsp"),
+    ],
+)
+def test_the_league_is_on_where_other_opponents_do_no_harm(name, options, mode):
+    assert resolved(name, **options).settings.league.mode == mode

@@ -45,3 +45,19 @@ def test_length_branching_and_reward_density_are_those_of_random_play():
 )
 def test_a_board_has_only_the_symmetries_that_played_games_bear_out(name, expected):
     assert verified_symmetries(make_game(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "is_repeated", "has_deal"),
+    [
+        ("repeated_game(stage_game=matrix_rps(),num_repetitions=1000)", True, False),
+        ("pettingzoo:rps", True, False),
+        ("goofspiel(num_cards=13,points_order=descending)", False, False),
+        ("leduc_poker", False, True),
+        ("tic_tac_toe", False, False),
+        ("battle(enemy=self)", False, True),
+    ],
+)
+def test_a_repeated_round_and_a_deal_are_told_from_other_games(name, is_repeated, has_deal):
+    found = measure(make_game(name))
+    assert (found.is_repeated, found.has_deal) == (is_repeated, has_deal)

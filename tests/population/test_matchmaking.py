@@ -1,10 +1,13 @@
+import dataclasses
 from collections import Counter
 from random import Random
 
 import pytest
 
+from league.policies.strangers import STRANGER
+from league.population.league import ACTORS
 from league.population.matchmaking import Matchmaker, Pool
-from tests.population.simulation import Simulation
+from tests.population.simulation import DUEL, Simulation
 
 
 def pool_of(simulation, member):
@@ -80,3 +83,27 @@ def test_who_resets(full):
     pools = [pool_of(full, name) for name in full.roster.live]
     counts = {pool.member: sum(Matchmaker().resets(pool) for _ in range(1000)) for pool in pools}
     assert counts == {"main": 0, "main_exploiter": 1000, "league_exploiter": pytest.approx(250, abs=40)}
+
+
+@pytest.mark.parametrize(("score", "share"), [(1.0, 0.1), (0.75, 0.25), (0.1, 0.5)])
+def test_strangers_get_the_share_of_the_games_that_they_win(score, share):
+    simulation = Simulation(mode="auto")
+    simulation.set_score("main", STRANGER, score)
+    dealt = [simulation.league.deal({ACTORS: 32})[1] for _ in range(200)]
+    met = sum(each.games for each in dealt if each.opponents == (STRANGER,))
+    assert met / sum(each.games for each in dealt) == pytest.approx(share, abs=0.01)
+
+
+@pytest.mark.parametrize(("mode", "spec"), [("selfplay", DUEL), ("auto", dataclasses.replace(DUEL, zero_sum=False))])
+def test_strangers_play_only_as_rivals_in_an_auto_league(mode, spec):
+    simulation = Simulation(spec, mode=mode)
+    assert {simulation.league.deal({ACTORS: 32})[1].opponents for _ in range(50)} == {("main",)}
+
+
+def test_an_auto_league_returns_to_its_past_as_far_as_it_has_forgotten_it():
+    simulation = Simulation(mode="auto")
+    for step in (1, 2, 3):
+        simulation.snapshot("main", step)
+    recent = {"main-2": 0, "main-3": 0}
+    assert shares(simulation, "main", **recent, **{"main-0": 1, "main-1": 0.7}) == {"main": 0.95, "main-1": 0.05}
+    assert shares(simulation, "main", **{"main-1": 0.1}) == {"main": 0.65, "main-1": 0.35}

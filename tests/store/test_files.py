@@ -27,6 +27,7 @@ FORMAT_2 = Path(__file__).parents[1] / "run/format-2"  # likewise, of tiny_bridg
 FORMAT_3 = Path(__file__).parents[1] / "run/format-3"  # likewise, a deterministic run of Leduc poker, stopped midway
 FORMAT_4 = Path(__file__).parents[1] / "run/format-4"  # likewise, of battle(units=2), with a team's critic
 FORMAT_5 = Path(__file__).parents[1] / "run/format-5"  # likewise, two runs with their replays: TD3's and MuZero's
+FORMAT_6 = Path(__file__).parents[1] / "run/format-6"  # likewise, of Leduc poker with strangers, stopped midway
 
 
 def without_checksum(path):
@@ -119,7 +120,7 @@ def test_a_damaged_learner_file_gives_way_to_the_save_before(tmp_path, caplog):
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 6.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 7.*Upgrade"),
         (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
         (max(FORMAT_3.glob("learner-states/*")).read_bytes(), "state for --resume"),
@@ -198,3 +199,15 @@ def test_runs_stored_in_format_5_play_as_they_did_and_their_replays_are_restored
         members, arrays = restored_members(RunDirectory(run))
         np.testing.assert_equal(members.state(with_replay=True), arrays)
         assert len(arrays["main/replay/actions"]) > 30
+
+
+def test_a_run_stored_in_format_6_plays_as_it_did_and_resumes_with_its_strangers(tmp_path, caplog):
+    state = pyspiel.load_game("leduc_poker").new_initial_state().child(4).child(0).child(2)
+    probabilities = league.load("latest", FORMAT_6).as_openspiel_policy().action_probabilities(state)
+    assert list(probabilities.values()) == pytest.approx([0.043, 0.406, 0.551], abs=0.001)
+    members, arrays = restored_members(RunDirectory(FORMAT_6))
+    np.testing.assert_equal(members.state(with_replay=True), arrays)
+    run = RunDirectory(shutil.copytree(FORMAT_6, tmp_path / "run"))
+    assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith("strangers/openings"))
+    assert league.train(run_dir=run.path, resume=True)["step"] == 60
+    assert "dropped" not in caplog.text

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -84,3 +86,19 @@ def test_a_game_that_samples_chance_itself_follows_the_seed(name):
 def test_a_game_that_is_over_at_its_start_is_named():
     with pytest.raises(GameError, match="over before anyone has moved"):
         started(make_game("checkers(rows=5,columns=8)"))
+
+
+def test_the_state_is_what_the_other_seats_know_and_a_stored_game_keeps_its_own():
+    game = make_game("kuhn_poker(players=3)")
+    batch = started(game)
+    play(batch, [1])
+    state = batch.openspiel_state(0)
+    expected = state.information_state_tensor(2) + state.information_state_tensor(0)
+    assert (batch.state(ONLY, np.array([1]))[0].tolist(), game.spec.state_size) == (expected, len(expected))
+    assert make_game(game.spec.name, dataclasses.replace(game.spec, state_size=0)).spec.state_size == 0
+
+
+def test_a_repeated_game_pays_each_round_once():
+    batch = started(make_game("repeated_game(stage_game=matrix_rps(),num_repetitions=3)"))
+    paid = [play(batch, [action]).rewards[0].tolist() for action in (0, 1, 0, 2, 1, 1)]
+    assert paid == [[0, 0], [-1, 1], [0, 0], [1, -1], [0, 0], [0, 0]]
