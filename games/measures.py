@@ -18,7 +18,7 @@ from league.games.actions import random_actions
 from league.games.counts import find_counts
 from league.games.deadline import Deadline
 from league.games.memory import Track, needs_memory
-from league.games.protocol import Actions, Count, Game, GameSpec, Integers, Numbers, Step
+from league.games.protocol import Actions, Count, Floats, Game, GameSpec, Integers, Numbers, Step
 from league.games.symmetries import verified_symmetries
 
 _GAMES_AT_ONCE = 4
@@ -108,9 +108,9 @@ class _Rounds:
 
     def __init__(self, seats: int) -> None:
         self._latest = [deque[bytes](maxlen=seats) for _ in range(_GAMES_AT_ONCE)]
-        self._paid: dict[tuple[int, bytes], list[Numbers]] = defaultdict(list)  # by the last mover and the actions
+        self._paid: dict[tuple[int, bytes], list[Floats]] = defaultdict(list)  # by the last mover and the actions
 
-    def note(self, seats: Integers, actions: Actions, rewards: Numbers) -> None:
+    def note(self, seats: Integers, actions: Actions, rewards: Floats) -> None:
         for latest, seat, action, paid in zip(self._latest, seats.tolist(), actions, rewards, strict=True):
             latest.append(action.tobytes())
             self._paid[seat, b"".join(latest)].append(paid)

@@ -193,7 +193,7 @@ def test_compare_shows_the_money_and_keeps_each_interval_in_its_figures_range(fu
         (lambda go, other: compare([go, go]), "named twice"),
         (lambda go, other: compare([go, other]), "cannot play go5"),
         (lambda go, other: exploit("random"), "name the game too"),
-        (lambda go, other: train("go5", league="fill"), "league.mode should be 'selfplay', 'pfsp', 'full'"),
+        (lambda go, other: train("go5", league="fill"), "league.mode should be 'auto', 'selfplay', 'pfsp', 'full'"),
         (lambda go, other: train("catch", league="full"), "nobody to exploit"),
         (lambda go, other: train("go5", init=other), "cannot play go5"),
         (lambda go, other: train(init=go, settings={"network.width": 5}), "width 16, and this run's has 5"),

@@ -43,7 +43,7 @@ def gradients(lines, action_values, state_values, **settings):
     heads = {name: each[states] for name, each in zip(("logits", ACTION_VALUES, CRITIC), tables, strict=True)}
     batch = Batch(experience)
     algorithm = algorithm_for(SPEC, entropy=0.0, advantage_scale=0.5, **settings)
-    loss = algorithm.loss(batch, Outputs(heads | {"values": torch.zeros(2 * count)}, batch, SPEC))
+    loss = algorithm.loss(batch, Outputs(heads | {"values": torch.zeros(2 * count, requires_grad=True)}, batch, SPEC))
     return torch.autograd.grad(loss.terms["loss/policy"] + loss.terms["loss/critic"], tables)
 
 

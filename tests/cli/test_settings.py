@@ -63,8 +63,8 @@ def test_each_value_names_its_preset_file_or_flag(tmp_path):
     expected = {
         "game": ("openspiel:kuhn_poker", "--game"),
         "learner.gradient_clip": (2.0, "default"),
-        "learner.barrier": (0.06, "preset: bluffing"),
-        "learner.final_entropy": (0.3, "rule: exploration"),
+        "learner.barrier": (0.025, "preset: bluffing"),
+        "network.action_values": (True, "rule: bluffing"),
         "learner.entropy": (0.5, f"--config {config}"),
         "learner.discount": (0.8, "--set"),
         "league.mode": ("full", "--league"),

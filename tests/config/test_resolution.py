@@ -27,7 +27,7 @@ def test_every_setting_has_a_source_and_the_last_preset_to_set_it_is_named():
     assert found.sources.keys() == values.keys()
     assert explained(found, "learner.gradient_clip") == (2.0, "default")
     assert explained(found, "learner.unroll_length") == (presets.RIVALS["learner.unroll_length"], "preset: rivals")
-    assert explained(found, "learner.batch_size") == (4096, "rule: the batch")
+    assert explained(found, "learner.batch_size") == (8192, "rule: bluffing")
     assert explained(found, "learner.learning_rate") == (
         presets.BLUFFING["learner.learning_rate"],
         "preset: bluffing",  # the last of three that set it

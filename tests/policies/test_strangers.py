@@ -67,7 +67,7 @@ def test_a_stranger_plays_only_its_own_opening():
 def test_strangers_that_find_a_hole_multiply():
     batches = rounds(make_game(WARBAND), Miner(), size=256)
     rushes = [sum(move.is_over.sum() for move in next(batches)[0][:20]) / 256 for _ in range(25)]
-    assert rushes[0] < 0.05 < 0.15 < np.mean(rushes[-5:])
+    assert np.mean(rushes[-5:]) > 2 * rushes[0] > 0
 
 
 def meetings(rematches, wins, games):

@@ -43,7 +43,7 @@ def test_the_faster_device_is_chosen_unless_one_is_asked_for(speeds):
     speeds(cpu=90_000, gpu=60_000)
     on_gpu, _, reason = choose("kuhn_poker")
     assert (on_gpu, "60,000 moves a second on the GPU and 90,000 on the CPUs" in reason) == (False, True)
-    assert choose("kuhn_poker", **{"run.device": "cuda"}) == (True, (128, 1), "Device: cuda (Card), as asked.")
+    assert choose("kuhn_poker", **{"run.device": "cuda"}) == (True, (64, 1), "Device: cuda (Card), as asked.")
     speeds(cpu=1, gpu=2)
     assert (choose("kuhn_poker")[0], choose("kuhn_poker", **{"run.device": "cpu"})[0]) == (True, False)
 

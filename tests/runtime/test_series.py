@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 
+from league.policies.strangers import STRANGER
 from league.runtime.messages import Matchups
 from league.runtime.roles.series import OpenSeries
 
@@ -17,7 +18,7 @@ def dealt(*series, info_keys=()):
 
 
 def begin(series, *games):
-    matchups, trained = series.begin(np.array(games))
+    matchups, trained, _ = series.begin(np.array(games))
     return matchups.tolist(), trained
 
 
@@ -36,6 +37,12 @@ def test_free_places_go_to_the_oldest_series_whose_matchups_take_turns():
     assert (begin(series, 2, 1, 0), series.games_waiting) == (([second], "main"), 2)
     assert (begin(series, 1, 0), series.games_waiting) == ((RATING.members, None), 0)
     assert series.matchups(np.arange(4)).tolist() == [RATING.members[1], RATING.members[0], second, first]
+
+
+def test_a_strangers_seat_is_marked_and_asks_the_slot_of_the_member_that_trains():
+    series = dealt(Matchups(9, 2, [["main", STRANGER], [STRANGER, "main"]], "main"))
+    slots, _, is_strangers = series.begin(np.arange(2))
+    assert (slots.tolist(), is_strangers.tolist()) == ([["main"] * 2] * 2, [[False, True], [True, False]])
 
 
 def test_results_come_with_a_series_last_game_and_in_the_order_that_its_games_began():
