@@ -103,8 +103,8 @@ def each_side(run: Path, game: str) -> Figures:
 
 ROWS = {
     "tic_tac_toe": Row("tic_tac_toe", 2, "Its top move loses no line", lost_lines),
-    "kuhn": Row("kuhn_poker", 1, "At most 0.02", exact("exploitability")),
-    "leduc": Row("leduc_poker", 10, "At most 0.10", exact("exploitability")),
+    "kuhn": Row("kuhn_poker", 1, "At most 0.01", exact("exploitability")),
+    "leduc": Row("leduc_poker", 10, "At most 0.05", exact("exploitability")),
     "connect_four": Row("connect_four", 4, "At least 0.5", score("mcts:1000", 200)),
     "mancala": Row("mancala", 1, "At least 0.4", score("mcts:1000", 100)),
     "othello": Row("othello", 2, "At least 0.9", score("mcts:100", 100)),
