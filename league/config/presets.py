@@ -81,7 +81,6 @@ HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0
 BLUFFING: Preset = {
     "learner.entropy": 0.0,
     "learner.barrier": 0.025,
-    "learner.final_entropy": 0.3,
     "learner.magnet": 0.7,
     "learner.value_lambda": 0.7,
     "learner.advantage_lambda": 0.8,

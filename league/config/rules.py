@@ -14,6 +14,7 @@ _SLOW_SECONDS = 250e-6
 
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
+_ENOUGH_MOVES = 10e6  # for a tiny game of bluffing to do with less of a barrier
 _FEW_VALUES = 100  # in an observation
 TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
@@ -32,7 +33,7 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
         "the traces": _traces(spec, measures),
         # Such a game's values grow large and say little, and at full weight they crowd the policy out of the trunk.
         "survival": {"learner.value_weight": 0.1} if measures.pays_for_time else {},
-        "exploration": _exploration(spec, measures),
+        "exploration": _exploration(spec, measures, moves),
         "bluffing": _bluffing(spec, measures, moves) if is_bluffing(spec, measures) else {},
         "a memory": {"network.core": "gru"} if measures.needs_memory else {},
         "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
@@ -108,10 +109,12 @@ def _traces(spec: GameSpec, measures: Measures) -> Preset:
     return {"learner.value_lambda": round(min(0.95, max(0.7, 1 - 2 / between_rewards)), 2)}
 
 
-def _exploration(spec: GameSpec, measures: Measures) -> Preset:
+def _exploration(spec: GameSpec, measures: Measures, moves: float) -> Preset:
     """Rivals must keep trying other lines, or their critic has holes. A game with few lines can try them all."""
     if is_bluffing(spec, measures):
-        return {}
+        # The barrier's own mistakes are exploitable. With more moves, less of it brings a rare line up as often.
+        less = min(1.0, math.sqrt(_ENOUGH_MOVES / moves)) if _is_tiny(measures) else 1.0
+        return {"learner.final_entropy": round(max(0.1, 0.3 * less), 2)}
     first, last = (0.7, 0.25) if spec.continuous else (0.5, 0.1)
     if spec.zero_sum:
         first, last = (0.8, 0.7) if spec.is_discrete and _is_tiny(measures) else (0.6, 0.35)

@@ -64,6 +64,11 @@ def test_a_tiny_game_of_bluffing_gets_a_critic_of_its_actions_only_if_it_has_a_d
     ]
 
 
+def test_a_tiny_game_of_bluffing_ends_with_less_of_a_barrier_the_more_moves_it_gets():
+    ends = [value("leduc_poker", "learner.final_entropy", minutes, length=2, branching=2.4) for minutes in (1, 10, 600)]
+    assert (ends, value("leduc_poker", "learner.final_entropy", 600, length=8, branching=7)) == ([0.3, 0.17, 0.1], 0.3)
+
+
 def test_advantages_in_a_game_of_bluffing_keep_the_scale_of_its_stakes():
     scales = [resolved(name).settings.learner.advantage_scale for name in ("kuhn_poker", "leduc_poker", "mancala")]
     assert scales == pytest.approx([1.5, 5, 0], rel=0.2)
