@@ -111,7 +111,7 @@ class _Rounds:
         self._paid: dict[tuple[int, bytes], list[Floats]] = defaultdict(list)  # by the last mover and the actions
 
     def note(self, seats: Integers, actions: Actions, rewards: Floats) -> None:
-        for latest, seat, action, paid in zip(self._latest, seats.tolist(), actions, rewards, strict=True):
+        for latest, seat, action, paid in zip(self._latest, seats.tolist(), actions, rewards.copy(), strict=True):
             latest.append(action.tobytes())
             self._paid[seat, b"".join(latest)].append(paid)
 

@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from league.games.measures import measure
+from league.games.protocol import Game, Step
 from league.games.registry import make_game
 from league.games.symmetries import verified_symmetries
+from tests.fakes import ScriptedBatch
 from tests.games import structured_games
 
 STRUCTURED = structured_games.__name__
@@ -61,3 +64,25 @@ def test_a_board_has_only_the_symmetries_that_played_games_bear_out(name, expect
 def test_a_repeated_round_and_a_deal_are_told_from_other_games(name, is_repeated, has_deal):
     found = measure(make_game(name))
     assert (found.is_repeated, found.has_deal) == (is_repeated, has_deal)
+
+
+def test_a_game_that_reuses_its_array_of_rewards_is_not_taken_for_a_repeated_one():
+    class Reusing(ScriptedBatch):
+        """Each move pays more than the last, whatever is played."""
+
+        paid = np.zeros((4, 2), np.float32)
+
+        def to_move(self, games):
+            return np.zeros_like(games)
+
+        def step(self, games, actions):
+            self.paid += 1
+            return Step(self.paid, *np.zeros((2, len(games)), bool))
+
+    class Rising(Game):
+        spec = ScriptedBatch.spec
+
+        def batch(self, size):
+            return Reusing([], [])
+
+    assert not measure(Rising()).is_repeated
