@@ -1,9 +1,7 @@
 """The presets of the algorithms that learn from a replay. They are laid over those of the game."""
 
-import math
-
 from league.config.presets import Preset
-from league.config.rules import TINY_TREE
+from league.config.rules import is_tiny
 from league.games.measures import Measures
 from league.games.protocol import Game, GameSpec
 
@@ -106,11 +104,11 @@ def _slow_game(spec: GameSpec, measures: Measures) -> dict[str, Preset]:
 
 def _search(spec: GameSpec, measures: Measures) -> Preset:
     """Self-play in a tiny game soon repeats its best lines, and only random moves keep the others trained."""
-    is_tiny = spec.zero_sum and 0 < measures.length * math.log(measures.branching) < math.log(TINY_TREE)
+    repeats_itself = spec.zero_sum and measures.branching > 1 and is_tiny(measures)
     return SEARCH | {
         **_no_strangers(spec),
         "learner.return_scale": _rounded(_return_size(spec, measures)),
-        "learner.random_share": 0.25 if is_tiny else 0.03,
+        "learner.random_share": 0.25 if repeats_itself else 0.03,
     }
 
 

@@ -16,7 +16,7 @@ _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
 _ENOUGH_MOVES = 10e6  # for a tiny game of bluffing to do with less of a barrier
 _FEW_VALUES = 100  # in an observation
-TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
+_TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
 
 def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict[str, Preset]:
@@ -79,7 +79,7 @@ def _bluffing(spec: GameSpec, measures: Measures, moves: float) -> Preset:
     and a critic that sees the deal takes out more. With no deal, that critic costs more moves than it saves.
     """
     values: Preset = {"learner.advantage_scale": float(f"{measures.return_size:.2g}")}
-    if spec.trunk == "flat" and spec.is_discrete and _is_tiny(measures) and spec.observation_shape[0] <= _FEW_VALUES:
+    if spec.trunk == "flat" and spec.is_discrete and is_tiny(measures) and spec.observation_shape[0] <= _FEW_VALUES:
         batch = _BATCH_STEP * min(64, max(2, round(1.3 * math.sqrt(moves) / _BATCH_STEP)))
         values |= {"network.width": 64, "learner.batch_size": batch, "actors.in_flight": batch // 3}
         if measures.has_deal and spec.state_size:
@@ -87,8 +87,8 @@ def _bluffing(spec: GameSpec, measures: Measures, moves: float) -> Preset:
     return values
 
 
-def _is_tiny(measures: Measures) -> bool:
-    return measures.length * math.log(measures.branching) < math.log(TINY_TREE)
+def is_tiny(measures: Measures) -> bool:
+    return measures.length * math.log(measures.branching) < math.log(_TINY_TREE)
 
 
 def _horizon(spec: GameSpec, measures: Measures) -> float:
@@ -113,9 +113,9 @@ def _exploration(spec: GameSpec, measures: Measures, moves: float) -> Preset:
     """Rivals must keep trying other lines, or their critic has holes. A game with few lines can try them all."""
     if is_bluffing(spec, measures):
         # The barrier's own mistakes are exploitable. With more moves, less of it brings a rare line up as often.
-        less = min(1.0, math.sqrt(_ENOUGH_MOVES / moves)) if _is_tiny(measures) else 1.0
+        less = min(1.0, math.sqrt(_ENOUGH_MOVES / moves)) if is_tiny(measures) else 1.0
         return {"learner.final_entropy": round(max(0.1, 0.3 * less), 2)}
     first, last = (0.7, 0.25) if spec.continuous else (0.5, 0.1)
     if spec.zero_sum:
-        first, last = (0.8, 0.7) if spec.is_discrete and _is_tiny(measures) else (0.6, 0.35)
+        first, last = (0.8, 0.7) if spec.is_discrete and is_tiny(measures) else (0.6, 0.35)
     return {"learner.entropy_target": first, "learner.final_entropy_target": last}

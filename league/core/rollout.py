@@ -75,7 +75,8 @@ class Rollout:
 
     def ask(self, games: Integers) -> None:
         seats, observations, masks = checks.next_turns(self._spec, self.batch, games)
-        positions = Positions(self.batch, games, seats, self.histories, self._spec, self.seeds)
+        histories = self.histories if self._keeps_histories else ()
+        positions = Positions(self.batch, games, seats, histories, self._spec, self.seeds)
         request = Request(
             observations,
             masks,

@@ -76,7 +76,7 @@ class Seating:
 
 def _turns(request: Request, rows: Integers) -> Turns:
     positions = request.positions
-    assert positions
+    assert positions and positions.histories, "the rollout keeps no histories"
     games = positions.games[rows]
     histories = [positions.histories[game] for game in games]
     seen = request.observations[rows], request.masks[rows]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from league.errors import InputError
+from league.eval import roshambo
 from league.eval.go import opponent as gtp
 from league.eval.match import play_match
 from league.eval.opponents import builtin_opponent, opponents_for
@@ -56,6 +57,10 @@ def test_mcts_beats_random_play(name):
         ("go9", "gtp:engine 'open", "No closing quotation"),
         ("tic_tac_toe", "gnugo:1", "plays only go5 to go19"),
         ("kuhn_poker", "mcts:10", "would see what is hidden"),
+        (roshambo.GAME, "roshambo:greenburg", "Did you mean.*greenberg"),
+        ("kuhn_poker", "roshambo:rockbot", "Its game is"),
+        ("repeated_game(stage_game=matrix_rps(),num_repetitions=10)", "roshambo:rockbot", "num_repetitions=1000"),
+        ("go5", "roshambo:rockbot", "Its game is"),
     ],
 )
 def test_a_bad_opponent_is_refused_with_its_cause(game, name, cause):

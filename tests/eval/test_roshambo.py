@@ -43,20 +43,6 @@ def test_the_aggregate_is_the_mean_less_the_worst_loss_and_needs_every_bot():
     assert roshambo.aggregate(results[1:]) is None
 
 
-@pytest.mark.parametrize(
-    ("name", "game", "cause"),
-    [
-        ("roshambo:greenburg", roshambo.GAME, "Did you mean.*greenberg"),
-        ("roshambo:rockbot", "kuhn_poker", "Its game is"),
-        ("roshambo:rockbot", "repeated_game(stage_game=matrix_rps(),num_repetitions=10)", "num_repetitions=1000"),
-        ("roshambo:rockbot", "go5", "Its game is"),
-    ],
-)
-def test_a_wrong_name_or_game_is_refused(name, game, cause):
-    with pytest.raises(InputError, match=cause):
-        builtin_opponent(name, make_game(game))
-
-
 def test_the_bots_are_never_trained_against(tmp_path):
     with pytest.raises(InputError, match="only for evaluation"):
         train(roshambo.GAME, run_dir=tmp_path / "run", steps=1, settings={"league.guests": ["roshambo:rockbot"]})
