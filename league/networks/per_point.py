@@ -51,7 +51,7 @@ class PerPointNetwork(StagedNetwork):
         head = self.head(torch.cat(summary, 1))
         logits, values = torch.cat([per_point[:, :, 0], head[:, 1:]], 1), head[:, 0] + lead
         sureness = 0.7 / (1.1 - certainty)  # the same lead is safer on a settled board
-        heads = {"logits": logits, "values": (values * sureness).tanh() if self._bounded else values}
+        heads = {"logits": logits, "values": _bounded(values * sureness) if self._bounded else values}
         return heads | {OWNERSHIP: ownership} if ownership.shape[1] else heads
 
     def tied(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
@@ -67,3 +67,12 @@ class PerPointNetwork(StagedNetwork):
 
     def _body(self) -> list[nn.Module]:
         return list(self.trunk)
+
+
+def _bounded(odds: Tensor) -> Tensor:
+    """Return the tanh, with a slope of 1, which makes a squared error's gradient that of the cross-entropy.
+
+    The true slope vanishes at ±1, so a value that was once sure and wrong would stay so for the rest of the run.
+    """
+    values = odds.detach().tanh()
+    return values + (odds - odds.detach()) if odds.requires_grad else values

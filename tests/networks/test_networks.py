@@ -103,3 +103,16 @@ def test_a_trained_network_answers_a_turned_board_with_turned_answers(width, sym
         assert torch.allclose(maps(turn(boards)), turn(maps(boards)), atol=1e-3) == symmetric
     kernels = learner.network.trunk[0].weight
     assert not torch.allclose(kernels, kernels.flip(3), atol=1e-3)  # some channels tell left from right
+
+
+def test_a_value_that_is_sure_and_wrong_recovers():
+    """The tanh of -19 is -1 in float32, where its own slope is zero."""
+    game, network = make_game("go5"), NetworkSettings(width=16, blocks=1)
+    learner = algorithm_for(game.spec, network, learning_rate=0.05, warmup_steps=0).make_learner(0)
+    played = Experience.joined(record_game(game.spec, game.batch(1), Uniform(0), count=2))
+    seen = Seen(torch.from_numpy(played.per_observation["observations"]))
+    learner.network.head[2].bias.data[0] = -30.0
+    assert learner.network(seen)["values"].max() == -1
+    for _ in range(30):
+        learner.update(played, FULL_RATE)
+    assert learner.network(seen)["values"].max() > 0
