@@ -16,7 +16,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import llvmlite
 import numba
@@ -24,23 +24,26 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.extending import register_jitable
 from numba.misc.appdirs import user_cache_dir
 
 KEPT_VERSIONS = 8  # cached versions of each package. The least recently used are deleted.
 
 
-def compiled(signature: str | None = None, **options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Decorate like `numba.njit`, with caching. A signature compiles the function at once, and for no other types."""
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Decorate like `numba.njit`, with caching."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = numba.njit(**options)(function)
+        dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
         dispatcher._cache = _Cache(function)
-        if signature is not None:
-            dispatcher.compile(signature)
-            dispatcher.disable_compile()
         return dispatcher
 
     return decorate
+
+
+def inner(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Decorate a function that only compiled code calls. It needs no entry from Python, which is slow to compile."""
+    return cast(Callable[..., Any], register_jitable(no_cfunc_wrapper=True, **options))
 
 
 class _Cache(NullCache):  # type: ignore[misc]

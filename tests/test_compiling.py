@@ -80,12 +80,13 @@ def test_go_runs_where_neither_the_install_nor_the_home_can_be_written(copy, tmp
     blocked.touch()  # a file in a folder's place stops root too, which permissions do not
     code = """
 from league.games.go import rules
-board = rules.empty_board(5).copy()[0]
-rules.start_fill(board, 7)
-print(board["queue"][0])
+boards, owners = rules.empty_board(5).copy(), rules.np.zeros(25, "float32")
+boards["stones"][0, boards["cells"][0, 3]] = rules.BLACK
+rules.area(boards, 0, owners)
+print(int(owners.sum()))
 """
-    assert copy(code, home=blocked) == "7"
-    assert list(tmp_path.glob("league-compiled-*/go/*/*start_fill*"))  # so that each worker need not compile it again
+    assert copy(code, home=blocked) == "25"
+    assert list(tmp_path.glob("league-compiled-*/go/*/*area*"))  # so that each worker need not compile it again
 
 
 def test_checkouts_share_what_was_compiled_from_the_same_sources(checkout):
@@ -140,4 +141,4 @@ def test_compiled_code_takes_only_annotations_from_outside_its_folder(package):
         if any(node.module.startswith(("numba", "league.compiling")) for node in imports):
             ours = [node for node in imports if node.module.startswith("league") and package not in node.module]
             outside |= {each.name for node in ours for each in node.names}
-    assert outside - {"Flags", "Floats", "Integers"} == {"compiled"}
+    assert outside - {"Flags", "Floats", "Integers"} == {"compiled", "inner"}

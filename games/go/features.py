@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from league.compiling import compiled
+from league.compiling import compiled, inner
 from league.games.go.bits import Points, count, draw, first, first_action, holding, only_if, rest, room, whole_board
 from league.games.go.rules import BLACK, Board, Boards, is_legal
 from league.games.go.tactics import (
@@ -83,7 +83,7 @@ def observe(
         masks[row, points] = sets[OFFERED] == sets[LEAVES] - sets[CAPTURES]
 
 
-@compiled()
+@inner()
 def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
     """Fill one colour's planes of liberties, chain sizes and eyes. Lone stones are handled all at once.
 
@@ -104,12 +104,12 @@ def _read_chains(sets: Sets, board: Board, reaches: Reaches, colour: int, side: 
     sets[EYES + side] = true_eyes(stones - sets[_liberty_plane(side, 1)], others, empty, everywhere)
 
 
-@compiled()
+@inner()
 def _liberty_plane(side: int, liberties: int) -> int:
     return LIBERTIES + (6 if liberties >= 4 else 3 * side + liberties - 1)
 
 
-@compiled()
+@inner()
 def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side: int) -> None:
     """Fill the planes of one colour's chains that a ladder catches, and of the ataris that start those ladders."""
     stones, others = sets[STONES + side], sets[STONES + 1 - side]
@@ -127,7 +127,7 @@ def _read_ladders(sets: Sets, board: Board, reaches: Reaches, colour: int, side:
         sets[IN_LADDER + side] |= only_if(chain, caught)
 
 
-@compiled()
+@inner()
 def _offer(sets: Sets, board: Board, colour: int) -> None:
     """Fill the plane of the moves on offer: the legal moves that fill no own true eye."""
     own, everywhere = sets[STONES], sets[ONES]
@@ -140,7 +140,7 @@ def _offer(sets: Sets, board: Board, colour: int) -> None:
         left = rest(left)
 
 
-@compiled()
+@inner()
 def _read_moves(sets: Sets, board: Board, reaches: Reaches, colour: int) -> None:
     """Fill the planes that describe each move's result: the liberties left, captures and ladders entered.
 

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from league.compiling import compiled
+from league.compiling import compiled, inner
 from league.games.protocol import Flags, Floats, Integers
 
 MIN_SIZE, MAX_SIZE = 5, 19
@@ -68,7 +68,7 @@ def copies(boards: Boards, game: int, count: int) -> Boards:
     return np.tile(boards[game : game + 1].view(np.uint8), count).view(BOARD)
 
 
-@compiled()
+@inner()
 def start_fill(board: Board, cell: int) -> None:
     """Begin a flood fill at this cell."""
     board.stamp += 1
@@ -76,7 +76,7 @@ def start_fill(board: Board, cell: int) -> None:
     board.queue[0] = cell
 
 
-@compiled()
+@inner()
 def first_visit(board: Board, cell: int) -> bool:
     """Mark a cell as visited by the current flood fill, and return whether it was unvisited."""
     if board.marks[cell] == board.stamp:
@@ -85,7 +85,7 @@ def first_visit(board: Board, cell: int) -> bool:
     return True
 
 
-@compiled()
+@inner()
 def _trace_chain(board: Board, root: int) -> int:
     """Label the chain at `root`, and count its liberties. Return its size, and leave its stones in the queue."""
     colour = board.stones[root]
@@ -108,12 +108,12 @@ def _trace_chain(board: Board, root: int) -> int:
     return found
 
 
-@compiled()
+@inner()
 def liberties_at(board: Board, cell: int) -> int:
     return board.liberties[board.chain[cell]]
 
 
-@compiled()
+@inner()
 def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
     """Whether `colour`, playing at `cell`, captures whatever is at the cell `stone`."""
     if board.stones[stone] != 1 - colour or liberties_at(board, stone) != 1:
@@ -124,7 +124,7 @@ def captured_by(board: Board, cell: int, colour: int, stone: int) -> bool:
     return False
 
 
-@compiled()
+@inner()
 def _hash_after(board: Board, cell: int, colour: int) -> np.uint64:
     """Return the Zobrist hash of the position after this move, without playing the move."""
     key = board.hashes[board.moves] ^ _KEYS[colour, cell]
@@ -135,7 +135,7 @@ def _hash_after(board: Board, cell: int, colour: int) -> np.uint64:
     return key
 
 
-@compiled()
+@inner()
 def is_legal(board: Board, cell: int, colour: int) -> bool:
     if board.stones[cell] != EMPTY:
         return False
@@ -154,7 +154,7 @@ def is_legal(board: Board, cell: int, colour: int) -> bool:
     return breathes
 
 
-@compiled()
+@inner()
 def _place(board: Board, cell: int, colour: int) -> None:
     """Place a stone, remove the stones that it captures, and update the chains."""
     board.stones[cell] = colour

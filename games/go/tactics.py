@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from league.compiling import compiled
+from league.compiling import inner
 from league.games.go.bits import Points, count, east, first, first_action, north, only_if, rest, room, south, west
 from league.games.go.rules import CELLS, SIDES, STRIDE, Board
 
@@ -18,12 +18,12 @@ _ALONE = 2 * CELLS
 _LONGEST_READING = 199  # in ataris, whose positions must fit in one `room`
 
 
-@compiled()
+@inner()
 def beside(points: Points) -> Points:
     return north(points) | south(points) | east(points) | west(points)
 
 
-@compiled()
+@inner()
 def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, Points, Points]:
     """Return the points that are in at least one, two, three and four of these sets."""
     either, both = (a | b, c | d), (a & b, c & d)
@@ -31,24 +31,24 @@ def tally(a: Points, b: Points, c: Points, d: Points) -> tuple[Points, Points, P
     return either[0] | either[1], two, (both[0] & either[1]) | (both[1] & either[0]), both[0] & both[1]
 
 
-@compiled()
+@inner()
 def beside_many(points: Points) -> tuple[Points, Points, Points, Points]:
     """Return the points that are beside at least one, two, three and four of these points."""
     return tally(north(points), south(points), east(points), west(points))
 
 
-@compiled()
+@inner()
 def true_eyes(sound: Points, others: Points, empty: Points, board: Points) -> Points:
     """Return the empty points whose neighbours are all `sound` (own and not in atari), with under two flaws.
 
     Each opposing stone on a diagonal is a flaw, and so is being on the edge.
     """
-    above, below, inner = north(others), south(others), beside_many(board)[3]
+    above, below, middle = north(others), south(others), beside_many(board)[3]
     one_flaw, two_flaws, _, _ = tally(east(above), west(above), east(below), west(below))
-    return empty - beside(board - sound) - two_flaws - (one_flaw - inner)
+    return empty - beside(board - sound) - two_flaws - (one_flaw - middle)
 
 
-@compiled()
+@inner()
 def chain_of(seed: Points, stones: Points) -> Points:
     """Return the stones that are connected to `seed`, by flood fill."""
     while True:
@@ -58,7 +58,7 @@ def chain_of(seed: Points, stones: Points) -> Points:
         seed = grown
 
 
-@compiled()
+@inner()
 def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
     """Store the reach of every single point."""
     left = everywhere
@@ -66,7 +66,7 @@ def enter_points(board: Board, reaches: Reaches, everywhere: Points) -> None:
         reaches[_ALONE + board.cells[action]], left = beside(first(left)), rest(left)
 
 
-@compiled()
+@inner()
 def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) -> None:
     """Store the reach of each of one colour's chains, at every cell of the chain."""
     start, left = colour * CELLS, stones
@@ -80,12 +80,12 @@ def enter_chains(board: Board, reaches: Reaches, colour: int, stones: Points) ->
         reaches[start + cell] = reaches[start + board.chain[cell]]
 
 
-@compiled()
+@inner()
 def _cell(board: Board, points: Points) -> np.uint16:
     return np.uint16(board.cells[first_action(points)])  # unsigned, which spares numba's test for a negative index
 
 
-@compiled()
+@inner()
 def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Points:
     """Return the reach of a stone on the first of these points, with the chains that the stone joins.
 
@@ -98,7 +98,7 @@ def reach_at(board: Board, reaches: Reaches, colour: int, points: Points) -> Poi
     return reach
 
 
-@compiled()
+@inner()
 def _has_atari(
     board: Board, reaches: Reaches, colour: int, among: Points, stones: Points, added: Points, empty: Points
 ) -> bool:
@@ -113,7 +113,7 @@ def _has_atari(
     return False
 
 
-@compiled(forceinline=True)
+@inner(forceinline=True)
 def is_caught(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, ataris: Points, empty: Points
 ) -> bool:
@@ -141,7 +141,7 @@ def is_caught(
     return False
 
 
-@compiled()
+@inner()
 def ladder_starts(
     board: Board, reaches: Reaches, colour: int, reach: Points, attackers: Points, empty: Points, every: bool
 ) -> Points:
@@ -153,7 +153,7 @@ def ladder_starts(
     return starts
 
 
-@compiled()
+@inner()
 def by_liberties_left(
     board: Board, reaches: Reaches, colour: int, moves: Points, own: Points, prey: Points, empty: Points
 ) -> tuple[Points, Points, Points]:

@@ -13,6 +13,7 @@ from league.games.protocol import GameSpec
 from league.networks.base import Heads, Seen
 from league.networks.devices import CPU
 from league.networks.factory import make_network
+from league.networks.precision import relax_for_training
 
 _BATCH_SIZES = 32, 64, 128, 256, 384
 _SAMPLE_SECONDS = 0.15
@@ -23,7 +24,7 @@ class BareRates:
 
     def __init__(self, spec: GameSpec, settings: NetworkSettings) -> None:
         torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
+        relax_for_training()
         network = make_network(spec, settings)
 
         def outputs(rows: Tensor) -> Heads:

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from league.networks import precision
+
 
 def board_trunk(planes: int, width: int, blocks: int) -> nn.Sequential:
     return nn.Sequential(
@@ -52,9 +54,11 @@ class _BoardResidual(Residual):
 
 @functools.cache
 def _kernels() -> Any:
-    """The kernels are compiled, or loaded, when the first board network is made. Other networks need no numba."""
-    from league.networks.kernels import convolution
+    """The kernels are imported when the first board network is made. Other networks need no numba."""
+    from league.networks.kernels import arithmetic, convolution
 
+    if precision.allows_integers:
+        arithmetic.integers_are_faster()  # now, so that no budget pays for compiling
     return convolution
 
 

@@ -17,6 +17,7 @@ from league.core.policy import Request
 from league.core.progress import SchedulePoint
 from league.games.protocol import GameSpec
 from league.networks.devices import Device
+from league.networks.precision import relax_for_training
 from league.population.members import MAIN
 from league.runtime.hardware import Measured, Speed, Trial
 from league.runtime.roles.learner import make_algorithms
@@ -112,5 +113,5 @@ def _made_up(spec: ExperienceSpec, rows: int) -> Experience:
 
 
 if __name__ == "__main__":
-    torch.set_flush_denormal(True)
+    relax_for_training()
     print("\n" + probe(Trial.model_validate_json(sys.stdin.read())).model_dump_json())

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from league.games.protocol import Floats
-from league.networks.kernels import winograd
+from league.networks.kernels.arithmetic import kernels_for
 from league.networks.kernels.lanes import LANES
 
 _NO_BIAS, _NOTHING = torch.empty(0), torch.empty(0, 0, 0, 0)
@@ -60,15 +60,18 @@ def _convolve(
     gate: Tensor = _NOTHING,
     rectify: bool = False,
 ) -> Tensor:
+    if features.shape[1] != weight.shape[1]:
+        raise ValueError(f"The filters take {weight.shape[1]} channels, and were given {features.shape[1]}.")
     out = torch.empty(len(features), len(weight), *features.shape[2:], memory_format=torch.channels_last)
     given = _boards(features), _boards(weight.transpose(0, 1)), bias.numpy(force=True), _boards(skip), _boards(gate)
-    winograd.convolve(*given, rectify, _boards(out))
+    kernels_for(given[0]).convolve(*given, rectify, _boards(out))
     return out
 
 
 def _weight_slopes(features: Tensor, slopes: Tensor) -> tuple[Tensor, Tensor]:
     filters, bias = torch.empty(features.shape[1], 3, 3, slopes.shape[1]), torch.empty(slopes.shape[1])
-    winograd.weight_slopes(_boards(features), _boards(slopes), filters.numpy(), bias.numpy())
+    boards = _boards(features)
+    kernels_for(boards).weight_slopes(boards, _boards(slopes), filters.numpy(), bias.numpy())
     return filters.permute(3, 0, 1, 2), bias
 
 

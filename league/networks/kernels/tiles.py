@@ -1,40 +1,28 @@
 """From boards to the 25 points of each 3x3 tile, and back, by the matrices of Winograd's F(3x3, 3x3).
 
 Boards are [B, H, W, C], with at least LANES channels, and their tiles are numbered in that order. Points are
-[tiles, 25, C rounded up to whole vectors]. Where C is not whole vectors, the last overlaps the one before.
+[25, tiles, C rounded up to whole vectors]. Where C is not whole vectors, the last overlaps the one before.
 """
 
 from typing import TypeAlias
 
-import numpy as np
-from numba import njit
-
-from league.compiling import compiled
+from league.compiling import inner
 from league.games.protocol import Floats
 from league.networks.kernels.lanes import LANES, Lanes, filled, gated, load, store
 
 Line: TypeAlias = tuple[Lanes, ...]
 
 QUARTER_SUM = 6  # the point at which `from_tiles` gives a quarter of the tile's sum
-_compiled = compiled(error_model="numpy")
-_inlined = njit(forceinline=True, error_model="numpy")
+_inner = inner(error_model="numpy")
+_inlined = inner(forceinline=True, error_model="numpy")
 
 
 @_inlined
-def tile_count(boards: Floats) -> int:
-    return len(boards) * ((boards.shape[1] + 2) // 3) * ((boards.shape[2] + 2) // 3)
+def tiles_a_board(boards: Floats) -> int:
+    return int(((boards.shape[1] + 2) // 3) * ((boards.shape[2] + 2) // 3))
 
 
-@_compiled
-def empty_points(tiles: int, channels: int) -> Floats:
-    """They start on a line of the cache, and a spare tile keeps the 25 points out of each other's way there."""
-    shape = 25, tiles + 1, -(-channels // LANES) * LANES
-    room = np.empty(25 * shape[1] * shape[2] + LANES, np.float32)
-    start = -np.int64(room.ctypes.data) // 4 % LANES
-    return room[start : start + len(room) - LANES].reshape(shape).transpose(1, 0, 2)
-
-
-@_compiled
+@_inner
 def from_surrounds(boards: Floats, first: int, count: int, points: Floats) -> None:
     """Transform the 5x5 squares around `count` tiles."""
     for tile in range(count):
@@ -49,10 +37,10 @@ def from_surrounds(boards: Floats, first: int, count: int, points: Floats) -> No
             for x in range(5):
                 line = _spread_five((a[x], b[x], c[x], d[x], e[x]))
                 for y in range(5):
-                    store(points, (tile, 5 * y + x, channel), line[y])
+                    store(points, (5 * y + x, tile, channel), line[y])
 
 
-@_compiled
+@_inner
 def from_tiles(boards: Floats, first: int, count: int, points: Floats) -> None:
     for tile in range(count):
         board, top, left = _corner(boards, first + tile)
@@ -64,10 +52,10 @@ def from_tiles(boards: Floats, first: int, count: int, points: Floats) -> None:
             for x in range(5):
                 line = _spread_three((a[x], b[x], c[x]))
                 for y in range(5):
-                    store(points, (tile, 5 * y + x, channel), line[y])
+                    store(points, (5 * y + x, tile, channel), line[y])
 
 
-@_compiled
+@_inner
 def to_tiles(
     points: Floats, first: int, count: int, bias: Floats, skip: Floats, gate: Floats, rectify: bool, out: Floats
 ) -> None:
@@ -133,6 +121,6 @@ def _five(boards: Floats, board: int, row: int, column: int, channel: int) -> Li
 @_inlined
 def _row(points: Floats, tile: int, first: int, channel: int) -> Line:
     def at(point: int) -> Lanes:
-        return load(points, (tile, point, channel))
+        return load(points, (point, tile, channel))
 
     return at(first), at(first + 1), at(first + 2), at(first + 3), at(first + 4)

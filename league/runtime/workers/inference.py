@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from league.config.sizing import inference_threads
 from league.core.policy import Request
+from league.networks.precision import relax_for_training
 from league.policies.slots import NoSuchSlot, Slots, SlotWeights
 from league.policies.split import LastStages
 from league.population.members import MAIN, live_members
@@ -20,7 +20,7 @@ from league.transport.sockets import Server, wait_for_any
 
 
 def serve(session: Session) -> None:
-    torch.set_flush_denormal(True)
+    relax_for_training()
     coordinator, learner = session.connect("coordinator"), session.connect("learner")
     players, settings = session.listen("inference"), session.settings
 

@@ -5,11 +5,11 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 
 from league.core.progress import SchedulePoint
 from league.networks.devices import Device
+from league.networks.precision import relax_for_training
 from league.runtime.assignment import Assignment, Session
 from league.runtime.cluster.ranks import Order, Ranks, Task
 from league.runtime.cluster.torchrun import Job
@@ -132,7 +132,7 @@ def follow(learner: LearnerServer, ranks: Ranks) -> None:
 
 
 def main(orders: bytes) -> None:
-    torch.set_flush_denormal(True)
+    relax_for_training()
     assignment, ranks = Assignment.model_validate_json(orders), Ranks()
     session, settings = Session(assignment), assignment.settings.run
     learner = LearnerServer(session)

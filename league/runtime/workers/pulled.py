@@ -2,9 +2,8 @@
 
 import time
 
-import torch
-
 from league.core.policy import Pending, Request
+from league.networks.precision import relax_for_training
 from league.policies.slots import Slots, SlotWeights
 from league.policies.split import run_first_stages
 from league.population.members import MAIN, live_members
@@ -16,7 +15,7 @@ from league.runtime.workers.remote import RemoteSlots
 
 class PulledSlots:
     def __init__(self, session: Session) -> None:
-        torch.set_flush_denormal(True)
+        relax_for_training()
         self._settings, self._source = session.settings.actors, session.connect("inference")
         self._slots = Slots(make_algorithms(session.settings, session.spec)[MAIN], self._fetch, session.seeds)
         self.memory = self._slots.memory
