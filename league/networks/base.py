@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from league.networks.layers import Residual
 from league.networks.normaliser import Normaliser
+from league.networks.transfers import fetched
 
 # A network's outputs by name, each [B, ...] and from the point of view of the seat that observes. Every network has
 # `logits`, [B, spec.logits], and `values`, [B].
@@ -75,7 +76,8 @@ class Network(nn.Module):
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Return a copy of the weights, which later training leaves alone."""
-        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in self.tensors().items()}
+        tensors = fetched({name: tensor.detach() for name, tensor in self.tensors().items()})
+        return {name: tensor.numpy().copy() for name, tensor in tensors.items()}
 
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, NDArray[Any]]) -> None:

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from league.networks.base import Front, Heads, Network, Seen, StagedNetwork, joined, padded
+from league.networks.transfers import fetched, sent
 from league.processes import available_memory
 
+_MEMORIES = "/memories"  # among the heads, while they travel
 _THREAD_ROWS = 32  # at least
 _MOST_ACTIVATION_BYTES = 640 << 20  # on a CPU
 
@@ -67,17 +69,17 @@ class Device:
 
             parts = thread_pool(self.threads, self.place).map(forward, seen.chunks(shards))
             return joined(list(parts)), memories
-        arguments = seen.map(self._there), self._there(memories), lengths
+        arguments = seen.map(self.sent), self.sent(memories), lengths
         if front:
             assert isinstance(network, StagedNetwork)
-            outputs, after = network.unroll(*arguments, Front(front.stages, self._there(front.features)))
+            outputs, after = network.unroll(*arguments, Front(front.stages, self.sent(front.features)))
         else:
             outputs, after = network.unroll(*arguments)
-        return {name: head.float().cpu() for name, head in outputs.items()}, after.cpu()
+        heads = fetched({name: head.float() for name, head in outputs.items()} | {_MEMORIES: after})
+        return heads, heads.pop(_MEMORIES)
 
-    def _there(self, tensor: Tensor) -> Tensor:
-        is_sent = self.place.type == "cuda" and tensor.numel()
-        return (tensor.pin_memory() if is_sent else tensor).to(self.place, non_blocking=True)
+    def sent(self, tensor: Tensor) -> Tensor:
+        return sent(tensor, self.place)
 
 
 @functools.cache

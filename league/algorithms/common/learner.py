@@ -43,6 +43,7 @@ class GradientLearner:
         self.network = device.adopt(make_network(algorithm.game, algorithm.network))
         self.average = device.adopt(copy.deepcopy(self.network).requires_grad_(False))
         self._magnet = device.adopt(copy.deepcopy(self.average)) if self._settings.magnet else None
+        self._parameters = list(self.network.parameters())
         self._threads = self._settings.threads or 1
         self._sharding = Sharding(self.network, algorithm.game, device, self._threads)
         self._optimiser = Optimiser(self.network, self._settings)
@@ -102,7 +103,7 @@ class GradientLearner:
     def _batch(self, sample: Experience, point: SchedulePoint) -> Batch:
         """Take a sample into the statistics of the inputs before learning from it. A rate of 0 freezes them too."""
         if self._input_statistics and self._settings.learning_rate:
-            self.network.observe(seen_in(sample).map(lambda rows: rows.to(self._device.place)))
+            self.network.observe(seen_in(sample).map(self._device.sent))
         batch = Batch(sample, point.budget_used)
         return batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
 
@@ -117,17 +118,21 @@ class GradientLearner:
         for own, common in zip(statistics, averaged[len(gradients) :], strict=True):
             if own is not common:
                 own.copy_(common)
-        norm = torch.nn.utils.get_total_norm(gradients).item()
-        if not math.isfinite(norm + metrics["loss/total"]):
-            raise FloatingPointError(f"the loss or its gradient is not finite after step {self.step}: {metrics}")
-        if norm > settings.gradient_clip:
-            gradients = [gradient * (settings.gradient_clip / norm) for gradient in gradients]
+        if not math.isfinite(metrics["loss/total"]):
+            raise FloatingPointError(f"the loss is not finite after step {self.step}: {metrics}")
+        size = torch.nn.utils.get_total_norm(gradients)
+        clip = (settings.gradient_clip / size).clamp(max=1)
+        gradients = [gradient * clip for gradient in gradients]
 
         self.step += 1
         warmth = self.step / max(1, settings.warmup_steps)  # A member that was reset warms up too.
         scale = min(rate_scale(point, settings), warmth)
         self._optimiser.apply(gradients, self.step, scale)
-        if not torch.nn.utils.get_total_norm(self.network.parameters()).isfinite():
+        # Both norms are read together, since a GPU has to finish its work for each reading.
+        norm, weights_norm = torch.stack([size, torch.nn.utils.get_total_norm(self._parameters)]).tolist()
+        if not math.isfinite(norm):
+            raise FloatingPointError(f"the gradient is not finite in step {self.step}: {metrics}")
+        if not math.isfinite(weights_norm):
             raise FloatingPointError(f"the weights are not finite after step {self.step}; lower learner.learning_rate")
         self._trail(self.average, self._ema_rate(settings.average_rate, _AVERAGE_PACE))
         if self._magnet:  # It slows with the policy. If it caught up as the rate decays, it would no longer damp.
@@ -140,7 +145,7 @@ class GradientLearner:
         return max(least, pace / (self.step + pace))
 
     def _trail(self, follower: Network, rate: float) -> None:
-        for own, live in zip(follower.parameters(), self.network.parameters(), strict=True):
+        for own, live in zip(follower.parameters(), self._parameters, strict=True):
             own.lerp_(live.detach(), rate)
 
     def _predict(self, batch: Batch) -> Outputs:

@@ -32,6 +32,8 @@ class Optimiser:
         matrices = {name for name, each in self._parameters.items() if each.ndim > 1 and "trunk" in name.split(".")}
         self._muon = matrices if settings.optimiser == "muon" else set()
         self._whitened = {name for name in self._muon if settings.whitening and _fits(self._parameters[name])}
+        self._ready: set[str] = set()  # those whose whitener is known to be made, since looking waits for a GPU
+        self._step = 0
         self.state = {
             f"{kind}/{name}": torch.zeros_like(parameter)
             for name, parameter in self._parameters.items()
@@ -45,6 +47,9 @@ class Optimiser:
     @torch.no_grad()
     def apply(self, gradients: Sequence[Tensor], step: int, rate_scale: float) -> None:
         """Make update number `step`, counted from 1."""
+        if step != self._step + 1:  # The state was reset or restored.
+            self._ready.clear()
+        self._step = step
         rate = self._settings.learning_rate * rate_scale
         muon_rate, changes = rate * self._settings.muon_rate_ratio, []
         for (name, parameter), gradient in zip(self._parameters.items(), gradients, strict=True):
@@ -72,7 +77,9 @@ class Optimiser:
             ridge = _RIDGE * torch.eye(len(covariance), device=covariance.device)
             variances, axes = torch.linalg.eigh(covariance / mean + ridge)
             whitener.copy_(axes * variances.clamp(min=_RIDGE) ** -self._settings.whitening @ axes.T)
-        return whitener if whitener[0, 0] else None
+        if name not in self._ready and whitener[0, 0]:
+            self._ready.add(name)
+        return whitener if name in self._ready else None
 
 
 def _fits(parameter: Tensor) -> bool:
