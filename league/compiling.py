@@ -24,6 +24,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 from numba.misc.appdirs import user_cache_dir
 
@@ -58,7 +59,7 @@ class _Cache(NullCache):  # type: ignore[misc]
         self._version = _version_at_import(self._package)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # It is all that stored code needs. A whole `refresh` takes half a second.
         if not (path := self._path(signature, context.codegen())):
             return None
         try:
