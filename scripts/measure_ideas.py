@@ -76,7 +76,7 @@ def player(run: Path, minutes: float, seed: int, blank: str = "", share: float =
 def kernel_speeds() -> str:
     """Bare rates with our convolution over those with torch's, sampled in turn."""
     plain = mock.patch.object(convolution, "applies", lambda *_: False)
-    sizes = Go(9).spec, NetworkSettings(width=48, blocks=3)
+    sizes = Go(9), NetworkSettings(width=48, blocks=3)
     ours = BareRates(*sizes)
     with plain:
         torchs = BareRates(*sizes)

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+from league.bench.bottleneck import bottleneck
 from league.bench.measure import efficiency
+from league.bench.system import Rates
 from league.cli.bench_view import print_bench
 from tests.commands import league
 
@@ -10,8 +12,8 @@ from tests.commands import league
 def test_efficiency_is_the_share_of_the_cores_that_the_bare_network_would_need():
     """Playing 3,000 moves takes half a core, and training on 2,000 takes a whole one."""
     bare = {"forward": 6000, "train": 2000}
-    assert efficiency({"moves": 3000, "trained": 2000}, bare, cores=2) == pytest.approx(0.75)
-    assert efficiency({"moves": 3000, "trained": 0}, bare, cores=4) == pytest.approx(0.125)
+    assert efficiency(Rates(3000, 2000, {}, 0), bare, cores=2) == pytest.approx(0.75)
+    assert efficiency(Rates(3000, 0, {}, 0), bare, cores=4) == pytest.approx(0.125)
 
 
 def test_every_figure_is_measured(tmp_path, capsys):
@@ -24,3 +26,26 @@ def test_every_figure_is_measured(tmp_path, capsys):
     assert report["efficiency"] > 0
     print_bench(report)
     assert f"Efficiency: {report['efficiency']:.2f}" in capsys.readouterr().out
+    assert 0 < sum(report["cores_used"].values()) < 1.2 * report["cores"]
+
+
+@pytest.mark.parametrize(
+    ("cores", "used", "wait", "device", "role", "words"),
+    [
+        (2, (0.1, 0.5, 1.3, 0.05), 0.3, "cpu", "learner", "67% of that is the learner"),
+        (2, (1.5, 0.1, 0.2, 0.05), 0.8, "cpu", "actor", "step faster"),
+        (16, (1.0, 0.5, 1.0, 0.1), 0.05, "cuda", "learner", "batch_size"),
+        (16, (3.9, 0.6, 0.4, 0.1), 0.6, "cuda", "actor", "--actors"),
+        (16, (1.0, 0.95, 0.4, 0.1), 0.6, "cpu", "inference", "--inference local"),
+        (16, (0.2, 0.05, 0.1, 0.1), 0.9, "cpu", "actor", "past the cores"),
+    ],
+)
+def test_the_bottleneck_is_the_part_with_no_time_to_spare(cores, used, wait, device, role, words):
+    rates = Rates(1, 1, dict(zip(("actor", "inference", "learner", "coordinator"), used, strict=True)), wait)
+    found = bottleneck(rates, cores, 4, device)
+    assert (found["role"], words in found["reason"]) == (role, True)
+
+
+def test_an_unknown_game_is_refused_by_name(tmp_path):
+    done = league("bench", "--game", "conect_four", cwd=tmp_path)
+    assert (done.returncode, "connect_four" in done.stderr, "Traceback" in done.stderr) == (2, True, False)

@@ -1,4 +1,4 @@
-"""`league bench`: how fast each part of a run of go9 is, and how much of the machine the whole puts to use."""
+"""`league bench`: how fast each part of a run is, and which of them limits it."""
 
 import json
 import os
@@ -7,16 +7,17 @@ import subprocess
 import sys
 from typing import Any
 
-from league.errors import LeagueError, check_number
+from league.errors import InputError, LeagueError, check_number
 from league.processes import WORKER_ENVIRONMENT, ProcessGroup
 
 MAX_SECONDS = 300
 
 
-def bench(seconds: float) -> dict[str, Any]:
+def bench(game: str, device: str, seconds: float) -> dict[str, Any]:
     """Its process is set up as a worker is, so that both sides of each ratio have the same kernels."""
     check_number("--seconds", seconds, 1, MAX_SECONDS)
-    group, command = ProcessGroup(), [sys.executable, "-P", "-m", "league.bench.measure", str(seconds)]
+    command = [sys.executable, "-P", "-m", "league.bench.measure", game, device, str(seconds)]
+    group = ProcessGroup()
     try:
         process = group.start(command, stdout=subprocess.PIPE, env=os.environ | WORKER_ENVIRONMENT)
         output = process.communicate()[0]
@@ -24,4 +25,7 @@ def bench(seconds: float) -> dict[str, Any]:
         group.close()
     if process.returncode:
         raise LeagueError("The benchmark failed, as shown above.")
-    return {"machine": platform.machine(), "seconds": seconds, **json.loads(output.splitlines()[-1])}
+    figures = json.loads(output.splitlines()[-1])  # A user's game may print too.
+    if "refused" in figures:
+        raise InputError(figures["refused"])
+    return {"machine": platform.machine(), "seconds": seconds, **figures}

@@ -1,17 +1,35 @@
-"""Three engines of 9x9 Go replay the same random games. Each move makes an observation and the legal moves."""
+"""A game's own speed on one core. Each move makes an observation and the legal moves."""
 
+import contextlib
 from statistics import fmean
 
 import numpy as np
 
 from league.bench.timing import per_second
+from league.games.actions import random_actions
 from league.games.protocol import Game, Integers
 
 _GAMES, _MOVES = 40, 70  # an actor's half-batch, and fewer than any game has
 _TURNS = 10  # so that all three meet the same drift in the machine's speed
 
 
+def random_moves_per_second(game: Game, seconds: float) -> float:
+    games, random = np.arange(_GAMES), np.random.default_rng(0)
+    with contextlib.closing(game.batch(_GAMES)) as batch:
+
+        def move() -> int:
+            masks = batch.observe(games, batch.to_move(games))[1]
+            step = batch.step(games, random_actions(game.spec, masks, random))
+            if len(over := games[step.terminated | step.truncated]):
+                batch.reset(over, random.integers(2**31, size=len(over)))
+            return _GAMES
+
+        batch.reset(games, games)
+        return per_second(move, seconds)
+
+
 def moves_per_second(game: Game, seconds: float) -> dict[str, float]:
+    """Three engines of 9x9 Go replay the same random games."""
     import pettingzoo
     from open_spiel.python.observation import make_observation
 

@@ -5,44 +5,65 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from league.algorithms.vtrace import VTrace
 from league.bench import engines, round_trip, system
+from league.bench.bottleneck import bottleneck
 from league.bench.network import BareRates
-from league.config.resolution import resolve
+from league.config.settings import Settings
+from league.errors import InputError
+from league.games.protocol import Game
 from league.games.registry import make_game
 from league.processes import available_cpus
+from league.runtime.preparation import prepare
+
+_MINUTES = 10  # of the run whose network is measured
 
 
-def measure(seconds: float) -> dict[str, Any]:
-    game, cores, brief = make_game("go9"), available_cpus(), seconds / 10
-    asked = {"bench": {"game": "go9", "budget.minutes": 10}}
-    settings = resolve(asked, game, VTrace.Settings, VTrace.presets, cores).settings
-    bare = BareRates(game.spec, settings.network)
+def measure(name: str, device: str, seconds: float) -> dict[str, Any]:
+    cores, brief = available_cpus(), seconds / 10
+    asked = {"bench": {"game": name, "run.device": device, "budget.minutes": _MINUTES}}
+    plan = prepare(asked, None, False, cores)
+    settings, game = plan.for_machine, make_game(plan.settings.game, plan.experience.game)
+    bare = BareRates(game, settings.network, settings.run.device)
     bare.sample(brief)
     whole = system.rates(settings, seconds, {})
     bare.sample(brief)
-    off = min(seconds / 2, system.MAX_SECONDS_OFF) + 1
-    batched, single = (
-        system.rates(settings, off, system.LEARNER_OFF | each)["moves"] for each in ({}, system.ONE_GAME)
-    )
     rates = bare.means()
-    return {
+    figures = {
+        "game": game.spec.name,
+        "device": settings.run.device,
         "cores": cores,
         "network": settings.network.model_dump(include={"width", "blocks"}),
-        "engine_moves_per_s": engines.moves_per_second(game, brief),
-        "round_trips_per_s": round_trip.round_trips_per_second(game, brief),
+        "engine_moves_per_s": {"league": engines.random_moves_per_second(game, brief)},
         "bare_rows_per_s": rates,
-        "moves_per_s": whole["moves"],
-        "trained_per_s": whole["trained"],
+        "moves_per_s": whole.moves,
+        "trained_per_s": whole.trained,
+        "cores_used": whole.cores,
+        "learner_wait_share": whole.learner_wait_share,
+        "efficiency": efficiency(whole, rates, cores if settings.run.device == "cpu" else 1),
+        "bottleneck": bottleneck(whole, cores, settings.actors.count or 1, settings.run.device),
+    }
+    return figures | (_comparisons(game, settings, seconds) if game.spec.name == "go9" else {})
+
+
+def _comparisons(game: Game, settings: Settings, seconds: float) -> dict[str, Any]:
+    """Measure other engines of Go, and what batching the requests is worth."""
+    off = min(seconds / 2, system.MAX_SECONDS_OFF) + 1
+    batched, single = (system.rates(settings, off, system.LEARNER_OFF | each).moves for each in ({}, system.ONE_GAME))
+    return {
+        "engine_moves_per_s": engines.moves_per_second(game, seconds / 10),
+        "round_trips_per_s": round_trip.round_trips_per_second(game, seconds / 10),
         "learner_off_moves_per_s": {"batched": batched, "one_game_a_request": single},
-        "efficiency": efficiency(whole, rates, cores),
     }
 
 
-def efficiency(whole: Mapping[str, float], bare: Mapping[str, float], cores: int) -> float:
+def efficiency(whole: system.Rates, bare: Mapping[str, float], cores: int) -> float:
     """The share of the cores that the bare network would need for the moves that the system plays and trains on."""
-    return (whole["moves"] / bare["forward"] + whole["trained"] / bare["train"]) / cores
+    return (whole.moves / bare["forward"] + whole.trained / bare["train"]) / cores
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(float(sys.argv[1]))))
+    try:
+        figures = measure(sys.argv[1], sys.argv[2], float(sys.argv[3]))
+    except InputError as error:
+        figures = {"refused": str(error)}
+    print("\n" + json.dumps(figures))

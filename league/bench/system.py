@@ -4,12 +4,14 @@ import contextlib
 import json
 import tempfile
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from league.api.train import train
 from league.config.settings import Settings
+from league.errors import InputError
 from league.store.directory import RunDirectory
 
 _WARM_UP_SECONDS, _WARM_UP_STEPS = 2.0, 12  # the games start together, so their first trajectories come in a burst
@@ -20,15 +22,22 @@ MAX_SECONDS_OFF = 12.0
 ONE_GAME = {"actors.games": 1}
 
 
+@dataclass(frozen=True, slots=True)
+class Rates:
+    moves: float  # played, a second
+    trained: float  # rows a second, without padding
+    cores: dict[str, float]  # that each role keeps busy
+    learner_wait_share: float  # of its time, in which it has no batch
+
+
 class _Enough(Exception):
     """Ends a run that has been timed for long enough."""
 
 
-def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> dict[str, float]:
-    """The moves played and the rows trained on, a second. Neither counts padding."""
-    alone = {"evaluation.cpu_share": 0.0, "league.rating_share": 0.0, "run.log_seconds": 0.25, "run.device": "cpu"}
+def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> Rates:
+    alone = {"evaluation.cpu_share": 0.0, "league.rating_share": 0.0, "run.log_seconds": 0.25}
     sizes = {"learner.batch_size": settings.learner.batch_size, "actors.in_flight": settings.actors.in_flight}
-    own = {"network": settings.network.model_dump(), **sizes, **alone, **changes}
+    own = {"network": settings.network.model_dump(), "run.device": settings.run.device, **sizes, **alone, **changes}
     warm_up_steps, least_steps = (0, 0) if LEARNER_OFF.keys() <= changes.keys() else (_WARM_UP_STEPS, _LEAST_STEPS)
     seen: list[dict[str, Any]] = []
 
@@ -49,8 +58,19 @@ def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> dic
         with contextlib.suppress(_Enough):
             train(settings.game, run_dir=run.path, minutes=10 + seconds / 60, settings=own, on_status=watch)
         lines = [json.loads(line) for line in run.metrics.read_text().splitlines()]
+    if not is_enough():
+        raise InputError(f"{settings.game} is too slow to measure: ten minutes gave it only a few updates.")
     began, ended = seen[0]["elapsed_s"], seen[-1]["elapsed_s"]
     lines = [line for line in lines if "throughput/trained_per_s" in line and began <= line["time"] <= ended]
-    spans = [(line["time"] - earlier["time"], line["throughput/trained_per_s"]) for earlier, line in pairwise(lines)]
-    trained = sum(span * rate for span, rate in spans) / sum(span for span, _ in spans) if spans else 0.0
-    return {"moves": since("moves") / since("elapsed_s"), "trained": trained}
+    spans = list(pairwise(lines))
+    duration = lines[-1]["time"] - lines[0]["time"] if spans else 1.0
+
+    def mean(key: str, weight: str = "time") -> float:
+        return float(sum((line[weight] - earlier[weight]) * line.get(key, 0) for earlier, line in spans) / duration)
+
+    return Rates(
+        moves=since("moves") / since("elapsed_s"),
+        trained=mean("throughput/trained_per_s"),
+        cores={role: mean(f"cpu/{role}") for role in ("actor", "inference", "learner", "coordinator")},
+        learner_wait_share=min(1.0, mean("throughput/learner_wait_s", weight="step")),
+    )

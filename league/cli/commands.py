@@ -220,13 +220,17 @@ def doctor(as_json: AsJson = False) -> None:
 
 @app.command()
 def bench(
+    game: Annotated[
+        str, Option("--game", metavar="GAME", help="Any name from `league games`, or your own file.py:factory.")
+    ] = "go9",
+    device: Annotated[str, Option("--device", metavar="DEVICE", help="auto, cpu or cuda.")] = "auto",
     seconds: Annotated[
-        float, Option(metavar="S", help="How long to train, from 1 to 300. The other parts add about a minute.")
+        float, Option(metavar="S", help="How long to train, from 1 to 300. The other parts add up to a minute.")
     ] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """Measure this machine's CPUs: the Go engine, the sockets, the bare network and the whole system."""
+    """Measure the game, the bare network and a whole run on this machine, and name the bottleneck."""
     from league.bench import bench
     from league.cli.bench_view import print_bench
 
-    (print_json if as_json else print_bench)(bench(seconds))
+    (print_json if as_json else print_bench)(bench(game, device, seconds))
