@@ -11,7 +11,7 @@ from league.core.model import RETURN
 from league.games.protocol import Floats, GameBatch, GameSpec, Integers, Numbers
 
 LEAD = RETURN + 1  # the kind of outcome that these games add
-_WHOLE_BOARD_UTILITY = 2.0  # of a lead of every point, where a win is worth 1, so that a decided game is played well
+_WHOLE_BOARD_UTILITY = 4.0  # of a lead of every point, where a win is worth 1, so that a decided game is played well
 # The final lead is taken to be logistic. Its scale in points has a fixed part, and a part for each undecided point.
 _SETTLED_SPREAD = 1.5
 _SPREAD_PER_OPEN_POINT = 0.1

@@ -35,7 +35,7 @@ class Advice:
     """What an advisor would play for the seat to move, and how it expects the game to end."""
 
     seat: int
-    shares: Numbers  # [actions], the policy's probabilities or the search's visits, with a sum of 1
+    shares: Numbers  # [actions], the network's policy, or the search's improved one
     outcome: Outcomes  # [kinds, seats]. After a search, it is the outcome of the best action.
     ownership: Floats  # [points], the network's prediction, which search does not refine
     candidates: Sequence[Candidate]  # empty without a search
@@ -43,7 +43,7 @@ class Advice:
 
     def ranked(self) -> list[int]:
         """Return the actions with at least a hundredth of the largest share, best first."""
-        order = [each.action for each in self.candidates] or np.argsort(-self.shares).tolist()
+        order: list[int] = np.argsort(-self.shares, kind="stable").tolist()
         return [action for action in order if self.shares[action] >= self.shares.max() / 100]
 
     def draw(self, temperature: float, random: np.random.Generator) -> int:
@@ -92,7 +92,7 @@ class Advisor:
             search.run(self.simulations, deadline, stopped)
             candidates = search.candidates()
             shares = np.zeros_like(shares)
-            shares[[each.action for each in candidates]] = [each.visits for each in candidates]
+            shares[[each.action for each in candidates]] = [each.share for each in candidates]
             outcome = candidates[0].outcome
         return Advice(seat, shares / shares.sum(), outcome, prediction.ownership[0], candidates, self.discount)
 

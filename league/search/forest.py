@@ -17,7 +17,6 @@ class Forest:
     """Node r is root r, and the roots' edges come first among the edges."""
 
     def __init__(self, model: Model[Any], random: np.random.Generator, prior_temperature: float = 1.0) -> None:
-        """With a temperature, a node's priors no longer add up to 1. Gumbel's rules do not need them to."""
         self._model, self._random, self._prior_power = model, random, 1 / prior_temperature
         self._utility = np.asarray(model.utility, np.float64)
         self.roots = roots = model.roots()
@@ -72,6 +71,7 @@ class Forest:
 
     def _open(self, found: Nodes[Any]) -> None:
         priors = np.ascontiguousarray(found.priors**self._prior_power, np.float32)
+        priors /= np.maximum(priors.sum(1, keepdims=True), 1e-30)  # A finished game has none.
         self.edges = _with_room(self.edges, self._edge_count + priors.size)
         answers = found.seats, priors, found.is_over, found.is_by_chance
         self._edge_count = walks.expand(*self._arrays(), len(self._states), self._edge_count, *answers)
