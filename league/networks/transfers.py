@@ -19,7 +19,8 @@ def fetched(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     for dtype in {each.dtype for each in tensors.values()}:
         away = {name: each for name, each in tensors.items() if each.dtype == dtype and not each.is_cpu}
         if away:
-            joined = _Fetch.apply(torch.cat([each.flatten() for each in away.values()]))
+            flat = torch.cat([each.flatten() for each in away.values()])
+            joined = _Fetch.apply(flat)  # type: ignore[no-untyped-call]
             parts = joined.split([each.numel() for each in away.values()])
             found |= {name: part.view(each.shape) for (name, each), part in zip(away.items(), parts, strict=True)}
     return found

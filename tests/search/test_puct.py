@@ -189,6 +189,22 @@ def test_a_truncated_leaf_keeps_its_value(discount):
     assert (list(outcomes), outcomes) == ([1, 0], pytest.approx({0: 0.3, 1: discount * (0.1 + discount * 0.8)}))
 
 
+def test_a_few_simulations_overrule_a_policy_that_is_sure_and_wrong():
+    class Stopping(Values):
+        def submit(self, request):
+            decision = super().submit(request)
+            weights = request.masks * [0.999, 0.001]
+            decision.extras["probabilities"] = weights / weights.sum(1, keepdims=True)
+            return decision
+
+    def advised(later):
+        game = Corridor(now=-0.5, later=later)
+        return Advisor(game, Stopping(-0.5, later, 0), game.spec, 1.0, 32).advise(started(game))
+
+    assert advised(later=0.1).ranked() == [1]
+    assert advised(later=-0.45).ranked() == [0]  # So small a gain is likelier to be the value's error.
+
+
 def test_a_reward_is_discounted_by_its_own_seats_decisions_and_not_by_the_others():
     advisor = dataclasses.replace(flat_advisor("tic_tac_toe", 500), discount=0.5)
     play(batch := started(advisor.game), [0, 1, 4, 8, 6])  # x threatens twice, and wins after whatever o does
