@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from league.eval.results import Z
-from league.games.protocol import Numbers
+from league.eval.results import Z, wilson_interval
+from league.games.protocol import Integers, Numbers
 from league.population import ratings
 from league.population.payoffs import Payoffs
 from league.population.roster import Roster
@@ -47,15 +48,32 @@ class Standings:
             self.strengths = ratings.adjusted_returns(self.games, returns)
             self.errors = own_errors = payoffs.stake / np.sqrt(np.maximum(counts, 1))
         ours = np.array([each.role != "guest" for each in self.members], np.bool_)
-        proven = np.flatnonzero(ours & np.isfinite(self.strengths) & (counts >= ENOUGH_GAMES))
-        if len(proven) < min(2, ours.sum()):  # the first snapshot has the most games, and alone it would always win
-            proven = proven[:0]
         at_least = self.strengths - Z * own_errors
-        self.best = self.names[max(proven[::-1], key=at_least.__getitem__)] if len(proven) else None
-        if self.solvable and len(proven):
+        candidates = self._candidates(ours & np.isfinite(self.strengths), at_least, ours.sum())
+        self.best = self.names[_highest(candidates, at_least)] if len(candidates) else None
+        if self.solvable and len(candidates):
             forecast = ratings.expected_scores(self.strengths)
             likely = (self.games * self.payoff + _PRIOR_GAMES * forecast) / (self.games + _PRIOR_GAMES)
-            self.nash[proven] = ratings.nash_mixture(likely[np.ix_(proven, proven)])
+            self.nash[candidates] = ratings.nash_mixture(likely[np.ix_(candidates, candidates)])
+
+    def _candidates(self, rated: NDArray[np.bool_], at_least: Numbers, snapshots: int) -> Integers:
+        """Return those that may be `best` or in the mixture: the snapshots with enough games.
+
+        In a short run, the later snapshots each have a few games, all against the last one that had enough. If together
+        they clearly beat it, the later snapshots are the candidates.
+        """
+        has_enough = self.games.sum(1) >= ENOUGH_GAMES
+        proven = np.flatnonzero(rated & has_enough)
+        if len(proven) < max(1, min(2, snapshots)):  # The first has the most games, and alone it would always win.
+            return proven[:0]
+        leader = _highest(proven, at_least)
+        later = rated & (np.arange(len(rated)) > leader)
+        games = self.games[leader] * (later & ~has_enough)
+        if self.zero_sum and games.sum() >= ENOUGH_GAMES:
+            score = np.average(self.payoff[leader], weights=games)
+            if wilson_interval(float(score), float(games.sum()))[1] < 0.5:
+                return np.flatnonzero(later)
+        return proven
 
     @property
     def mixture(self) -> dict[str, float]:
@@ -106,6 +124,11 @@ class Standings:
             return None
         value, low, high = np.clip([value, value - margin, value + margin], -self._bound, self._bound).tolist()
         return value, low, high
+
+
+def _highest(numbers: Integers, figures: Numbers) -> int:
+    """Return the member with the highest figure, and the newest of equals."""
+    return int(max(numbers[::-1], key=figures.__getitem__))
 
 
 def _with_nulls(matrix: Numbers) -> list[list[float | None]]:

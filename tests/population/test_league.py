@@ -139,6 +139,17 @@ def test_best_is_the_strongest_on_enough_evidence_and_not_the_luckiest():
     assert elo["main-0"] == 0 < elo["main-1"] < min(elo["main-2"], elo["main-3"], elo["guest-strong"])
 
 
+@pytest.mark.parametrize(("later_scores", "is_best"), [([1.0] * 8, False), ([1.0, 0.0] * 4, True)])
+def test_an_early_snapshot_is_not_best_if_the_later_ones_together_beat_it(later_scores, is_best):
+    simulation = Simulation()
+    simulation.set_score(simulation.snapshot("main", 1), "main-0", 0.9, games=20)
+    for step, score in enumerate(later_scores, 2):
+        simulation.set_score(simulation.snapshot("main", step), "main-1", score, games=2)
+    simulation.league.rate()
+    report = simulation.league.standings.report()
+    assert (report["best"], report["nash"][1]) == (("main-1", 1) if is_best else ("main-9", 0))
+
+
 def test_the_first_snapshot_is_not_best_merely_because_no_other_has_enough_games():
     simulation = Simulation()
     for step in range(1, 8):
