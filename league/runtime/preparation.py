@@ -26,6 +26,7 @@ from league.games.protocol import Game, GameSpec
 from league.games.reading import measured_lines, reading_lines
 from league.games.registry import make_game
 from league.population.members import MAIN, live_members, snapshot_name, snapshot_steps
+from league.population.modes import mode_line, unused_settings
 from league.replay.records import load_records
 from league.runtime.coordinator.outsiders import Outsiders, outsiders
 from league.runtime.coordinator.pace import Pace
@@ -51,7 +52,7 @@ class Plan:
     experience: ExperienceSpec  # with the game's spec in it
     outsiders: Outsiders
     pace: Pace
-    notices: list[str]  # how the game is read, and where it is trained
+    notices: list[str]  # how the game is read, and against whom and where it is trained
     warnings: list[str]
 
 
@@ -94,6 +95,9 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         chosen = Resolved(same_network, on_gpu.sources).changed(choice.settings, "the GPU's measured speed")
     for_machine = sizing.for_machine(chosen.settings, cpus, opponents, choice.on_gpu)
     pace = Pace(for_machine, one_actor)
+    league_notices = [mode_line(settings.league)] if len(game.spec.seats) > 1 else []
+    game_notices = [*reading_lines(game), *measured_lines(game.spec, measures)]
+    unused = unused_settings(settings.league, given)
     return Plan(
         run=run,
         is_resumed=bool(stored),
@@ -104,8 +108,8 @@ def prepare(asked: Layers, run_dir: Path | str | None, resume: bool, cpus: int, 
         experience=make_algorithms(for_machine, game.spec)[MAIN].experience_spec(),
         outsiders=arriving,
         pace=pace,
-        notices=[*reading_lines(game), *measured_lines(game.spec, measures), *records_notices, choice.reason],
-        warnings=[*findings.warnings, *records_warnings, *filter(None, [pace.warning()])],
+        notices=[*game_notices, *league_notices, *records_notices, choice.reason],
+        warnings=[*findings.warnings, *unused, *records_warnings, *filter(None, [pace.warning()])],
     )
 
 

@@ -109,3 +109,12 @@ def test_a_mistake_in_a_users_file_shows_its_line_before_any_process_starts(
     assert line in told or cause == "SyntaxError"
     assert told.count('File "') <= 1  # none of league's own frames
     assert not (tmp_path / "run").exists()
+
+
+def test_the_league_is_named_with_any_setting_that_it_does_not_read():
+    given = {"league.main_exploiters": 2, "league.stranger_share": 0.3, "league.snapshot_share": 0.5}
+    auto = settings("tic_tac_toe", settings=given)
+    full = settings("tic_tac_toe", settings=given | {"league.mode": "full"})
+    assert "League: auto, so it trains against itself, and strangers" in "\n".join(auto["notices"])
+    assert auto["warnings"] == ["league.main_exploiters has no effect with --league auto. It needs --league full."]
+    assert full["warnings"] == ["league.stranger_share has no effect with --league full. It needs --league auto."]
