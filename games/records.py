@@ -33,15 +33,16 @@ def recording(game: Game) -> Iterator[Callable[[Episode], Record]]:
 def _record(game: Game, renderer: Callable[[], GameBatch], episode: Episode) -> Record:
     if own := game.record(episode):
         return own
-    frames: dict[int, Any] = {}
+    frames: dict[str, Any] = {}
     with contextlib.suppress(Exception):  # a missing renderer is no reason to lose a result
         frames = _rendered(game, renderer(), episode)
     plain = plain_record(game.spec, episode).content
-    if frames and not isinstance(frames[0], str):
-        gif, later = io.BytesIO(), [*frames.values()][1:]
-        frames[0].save(gif, "GIF", save_all=True, append_images=later, duration=120, loop=0, comment=plain)
+    first, *later = frames.values() or [""]
+    if not isinstance(first, str):
+        gif = io.BytesIO()
+        first.save(gif, "GIF", save_all=True, append_images=later, duration=120, loop=0, comment=plain)
         return Record(".gif", gif.getvalue())
-    texts = "".join(f"\nAfter {moves} moves:\n{frame.rstrip()}\n" for moves, frame in frames.items())
+    texts = "".join(f"\n{title}:\n{frame.rstrip()}\n" for title, frame in frames.items())
     return Record(".txt", plain + texts.encode(errors="replace"))
 
 
@@ -55,18 +56,18 @@ def plain_record(spec: GameSpec, episode: Episode) -> Record:
 
 def read_frames(text: str) -> tuple[str, list[tuple[str, str]]]:
     """Split a text record into its heading and its (title, frame) pairs."""
-    heading, *parts = re.split(r"\n\n(After \d+ moves):\n", text)
+    heading, *parts = re.split(r"\n\n(After \d+ moves.*):\n", text)
     return heading, list(zip(parts[::2], parts[1::2], strict=True))
 
 
-def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
-    """Replay an episode, and return its frames by the number of moves played.
+def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[str, Any]:
+    """Replay an episode, and return its frames by title: the number of moves played, and the last of them.
 
     The result is empty if the game cannot be rendered, or if the replay ends with different returns.
     """
     only = np.array([0])
     total = len(episode.actions)
-    frames = {}
+    frames, last_move = {}, ""
     returns = np.zeros(len(game.spec.seats))
     batch.reset(only, np.array([episode.seed]))
     for moves in range(total + 1):
@@ -74,10 +75,17 @@ def _rendered(game: Game, batch: GameBatch, episode: Episode) -> dict[int, Any]:
             frame = batch.render(0)
             if frame is None:
                 return {}
-            frames[moves] = frame if isinstance(frame, str) else _picture(frame)
+            frames[f"After {moves} moves{last_move}"] = frame if isinstance(frame, str) else _picture(frame)
         if moves < total:
+            last_move = _named(game.spec, batch, episode.actions[moves])
             returns += batch.step(only, np.array([episode.actions[moves]], game.spec.action_dtype)).rewards[0]
     return frames if np.allclose(returns, episode.returns, atol=0) else {}
+
+
+def _named(spec: GameSpec, batch: GameBatch, action: Any) -> str:
+    """Return who is about to play what, on one line."""
+    name = batch.action_name(0, action) if isinstance(action, int) else action
+    return " " + " ".join(f"({spec.seats[batch.to_move(np.array([0]))[0]]}: {name})".split())
 
 
 def _picture(pixels: Any) -> Any:

@@ -151,7 +151,7 @@ def test_every_environment_is_closed_and_a_stringio_is_a_rendering():
     check_game(game)
     assert not game.lacks_mask({"action_mask": [1, 1]})
     text = record(game, Episode([0, 1], ["someone"], returns=[10])).content.decode()
-    assert text.endswith("After 2 moves:\n2 sheep\n")
+    assert text.endswith("After 2 moves (player: 6):\n2 sheep\n")
     batch = game.batch(3)
     assert len(own_games.Simulator.running) == 3
     batch.close()
