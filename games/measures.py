@@ -35,7 +35,8 @@ _DISCOUNT = 0.99
 
 @dataclass(frozen=True, slots=True)
 class Measures:
-    length: float = 1.0  # a seat's decisions in a game
+    length: float = 1.0  # a seat's decisions in a game, or all that were played if no game ended
+    has_ended: bool = True  # whether any game did
     branching: float = 1.0  # legal actions, as a geometric mean. Continuous values do not count.
     reward_density: float = 0.0  # the share of decisions that bring a reward
     return_size: float = 0.0  # the root mean square of what a seat earns from a decision on, over the next 100 or so
@@ -66,6 +67,7 @@ def measure(game: Game) -> Measures:
     may_forget = game.as_openspiel() is None and (len(spec.seats) == 1 or spec.hidden_information)
     return Measures(
         length=decisions / max(1, sum(each.is_whole for each in tracks)),
+        has_ended=bool(play.returns),
         branching=math.exp(play.log_options / play.moves),
         reward_density=np.count_nonzero(rewards) / decisions,
         return_size=math.sqrt(sum(np.square(_returns(each.rewards)).sum() for each in tracks) / decisions),

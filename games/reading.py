@@ -75,7 +75,11 @@ def measured_lines(spec: GameSpec, measures: Measures) -> list[str]:
         return []
     choices = f" among {measures.branching:.3g} legal actions" if spec.is_discrete else ""
     rewarded = f"{measures.reward_density:.0%} of them rewarded"
-    lines = [f"In random play: {measures.length:,.0f} decisions a seat{choices}, {rewarded}"]
+    length = "1 decision" if round(measures.length) == 1 else f"{measures.length:,.0f} decisions"
+    decisions = f"{length} a seat" if measures.has_ended else "games too long to finish, with decisions"
+    lines = [f"In random play: {decisions}{choices}, {rewarded}"]
+    if measures.is_repeated:
+        lines.append("Repeated: one round is played again and again, and pays by its actions alone")
     if spec.cooperative:
         lines.append("Cooperative: the seats gain and lose together")
     if spec.symmetries:

@@ -20,6 +20,7 @@ from league.processes import available_cpus
 from league.store import levels, lookup, playable
 from league.store.lookup import LoadedCheckpoint
 
+_OTHER_OPPONENTS = [*EXAMPLES, "roshambo:all", "bots.py:NAME", "self", "level:5"]  # than checkpoints
 _logger = logging.getLogger("league")
 
 
@@ -85,7 +86,7 @@ class Tournament:
             elif name == "self":
                 sides[name] = self.entrant(name, policy, own_temperature), None
             elif names or found.run or name == own:  # a checkpoint that has left its run has no earlier snapshot
-                other = lookup.checkpoint(name, run_dir, found.checkpoint.step, others=[*EXAMPLES, "self"])
+                other = lookup.checkpoint(name, run_dir, found.checkpoint.step, others=_OTHER_OPPONENTS)
                 sides[name] = self.usual_entrant(name, other), None if other.mixture else other.checkpoint.step
         return list(sides.values())
 

@@ -65,6 +65,8 @@ def checkpoint(
     path = pretrained().get(name) or Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
     if name and os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
         return _snapshot("latest", RunDirectory.existing(path))
+    if others and name.endswith(".py"):
+        raise InputError(f"Name the function or class that makes the bot, as in {name}:NAME.")
     if os.path.isfile(path):  # noqa: PTH113
         return LoadedCheckpoint(path, *checkpoints.load(Checkpoint, path))
     if "/" in name or name.endswith(checkpoints.SUFFIX):

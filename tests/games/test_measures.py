@@ -5,6 +5,7 @@ import pytest
 
 from league.games.measures import measure
 from league.games.protocol import Game, Step
+from league.games.reading import measured_lines
 from league.games.registry import make_game
 from league.games.symmetries import verified_symmetries
 from tests.fakes import ScriptedBatch
@@ -86,3 +87,9 @@ def test_a_game_that_reuses_its_array_of_rewards_is_not_taken_for_a_repeated_one
             return Reusing([], [])
 
     assert not measure(Rising()).is_repeated
+
+
+@pytest.mark.parametrize(("rounds", "said"), [(50, "50 decisions a seat"), (1000, "games too long to finish")])
+def test_a_length_is_told_only_if_a_game_ended(rounds, said):
+    game = make_game(f"repeated_game(stage_game=matrix_rps(),num_repetitions={rounds})")
+    assert measured_lines(game.spec, measure(game))[0].startswith(f"In random play: {said}")
