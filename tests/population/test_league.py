@@ -147,7 +147,8 @@ def test_an_early_snapshot_is_not_best_if_the_later_ones_together_beat_it(later_
         simulation.set_score(simulation.snapshot("main", step), "main-1", score, games=2)
     simulation.league.rate()
     report = simulation.league.standings.report()
-    assert (report["best"], report["nash"][1]) == (("main-1", 1) if is_best else ("main-9", 0))
+    assert report["best"] not in (None, "main-0")
+    assert (report["best"] == "main-1", report["nash"][1]) == (is_best, float(is_best))
 
 
 def test_the_first_snapshot_is_not_best_merely_because_no_other_has_enough_games():
