@@ -56,6 +56,10 @@ def resolve(
         under["learner.entropy"] = {"learner.entropy_target": 0.0}
     if asked.network.factory:
         under["your network"] = {"network.core": "none", "network.critic": False}
+    sizes_its_actors = any("actors.per_cpu" in each for each in own.values())  # as an algorithm that searches does
+    if game.is_built_in and game.spec.per_point_actions and not sizes_its_actors:
+        actors = validated(merged(*under.values(), given)).actors
+        under["a compiled game on many CPUs"] = sizing.for_large_requests(actors, cpus)
     layers = under | dict(layers)
 
     values = merged(*layers.values())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from league.config import presets
-from league.config.settings import DEFAULT_MINUTES, Budget, NetworkSettings, Settings
+from league.config.settings import DEFAULT_MINUTES, ActorSettings, Budget, NetworkSettings, Settings
 from league.games.protocol import GameSpec
 from league.processes import available_memory
 
@@ -13,6 +13,7 @@ MAX_WEIGHTS = 50_000_000  # All of them cross a socket after every update, and a
 _RECORDER_BYTES = 400e6  # at most, and at most a sixteenth of the machine's memory
 _LOSS_BYTES_AN_ACTION = 8  # for each row of a batch
 _THREAD_ROWS = 96  # the fewest for which a learner's thread pays its way
+_CHEAP_GAMES = 64  # the fewest in an actor, where a move costs it next to nothing
 _REMOTE_ACTORS = 4  # a guess, for a run that has no actors of its own
 
 
@@ -59,6 +60,12 @@ def for_machine(settings: Settings, cpus: int, opponents: list[str], on_gpu: boo
         "evaluation": evaluation.model_copy(update={"count": evaluators, "opponents": opponents}),
     }
     return settings.model_copy(update=update)
+
+
+def for_large_requests(actors: ActorSettings, cpus: int) -> dict[str, float]:
+    """Return fewer actors on many cores, for a game so cheap that more would only cut its requests smaller."""
+    per_cpu = max(1, actors.in_flight // _CHEAP_GAMES) / cpus
+    return {"actors.per_cpu": per_cpu} if per_cpu < actors.per_cpu else {}
 
 
 def inference_threads(settings: Settings, spec: GameSpec) -> int:

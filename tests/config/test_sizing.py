@@ -21,6 +21,17 @@ def test_defaults_follow_the_budget_and_the_machine():
     assert [(each.actors.count, each.learner.threads) for each in machines] == [(1, 1), (1, 8), (4, 10)]
 
 
+@pytest.mark.parametrize("on_gpu", [False, True])
+@pytest.mark.parametrize("cpus", [2, 16, 64, 256])
+def test_a_compiled_games_requests_stay_large_as_cores_are_added(cpus, on_gpu):
+    def actors(name):
+        settings = resolved(name, cpus, on_gpu=on_gpu, given={"budget.minutes": 1}).settings
+        return sizing.for_machine(settings, cpus, [], on_gpu).actors
+
+    assert actors("go9").games >= 64
+    assert actors("connect_four").count >= cpus / 8  # Python steps each of its games.
+
+
 @pytest.mark.parametrize("name", ["go19", "chess"])
 def test_the_defaults_shrink_on_a_machine_with_little_memory(monkeypatch, name):
     def sizes(memory):
