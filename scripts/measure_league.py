@@ -20,13 +20,30 @@ from open_spiel.python.algorithms.expected_game_score import policy_value
 from open_spiel.python.policy import UniformRandomPolicy
 from trials import run_parts, status
 from warband import STRANGERS
+from won_games import against_gnugo
 
 import league
+from league.eval.results import wilson_interval
 from league.eval.roshambo import ALL, GAME
 
 SEEDS = 1, 2, 3
 MODES = "selfplay", "auto"
 WARBAND = Path(__file__).with_name("warband.py")
+GO_LEAGUES: dict[str, dict[str, Any]] = {
+    "selfplay": {"seed": 1, "league.mode": "selfplay"},
+    "selfplay2": {"seed": 2, "league.mode": "selfplay"},
+    "auto": {"seed": 1, "league.mode": "auto"},
+    "forked": {
+        "seed": 1,
+        "league.mode": "full",
+        "league.league_exploiters": 0,
+        "league.main_exploiter_weight": 0.15,
+        "league.reset_to": "latest",
+        "league.snapshot_share": 0.05,
+        "league.weakness_share": 0.1,
+        "league.exploited_score": 0.5,
+    },
+}
 
 
 def kept(path: Path, make: Callable[[], Any]) -> Any:
@@ -106,6 +123,25 @@ def head_to_head(game: str, minutes: float, folder: Path) -> None:
     print(f"| `{game}` | {minutes:g} | {fmean(scores):.2f} | {', '.join(f'{each:.2f}' for each in scores)} |")
 
 
+def go9(folder: Path) -> None:
+    def share(count: int, games: int) -> str:
+        return estimate(count / games, list(wilson_interval(count / games, games)))
+
+    runs = {name: trained(folder / f"go9-{name}", "go9", minutes=10, settings=own) for name, own in GO_LEAGUES.items()}
+    print(
+        "| League | Moves | Against each `selfplay` | `league exploit` | Against `gnugo:1` | Won games that it lost |"
+    )
+    for name, run in runs.items():
+        rivals = [each for each in runs if each.startswith("selfplay") and each != name]
+        matches = [evaluated(run, each, opponents=[str(runs[each])], games=400)["results"][0] for each in rivals]
+        out = f"go9-{name}-exploit"
+        exploited = kept(folder / out, partial(league.exploit, run_dir=run, minutes=2, seed=0, out=folder / out))
+        gnugo = kept(folder / f"go9-{name}-gnugo", partial(against_gnugo, run, 200))
+        thrown = f"{gnugo['thrown']} of {gnugo['called']}: {share(gnugo['thrown'], gnugo['called'])}"
+        cells = "; ".join(map(scored, matches)), scored(exploited), share(gnugo["wins"], gnugo["games"]), thrown
+        print(f"| `{name}` | {status(run)['moves']:,} | {' | '.join(cells)} |", flush=True)
+
+
 def exploit(folder: Path) -> None:
     out, game = folder / "exploit", pyspiel.load_game("kuhn_poker")
     kept(out, lambda: league.exploit("random", game="kuhn_poker", minutes=1, seed=0, out=out))
@@ -166,6 +202,7 @@ TABLES: dict[str, Callable[[Path], None]] = {
     "connect_four": partial(head_to_head, "connect_four", 0.5),
     "mancala": partial(head_to_head, "mancala", 0.5),
     "pig": partial(head_to_head, "pig(winscore=50)", 0.5),
+    "go9": go9,
     "exploit": exploit,
     "size": size,
 }
