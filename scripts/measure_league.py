@@ -202,6 +202,8 @@ TABLES: dict[str, Callable[[Path], None]] = {
     "connect_four": partial(head_to_head, "connect_four", 0.5),
     "mancala": partial(head_to_head, "mancala", 0.5),
     "pig": partial(head_to_head, "pig(winscore=50)", 0.5),
+    "dots_and_boxes": partial(head_to_head, "dots_and_boxes", 0.5),
+    "othello": partial(head_to_head, "othello", 0.5),
     "go9": go9,
     "exploit": exploit,
     "size": size,
