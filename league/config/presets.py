@@ -72,8 +72,6 @@ RIVALS: Preset = {
     "learner.value_weight": 4.0,
     "learner.weight_decay": 0.05,
 }
-# With nothing hidden, the best move does not depend on who played the earlier ones. So other opponents bias nothing.
-OPEN_RIVALS: Preset = {"league.mode": "auto"}
 # Where rivals hide something, plain self-play goes in circles, and a slow magnet and a slow average damp them.
 HIDDEN_INFORMATION: Preset = {"learner.magnet": 0.35, "learner.magnet_rate": 0.0005, "learner.average_rate": 0.001}
 # In a short game of bluffing, such as poker, self-play can come near an equilibrium. A best response goes looking for
@@ -168,7 +166,6 @@ def _for_other_game(spec: GameSpec, measures: Measures, rules: Mapping[str, Pres
         ("preset: rivals", RIVALS, spec.zero_sum),
         ("preset: no rivals", NO_RIVALS, not spec.zero_sum),
         *((f"rule: {name}", values, True) for name, values in rules.items()),
-        ("preset: open rivals", OPEN_RIVALS, spec.zero_sum and not spec.hidden_information),
         ("preset: hidden information", HIDDEN_INFORMATION, hides),
         ("preset: bluffing", BLUFFING, is_bluffing(spec, measures)),
         ("preset: repeated", REPEATED, spec.zero_sum and measures.is_repeated and measures.length > _SHORT_GAME),

@@ -15,6 +15,7 @@ _SLOW_SECONDS = 250e-6
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
 _ENOUGH_MOVES = 10e6  # for a tiny game of bluffing to do with less of a barrier
+_GAMES_FOR_A_LEAGUE = 25_000  # in the budget
 _FEW_VALUES = 100  # in an observation
 _TINY_TREE = 5_000  # lines of play by one seat, which self-play can afford to keep visiting
 
@@ -35,6 +36,7 @@ def rules_for(game: Game, measures: Measures, budget: Budget, cpus: int) -> dict
         "survival": {"learner.value_weight": 0.1} if measures.pays_for_time else {},
         "exploration": _exploration(spec, measures, moves),
         "bluffing": _bluffing(spec, measures, moves) if is_bluffing(spec, measures) else {},
+        "the league": _league(spec, measures, moves),
         "a memory": {"network.core": "gru"} if measures.needs_memory else {},
         "a team's critic": {"network.critic": True} if has_partners and spec.state_size else {},
     }
@@ -85,6 +87,16 @@ def _bluffing(spec: GameSpec, measures: Measures, moves: float) -> Preset:
         if measures.has_deal and spec.state_size:
             values |= {"network.critic": True, "network.action_values": True}
     return values
+
+
+def _league(spec: GameSpec, measures: Measures, moves: float) -> Preset:
+    """With nothing hidden, the best move does not depend on who played the earlier ones, so strangers bias nothing.
+
+    They find a hole only by trying thousands of habits, and in fewer games they are only a cost.
+    """
+    games = moves / (measures.length * len(spec.seats))
+    pays = spec.zero_sum and not spec.hidden_information and games >= _GAMES_FOR_A_LEAGUE
+    return {"league.mode": "auto"} if pays else {}
 
 
 def is_tiny(measures: Measures) -> bool:

@@ -79,6 +79,8 @@ def test_advantages_in_a_game_of_bluffing_keep_the_scale_of_its_stakes():
     [
         ("tic_tac_toe", {}, "auto"),
         ("repeated_game(stage_game=matrix_rps(),num_repetitions=50)", {}, "auto"),
+        ("othello", {"given": {"budget.minutes": 10}}, "auto"),
+        ("othello", {"given": {"budget.minutes": 1}}, "selfplay"),
         ("kuhn_poker", {}, "selfplay"),
         ("catch", {}, "selfplay"),
         ("tic_tac_toe", {"kind": Gumbel}, "selfplay"),
