@@ -149,7 +149,7 @@ def test_strangers_and_their_rematches_come_through_a_stop(tmp_path):
     assert load_state(RunDirectory(tmp_path / "run")).state.progress.step == 31
     train(run_dir=tmp_path / "run", resume=True, algorithm=algorithm)
     unbroken = tmp_path / "unbroken"
-    train("tic_tac_toe", run_dir=unbroken, steps=STEPS, seed=1, deterministic=True, settings=SETTINGS)
+    train("tic_tac_toe", run_dir=unbroken, league="auto", steps=STEPS, seed=1, deterministic=True, settings=SETTINGS)
     assert series(unbroken, "train/strangers/games_x")
     np.testing.assert_equal(contents(tmp_path / "run"), contents(unbroken))
 
