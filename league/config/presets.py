@@ -139,6 +139,11 @@ def presets_for(
     return {name: preset for name, preset, applies in candidates if applies}
 
 
+def for_trained_response(values: Mapping[str, Any]) -> Preset:
+    """For a best response that starts from trained convolutions, which the full learning rate would wreck."""
+    return {"learner.learning_rate": values["learner.learning_rate"] / 5}
+
+
 def for_minibatches(values: Mapping[str, Any], minibatches: int) -> Preset:
     """For an algorithm that cuts its batch up. Each minibatch gets the size that the game's presets give a batch."""
     return {

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 
 from league.config import sizing
 from league.config.loading import flattened, learner_settings, merged, validated
-from league.config.presets import Preset, presets_for
+from league.config.presets import Preset, for_trained_response, presets_for
 from league.config.rules import rules_for
 from league.config.settings import LearnerSettings, Settings
 from league.games.measures import Measures, measure
@@ -51,6 +51,8 @@ def resolve(
     if asked.league.matchmaker and merged(*presets.values()).get("league.mode") == "auto":
         under["your matchmaker"] = {"league.mode": "selfplay"}  # so that it alone chooses the opponents
     under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
+    if asked.league.mode == "exploit" and asked.init and game.spec.trunk != "flat":
+        under["preset: a trained response"] = for_trained_response(merged(*presets.values()))
     given = merged(*layers.values())
     if "learner.entropy" in given:
         under["learner.entropy"] = {"learner.entropy_target": 0.0}

@@ -90,3 +90,12 @@ def test_advantages_in_a_game_of_bluffing_keep_the_scale_of_its_stakes():
 )
 def test_the_league_is_on_where_other_opponents_do_no_harm(name, options, mode):
     assert resolved(name, **options).settings.league.mode == mode
+
+
+@pytest.mark.parametrize(("name", "factor"), [("go9", 0.2), ("connect_four", 0.2), ("kuhn_poker", 1)])
+def test_a_response_from_trained_convolutions_takes_smaller_steps(name, factor):
+    def rate(**given):
+        response = {"league.mode": "exploit", "league.guests": ["random"]}
+        return resolved(name, given=response | given).settings.learner.learning_rate
+
+    assert rate(init="trained.safetensors") == pytest.approx(factor * rate())
