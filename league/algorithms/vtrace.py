@@ -4,7 +4,8 @@ Each sample gets one gradient step. The actors played it with slightly older wei
 correct for that.
 """
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -12,8 +13,10 @@ from league.algorithms.common.action_values import ActionValues
 from league.algorithms.common.actor_critic import ActorCritic
 from league.algorithms.common.loss import Loss
 from league.algorithms.common.returns import Estimates, Transitions, vtrace
-from league.config.settings import LearnerSettings
+from league.config.settings import LearnerSettings, NetworkSettings
 from league.core.algorithm import Replay
+from league.errors import InputError
+from league.games.protocol import GameSpec
 from league.networks.head_names import ACTION_VALUES, CRITIC
 from league.replay.queue import Queue
 
@@ -35,6 +38,28 @@ class VTrace(ActorCritic):
         )
         reuse: int = Field(1, ge=1, le=64, description="Updates that each trajectory takes part in.")
         min_fill: int = Field(0, ge=0, le=1 << 24, description="Decisions to gather before the first update.")
+        trained_share: float = Field(
+            1.0,
+            ge=0.05,
+            le=1,
+            description="The share of a batch's decisions that an update trains on. They are drawn by importance.",
+        )
+
+    def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:
+        super().__init__(game, settings, network)
+        if settings.trained_share < 1 and not network.is_plain:
+            raise InputError(
+                "learner.trained_share below 1 needs a built-in network with no memory and no central critic. "
+                "Set it to 1."
+            )
+
+    def trained_of(self, decisions: int) -> int:
+        return math.ceil(decisions * float(self.settings.trained_share))
+
+    def actors_heads(self) -> dict[str, tuple[int, ...]]:
+        if self.settings.trained_share == 1:
+            return {}
+        return {"logits": (self.game.logits,), "values": (), **self.game.final_targets}
 
     def make_replay(self) -> Replay:
         return Queue(self.experience_spec(), self.settings.batch_size, self.settings.reuse, self.settings.min_fill)
@@ -65,7 +90,7 @@ class VTrace(ActorCritic):
             loss.add(prediction.key, (predicted - targets).square().mean(), prediction.weight)
 
         self.add_regularisers(loss, batch, outputs)
-        loss.log("policy/ratio", ratios.mean())
-        loss.log("policy/truncated_ratio", ratios.clamp(max=1).mean())
-        loss.log("policy/trusted_share", is_trusted.float().mean())
+        loss.log("policy/ratio", outputs.mean(ratios))
+        loss.log("policy/truncated_ratio", outputs.mean(ratios.clamp(max=1)))
+        loss.log("policy/trusted_share", outputs.mean(is_trusted.float()))
         return loss

@@ -46,6 +46,7 @@ PER_POINT: Preset = {
     "learner.value_weight": 0.1,
     "learner.ownership_weight": 3.0,
     "learner.batch_size": 448,
+    "learner.trained_share": 0.35,
     "learner.decay_share": 0.85,
 }
 # From each amount of work on, the factor by which the batch and the games in flight grow.
@@ -116,7 +117,12 @@ MIXED_MOTIVES: Preset = {
     "learner.muon_rate_ratio": 3.0,
 }
 # On a GPU the actors are the bottleneck, so use more of them and larger batches.
-CONVOLUTIONS_ON_A_GPU: Preset = {"actors.per_cpu": 0.5, "actors.in_flight": 512, "learner.batch_size": 2048}
+CONVOLUTIONS_ON_A_GPU: Preset = {
+    "actors.per_cpu": 0.5,
+    "actors.in_flight": 512,
+    "learner.batch_size": 2048,
+    "learner.trained_share": 1.0,
+}
 # `league exploit` trains against one fixed player, where nothing is gained by mixing or by a slow average.
 BEST_RESPONSE: Preset = {
     "league.mode": "exploit",

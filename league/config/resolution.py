@@ -58,6 +58,8 @@ def resolve(
         under["learner.entropy"] = {"learner.entropy_target": 0.0}
     if asked.network.factory:
         under["your network"] = {"network.core": "none", "network.critic": False}
+    if "learner.trained_share" in (so_far := merged(*under.values(), given)) and not validated(so_far).network.is_plain:
+        under["the kind of network"] = {"learner.trained_share": 1.0}
     sizes_its_actors = any("actors.per_cpu" in each for each in own.values())  # as an algorithm that searches does
     if game.is_built_in and game.spec.per_point_actions and not sizes_its_actors:
         actors = validated(merged(*under.values(), given)).actors

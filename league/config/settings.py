@@ -71,6 +71,11 @@ class NetworkSettings(Section):
         return "model" if self.model else "ensemble" if self.heads else "policy"
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its heads are known without making it, the actors run them all, and each row stands alone."""
+        return not self.factory and self.core == "none" and not self.critic
+
+    @property
     def memory(self) -> int:
         """The number of values that a seat carries from one decision to the next."""
         return self.core_size * {"none": 0, "gru": 1, "lstm": 2, "own": 1}[self.core]
@@ -365,6 +370,6 @@ class Settings(Section):
     @model_validator(mode="after")
     def _mains_share_the_actors(self) -> Self:
         for changes in self.league.mains:
-            for key in changes.keys() & {"unroll_length", "settled", "whole_every"}:
+            for key in changes.keys() & {"unroll_length", "settled", "whole_every", "trained_share"}:
                 raise ValueError(f"in league.mains, {key} cannot differ, since the actors are shared")
         return self

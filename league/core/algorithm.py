@@ -118,6 +118,10 @@ class Algorithm(ABC):
         """The decisions in one update."""
         return int(self.settings.batch_size)
 
+    def trained_of(self, decisions: int) -> int:
+        """Return how many of a sample's decisions an update trains on."""
+        return decisions
+
     @abstractmethod
     def experience_spec(self) -> ExperienceSpec:
         """Declare what the actors record."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from league.errors import Damaged, InputError
 
-FORMAT = 6  # of a run directory and every file in it, checkpoints included
+FORMAT = 7  # of a run directory and every file in it, checkpoints included
 PARTIAL = ".partial"
 
 

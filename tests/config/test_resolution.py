@@ -113,3 +113,9 @@ def test_a_later_change_is_the_source_of_what_it_changed_and_nothing_else():
     assert explained(after, "actors.count") == (1, "the machine")
     assert explained(after, "learner.threads") == (3, "flag")
     assert explained(after, "learner.entropy") == explained(before, "learner.entropy")
+
+
+def test_go_trains_on_a_share_of_its_decisions_unless_the_network_rules_that_out():
+    assert explained(resolved("go9"), "learner.trained_share") == (0.35, "preset: an action for each point")
+    for own in ({"network.core": "gru"}, {"network.critic": True}, {"network.factory": "net.py:Net"}):
+        assert explained(resolved("go9", flag=own), "learner.trained_share") == (1, "the kind of network")

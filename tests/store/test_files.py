@@ -28,6 +28,7 @@ FORMAT_3 = Path(__file__).parents[1] / "run/format-3"  # likewise, a determinist
 FORMAT_4 = Path(__file__).parents[1] / "run/format-4"  # likewise, of battle(units=2), with a team's critic
 FORMAT_5 = Path(__file__).parents[1] / "run/format-5"  # likewise, two runs with their replays: TD3's and MuZero's
 FORMAT_6 = Path(__file__).parents[1] / "run/format-6"  # likewise, of Leduc poker with strangers, stopped midway
+FORMAT_7 = Path(__file__).parents[1] / "run/format-7"  # likewise, of go5 trained on subsamples, stopped midway
 
 
 def without_checksum(path):
@@ -120,7 +121,7 @@ def test_a_damaged_learner_file_gives_way_to_the_save_before(tmp_path, caplog):
         (b"", "not a league checkpoint"),
         ((FORMAT_1 / "checkpoints/main-0.safetensors").read_bytes()[:-9], "damaged"),
         (safetensors.numpy.save({"weights": np.zeros(1)}), "not written by league"),
-        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 7.*Upgrade"),
+        (safetensors.numpy.save({}, {"league": json.dumps({"format": FORMAT + 1})}), "has format 8.*Upgrade"),
         (without_checksum(FORMAT_1 / "checkpoints/main-0.safetensors"), "checksum"),
         ((FORMAT_1 / "state.safetensors").read_bytes(), "state for --resume"),
         (max(FORMAT_3.glob("learner-states/*")).read_bytes(), "state for --resume"),
@@ -209,5 +210,17 @@ def test_a_run_stored_in_format_6_plays_as_it_did_and_resumes_with_its_strangers
     np.testing.assert_equal(members.state(with_replay=True), arrays)
     run = RunDirectory(shutil.copytree(FORMAT_6, tmp_path / "run"))
     assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith("strangers/openings"))
+    assert league.train(run_dir=run.path, resume=True)["step"] == 60
+    assert "dropped" not in caplog.text
+
+
+def test_a_run_stored_in_format_7_plays_as_it_did_and_resumes_with_the_actors_heads(tmp_path, caplog):
+    state = pyspiel.load_game("go(board_size=5)").new_initial_state().child(12)
+    probabilities = league.load("latest", FORMAT_7).as_openspiel_policy().action_probabilities(state)
+    assert [probabilities[point] for point in (0, 6, 7)] == pytest.approx([0.041415, 0.043084, 0.041833], abs=1e-5)
+    members, arrays = restored_members(RunDirectory(FORMAT_7))
+    np.testing.assert_equal(members.state(with_replay=True), arrays)
+    run = RunDirectory(shutil.copytree(FORMAT_7, tmp_path / "run"))
+    assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith("behaviour_ownership"))
     assert league.train(run_dir=run.path, resume=True)["step"] == 60
     assert "dropped" not in caplog.text

@@ -1,5 +1,6 @@
 """What V-trace and PPO share: a network with a policy and a value, trained by gradient steps on a loss."""
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
@@ -92,7 +93,15 @@ class ActorCritic(Algorithm):
         """Return the arrays that travel from the policy to the loss, by name."""
         bounds = {"low": -80 * math.prod(self.game.action_shape), "high": 1e-3 + 5 * self.game.continuous}
         log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), (), **bounds)
-        return {"behaviour_log_probs": log_probs}
+        heads = {
+            f"behaviour_{name}": FromPolicy(functools.partial(_head_of, name=name, shape=shape), shape)
+            for name, shape in self.actors_heads().items()
+        }
+        return {"behaviour_log_probs": log_probs} | heads
+
+    def actors_heads(self) -> dict[str, tuple[int, ...]]:
+        """Return the shapes of the heads that the actors record, which a subsample is drawn by."""
+        return {}
 
     def _fixed_return_scale(self) -> float | None:
         """None leaves the scale to follow the returns."""
@@ -170,3 +179,8 @@ class ActorCritic(Algorithm):
         from league.networks.devices import Device
 
         return GradientLearner(self, seed, Device.named(device))
+
+
+def _head_of(choice: "Choice", name: str, shape: tuple[int, ...]) -> "Tensor":
+    """A guest's network may lack the head. Its moves are not trained on."""
+    return choice.outputs[name] if name in choice.outputs else choice.actions.new_zeros(len(choice.actions), *shape)

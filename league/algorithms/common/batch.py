@@ -65,20 +65,44 @@ class Batch:
 class Outputs:
     """`outputs[name]` is a head of the network at each decision, [T, ...], such as `logits` or `values`."""
 
-    def __init__(self, heads: Heads, batch: Batch, spec: GameSpec, magnet_logits: Tensor | None = None) -> None:
-        """The tensors have a row for each observation, and maybe rows of padding."""
+    def __init__(
+        self,
+        heads: Heads,
+        batch: Batch,
+        spec: GameSpec,
+        magnet_logits: Tensor | None = None,
+        estimates: Heads | None = None,
+        weights: Tensor | None = None,
+    ) -> None:
+        """The tensors have a row for each observation, and maybe rows of padding.
+
+        If only a subsample went through the learner's network, `estimates` has the actors' heads for every row, and
+        `weights` is what each row stands for.
+        """
         self._heads, self._batch, self._spec = heads, batch, spec
-        self._magnet_logits = magnet_logits
+        self._magnet_logits, self._weights = magnet_logits, weights
+        self._estimates = estimates or heads
 
     def __contains__(self, name: str) -> bool:
         return name in self._heads
 
     def __getitem__(self, name: str) -> Tensor:
-        return self._head(name)[self._batch.rows]
+        return _head(self._heads, name)[self._batch.rows]
+
+    def estimate(self, name: str) -> Tensor:
+        """Return a head at each decision, with no gradient, to build targets and advantages from."""
+        return _head(self._estimates, name).detach()[self._batch.rows]
 
     def at_next(self, name: str) -> Tensor:
-        """Return a head at each seat's next observation, with no gradient. It means nothing at a terminal decision."""
-        return self._head(name).detach()[self._batch.rows + ~self._batch.terminal]
+        """Return that estimate at each seat's next observation. It means nothing at a terminal decision."""
+        return _head(self._estimates, name).detach()[self._batch.rows + ~self._batch.terminal]
+
+    def mean(self, values: Tensor) -> Tensor:
+        """Return the mean of [T] values as it is under the learner's weights, even if only a subsample had those."""
+        if self._weights is None:
+            return values.mean()
+        weights = self._weights[self._batch.rows]
+        return (values * weights).sum() / weights.sum()
 
     @functools.cached_property
     def policy(self) -> Distribution:
@@ -95,13 +119,14 @@ class Outputs:
     def transitions(self, name: str, rewards: Tensor, discount: float) -> Transitions:
         """Return the transitions along which this head predicts the discounted sum of `rewards`, [T, ...]."""
         batch = self._batch
-        columns = (each.reshape(len(batch), -1) for each in (self[name].detach(), self.at_next(name), rewards))
+        columns = (each.reshape(len(batch), -1) for each in (self.estimate(name), self.at_next(name), rewards))
         return Transitions(*columns, discounts_t=discount * ~batch.terminal, last_t=batch.last)  # type: ignore[misc]
 
-    def _head(self, name: str) -> Tensor:
-        if name not in self._heads:
-            raise _unknown("The network", name, self._heads)
-        return self._heads[name]
+
+def _head(heads: Heads, name: str) -> Tensor:
+    if name not in heads:
+        raise _unknown("The network", name, heads)
+    return heads[name]
 
 
 def _unknown(owner: str, name: str, known: Iterable[str]) -> LookupError:

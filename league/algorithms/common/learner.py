@@ -16,6 +16,7 @@ from league.algorithms.common.optimiser import WHITENING, Optimiser
 from league.algorithms.common.scaling import migrated
 from league.algorithms.common.schedules import rate_scale
 from league.algorithms.common.shards import Shard, Sharding, seen_in
+from league.algorithms.common.subsampling import Subsample
 from league.core.algorithm import AllReduce, Update
 from league.core.experience import Experience
 from league.core.progress import SchedulePoint
@@ -62,7 +63,10 @@ class GradientLearner:
         """Return the means of the metrics over the update's gradient steps."""
         random = np.random.default_rng([self._seed, self.step])
         minibatches = self._algorithm.minibatches(self._batch(sample, point), self._predict, random)
-        losses = [self._descend(each, self._algorithm.loss, point, all_reduce) for each in minibatches]
+        losses = [
+            self._descend(each, self._algorithm.loss, point, all_reduce, self._subsample(each, random))
+            for each in minibatches
+        ]
         errors = [each.errors for each in losses if each.errors is not None]
         metrics = mean_metrics([each.metrics for each in losses])
         return Update(metrics, torch.cat(errors).detach().numpy()) if errors else metrics
@@ -107,10 +111,43 @@ class GradientLearner:
         batch = Batch(sample, point.budget_used)
         return batch.having(rewards=self._algorithm.reward_scale.scaled_rewards(batch))
 
-    def _descend(self, batch: Batch, loss_of: LossOf, point: SchedulePoint, all_reduce: AllReduce) -> Loss:
+    def _subsample(self, batch: Batch, random: np.random.Generator) -> Subsample | None:
+        """Draw the decisions to train on, unless all are. Trying the loss must leave the statistics as they were."""
+        if (count := self._algorithm.trained_of(len(batch))) == len(batch):
+            return None
+        actors_heads, before = self._actors_heads(batch), [each.clone() for each in self._statistics.values()]
+        heads = {name: head.detach().requires_grad_() for name, head in actors_heads.items()}
+        magnet_logits = actors_heads["logits"] if self._magnet else None
+        loss = self._algorithm.loss(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
+        for statistic, value in zip(self._statistics.values(), before, strict=True):
+            statistic.copy_(value)
+        return Subsample.drawn(batch, actors_heads, _slopes(loss, heads), count, random)
+
+    def _actors_heads(self, batch: Batch) -> Heads:
+        """Return them for each observation. Those to bootstrap from have none recorded, so they are run here."""
+        experience, heads = batch.experience, {}
+        last_rows = torch.from_numpy(experience.observed.cumsum()[~experience.terminated] - 1)
+        for name in self._algorithm.actors_heads():
+            recorded = batch[f"behaviour_{name}"]
+            heads[name] = recorded.new_empty(len(batch) + len(last_rows), *recorded.shape[1:])
+            heads[name][batch.rows] = recorded
+        if len(last_rows):
+            shards = self._sharding.split(experience, last_rows, threads=1)
+            for name, head in joined([self._forward(self.network, shard) for shard in shards]).items():
+                heads[name][last_rows] = head[: len(last_rows)]
+        return heads
+
+    def _descend(
+        self,
+        batch: Batch,
+        loss_of: LossOf,
+        point: SchedulePoint,
+        all_reduce: AllReduce,
+        subsample: Subsample | None = None,
+    ) -> Loss:
         """Take one gradient step, and return its loss with the optimiser's metrics added."""
         settings = self._settings
-        gradients, loss = self._gradients(batch, loss_of)
+        gradients, loss = self._gradients(batch, loss_of, subsample)
         metrics = loss.metrics
         statistics = [*self._statistics.values(), *self._input_statistics]
         averaged = all_reduce([*self.network.tied(gradients), *statistics])
@@ -156,13 +193,16 @@ class GradientLearner:
             self._algorithm.game,
         )
 
-    def _gradients(self, batch: Batch, loss_of: LossOf) -> tuple[list[Tensor], Loss]:
+    def _gradients(
+        self, batch: Batch, loss_of: LossOf, subsample: Subsample | None = None
+    ) -> tuple[list[Tensor], Loss]:
         """Threads take shards of the batch forwards and then backwards. The loss between sees the whole batch.
 
         Threads inside each operation would meet after every one, and so stall whenever another worker has a core.
         A shard whose activations would pass the memory limit goes forwards again just before it goes backwards.
         """
-        parameters, shards = list(self.network.trained().values()), self._sharding.split(batch.experience)
+        parameters = list(self.network.trained().values())
+        shards = self._sharding.split(batch.experience, subsample.rows if subsample else None)
         parts = list(self._map(lambda shard: self._forward(self.network, shard, shard.is_kept), shards))
         heads = {name: head.detach().requires_grad_() for name, head in joined(parts).items()}
         magnet_logits = None
@@ -171,11 +211,11 @@ class GradientLearner:
             plain = [dataclasses.replace(shard, seen=shard.seen._replace(states=None)) for shard in shards]
             magnet_logits = torch.cat(list(self._map(lambda shard: self._forward(magnet, shard)["logits"], plain)))
 
-        loss = loss_of(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
-        if not (isinstance(loss, Loss) and loss.terms):
-            raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
-        total = torch.stack(list(loss.terms.values())).sum()
-        slopes = torch.autograd.grad(total, list(heads.values()), materialize_grads=True)
+        outputs = (subsample.outputs if subsample else Outputs)(heads, batch, self._algorithm.game, magnet_logits)
+        loss = loss_of(batch, outputs)
+        slopes = _slopes(loss, heads)
+        if subsample:
+            subsample.weigh(slopes)
 
         def backward(shard: Shard, kept: Heads, *own_slopes: Tensor) -> Sequence[Tensor]:
             again = kept if shard.is_kept else self._forward(self.network, shard, with_gradient=True)
@@ -184,11 +224,11 @@ class GradientLearner:
             return torch.autograd.grad(proxy.sum(), parameters, materialize_grads=True)
 
         rows = [len(shard.seen.observations) for shard in shards]
-        backwards = self._map(backward, shards, parts, *(slope.split(rows) for slope in slopes))
+        backwards = self._map(backward, shards, parts, *(slope.split(rows) for slope in slopes.values()))
         gradients = list(next(backwards))
         for more in backwards:
             gradients = [one + other for one, other in zip(gradients, more, strict=True)]
-        loss.metrics = {"loss/total": total.item(), **loss.metrics}
+        loss.metrics = {"loss/total": _total(loss).item(), **loss.metrics}
         return gradients, loss
 
     def _forward(self, network: Network, shard: Shard, with_gradient: bool = False) -> Heads:
@@ -210,3 +250,15 @@ class GradientLearner:
             for name, each in network.tensors().items()
         }
         return weights | self._optimiser.state | self._statistics
+
+
+def _slopes(loss: Loss, heads: Heads) -> Heads:
+    """Return the loss's gradient with respect to each head."""
+    if not (isinstance(loss, Loss) and loss.terms):
+        raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
+    slopes = torch.autograd.grad(_total(loss), list(heads.values()), materialize_grads=True)
+    return dict(zip(heads, slopes, strict=True))
+
+
+def _total(loss: Loss) -> Tensor:
+    return torch.stack(list(loss.terms.values())).sum()

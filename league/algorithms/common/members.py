@@ -34,7 +34,7 @@ class Member:
         )
 
     def update(self, point: SchedulePoint, all_reduce: AllReduce = list) -> tuple[int, dict[str, float]]:
-        """Train on one sample. Return the number of its decisions, and the metrics.
+        """Train on one sample. Return the number of decisions trained on, and the metrics.
 
         A sample of recorded games leaves the replay ready, so the actors wait meanwhile.
         """
@@ -42,12 +42,14 @@ class Member:
             assert isinstance(self.learner, Imitator)
             sample = self._records.sample(self.version)
             losses = self.learner.imitate(sample, point, all_reduce).items()
+            trained = len(sample)
             metrics = {key.replace("loss/", "records/", 1): value for key, value in losses if key.startswith("loss/")}
         else:
             sample = self.replay.sample()
+            trained = self._algorithm.trained_of(len(sample))
             metrics = self._learn(sample, point, all_reduce)
         self.version += 1
-        return len(sample), metrics
+        return trained, metrics
 
     def _learn(self, sample: Experience, point: SchedulePoint, all_reduce: AllReduce) -> dict[str, float]:
         update, versions = self.learner.update(sample, point, all_reduce), sample.per_decision[VERSIONS]

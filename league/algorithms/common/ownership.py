@@ -44,7 +44,7 @@ def with_lead(steps: Transitions, game: GameSpec, batch: "Batch", outputs: "Outp
         return steps
     return dataclasses.replace(
         steps,
-        values_t=steps.values_t + margin(outputs[OWNERSHIP].detach())[:, None],
+        values_t=steps.values_t + margin(outputs.estimate(OWNERSHIP))[:, None],
         values_tp1=steps.values_tp1 + margin(outputs.at_next(OWNERSHIP))[:, None],
         rewards_t=steps.rewards_t + margin(batch.final(OWNERSHIP))[:, None],
     )

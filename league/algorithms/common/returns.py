@@ -60,7 +60,7 @@ def sum_backwards(terms_t: "Tensor", factors_t: "Tensor") -> "Tensor":
     """Solve x_t = terms_t + factors_t x_t+1. Each pass doubles a row's reach, so there are log T passes and not T."""
     sums, factors = terms_t.clone(), factors_t.clone()
     reach = 1
-    while reach < len(sums):
+    while reach < len(sums) and factors[:-reach].any():
         sums[:-reach] += factors[:-reach] * sums[reach:]
         factors[:-reach] = factors[:-reach] * factors[reach:]
         reach *= 2

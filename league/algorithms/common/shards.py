@@ -31,8 +31,10 @@ class Sharding:
         cached_rows = math.inf if device.place.type != "cpu" or memory else _CACHED_ROWS[spec.trunk]
         self._shard_rows = max(1.0, min(cached_rows, _WORKING_SHARE * self._kept_rows / threads))
 
-    def split(self, experience: Experience) -> list[Shard]:
-        seen = seen_in(experience)
+    def split(self, experience: Experience, only: Tensor | None = None, threads: int = 0) -> list[Shard]:
+        """`only` picks rows among the observations, for a network without a memory. `threads` may be fewer than all."""
+        threads = threads or self._threads
+        seen = seen_in(experience) if only is None else seen_in(experience).rows(only)
         first_memories = torch.from_numpy(experience.per_trajectory["memories"])
         observed, rows = torch.from_numpy(experience.observed), len(seen.observations)
         if first_memories.numel():  # A trajectory's rows depend on each other, so it stays whole.
@@ -41,8 +43,8 @@ class Sharding:
             lengths, memories = observed.split(counts), first_memories.split(counts)
             parts = seen.split([int(each.sum()) for each in lengths])
         else:
-            rounds = max(1, math.ceil(rows / self._shard_rows / self._threads))
-            parts = seen.map(self._device.padded).chunks(self._threads * rounds)
+            rounds = max(1, math.ceil(rows / self._shard_rows / threads))
+            parts = seen.map(self._device.padded).chunks(threads * rounds)
             lengths, memories = (observed,) * len(parts), (first_memories,) * len(parts)
         are_kept = np.cumsum([len(each.observations) for each in parts]) <= self._kept_rows
         return list(map(Shard, parts, memories, lengths, are_kept.tolist()))
