@@ -47,23 +47,15 @@ def resolve(
         name: {key: value for key, value in values.items() if key in own_keys or not key.startswith("learner.")}
         for name, values in presets.items()
     }
-    under["this machine's memory"] = sizing.memory_limits(merged(*presets.values()), game.spec)
-    if asked.league.matchmaker and merged(*presets.values()).get("league.mode") == "auto":
-        under["your matchmaker"] = {"league.mode": "selfplay"}  # so that it alone chooses the opponents
-    under["league.guests"] = {"league.mode": "pfsp"} if asked.league.guests else {}
-    if asked.league.mode == "exploit" and asked.init and game.spec.trunk != "flat":
-        under["preset: a trained response"] = for_trained_response(merged(*presets.values()))
-    given = merged(*layers.values())
-    if "learner.entropy" in given:
-        under["learner.entropy"] = {"learner.entropy_target": 0.0}
-    if asked.network.factory:
-        under["your network"] = {"network.core": "none", "network.critic": False}
-    if "learner.trained_share" in (so_far := merged(*under.values(), given)) and not validated(so_far).network.is_plain:
+    given, preset_values = merged(*layers.values()), merged(*presets.values())
+    under["this machine's memory"] = sizing.memory_limits(preset_values, game.spec)
+    under |= _implied_by_users_settings(asked, given, preset_values, game)
+    so_far = validated(merged(*under.values(), given))
+    if hasattr(so_far.learner, "trained_share") and not so_far.network.is_plain:
         under["the kind of network"] = {"learner.trained_share": 1.0}
     sizes_its_actors = any("actors.per_cpu" in each for each in own.values())  # as an algorithm that searches does
     if game.is_built_in and game.spec.per_point_actions and not sizes_its_actors:
-        actors = validated(merged(*under.values(), given)).actors
-        under["a compiled game on many CPUs"] = sizing.for_large_requests(actors, cpus)
+        under["a compiled game on many CPUs"] = sizing.for_large_requests(so_far.actors, cpus)
     layers = under | dict(layers)
 
     values = merged(*layers.values())
@@ -78,3 +70,21 @@ def resolve(
         sources |= dict.fromkeys(merged(layer).keys() & values.keys(), source)
     sized = Resolved(settings, sources).changed(sizing.for_budget(settings, game.spec, cpus), "the budget and the CPUs")
     return Resolved(sized.settings, {**sized.sources, **{key: sources[key] for key in ("game", "budget.minutes")}})
+
+
+def _implied_by_users_settings(
+    asked: Settings, given: Mapping[str, Any], preset_values: Mapping[str, Any], game: Game
+) -> dict[str, Preset]:
+    """Return the defaults that change because of something else that the user set, by their source."""
+    implied: dict[str, Preset] = {}
+    if asked.league.matchmaker and preset_values.get("league.mode") == "auto":
+        implied["your matchmaker"] = {"league.mode": "selfplay"}  # so that it alone chooses the opponents
+    if asked.league.guests:
+        implied["league.guests"] = {"league.mode": "pfsp"}
+    if asked.league.mode == "exploit" and asked.init and game.spec.trunk != "flat":
+        implied["preset: a trained response"] = for_trained_response(preset_values)
+    if "learner.entropy" in given:
+        implied["learner.entropy"] = {"learner.entropy_target": 0.0}
+    if asked.network.factory:
+        implied["your network"] = {"network.core": "none", "network.critic": False}
+    return implied

@@ -19,6 +19,7 @@ from league.games.protocol import GameSpec
 from league.networks.devices import Device
 from league.networks.precision import relax_for_training
 from league.population.members import MAIN
+from league.processes import available_cpus
 from league.runtime.hardware import Measured, Speed, Trial
 from league.runtime.roles.learner import make_algorithms
 
@@ -69,7 +70,7 @@ def speed_of(spec: GameSpec, settings: Settings) -> Speed:
         rows = min(rows, _ROWS_A_THREAD * settings.learner.threads)
     algorithm = make_algorithms(settings, spec)[MAIN]
     learner = algorithm.make_learner(0, device)
-    policy = algorithm.make_policy(settings.network, device, inference_threads(settings, spec))
+    policy = algorithm.make_policy(settings.network, device, inference_threads(settings, spec, available_cpus()))
     experience = algorithm.experience_spec()
     sample = _made_up(experience, rows * algorithm.sample_size // settings.learner.batch_size)
     passes_a_move = 1 + (experience.acting.search.simulations if experience.acting and experience.acting.search else 0)

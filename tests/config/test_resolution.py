@@ -5,6 +5,7 @@ from league.algorithms.vtrace import VTrace
 from league.config import presets, sizing
 from league.config.loading import flattened
 from league.errors import InputError
+from league.games.registry import make_game
 from tests.fakes import resolved
 
 
@@ -119,3 +120,10 @@ def test_go_trains_on_a_share_of_its_decisions_unless_the_network_rules_that_out
     assert explained(resolved("go9"), "learner.trained_share") == (0.35, "preset: an action for each point")
     for own in ({"network.core": "gru"}, {"network.critic": True}, {"network.factory": "net.py:Net"}):
         assert explained(resolved("go9", flag=own), "learner.trained_share") == (1, "the kind of network")
+
+
+@pytest.mark.parametrize(("cpus", "share", "threads"), [(2, 0.35, (2, 1)), (16, 0.35, (2, 2)), (16, 1.0, (5, 2))])
+def test_threads_follow_the_rows_that_are_trained_on(cpus, share, threads):
+    asked = {"learner.trained_share": share, "learner.batch_size": 448}
+    settings = sizing.for_machine(resolved("go9", flag=asked).settings, cpus, [])
+    assert (settings.learner.threads, sizing.inference_threads(settings, make_game("go9").spec, cpus)) == threads

@@ -12,6 +12,7 @@ from league.networks.precision import relax_for_training
 from league.policies.slots import NoSuchSlot, Slots, SlotWeights
 from league.policies.split import LastStages
 from league.population.members import MAIN, live_members
+from league.processes import available_cpus
 from league.runtime.assignment import Assignment, Session, keep_working
 from league.runtime.messages import Actions, Fetch, Hello, Observed, Weights
 from league.runtime.roles.learner import make_algorithms
@@ -31,7 +32,8 @@ def serve(session: Session) -> None:
         return SlotWeights(answer.version, answer.arrays, answer.size or {})
 
     algorithm = make_algorithms(settings, session.spec)[MAIN]
-    slots = Slots(algorithm, fetch, session.seeds, settings.run.device, inference_threads(settings, session.spec))
+    threads = inference_threads(settings, session.spec, available_cpus())
+    slots = Slots(algorithm, fetch, session.seeds, settings.run.device, threads)
     last_stages = LastStages(slots, settings.actors.stages)
     learner.send(Hello("inference"))
     for _ in live_members(settings):  # Nobody can be answered before each live member has its first weights.
