@@ -65,7 +65,8 @@ class Blind(Go):
 def player(run: Path, minutes: float, seed: int, blank: str = "", share: float = 1, **settings: Any) -> Path:
     """A blind run's weights on those planes are zeroed, so that it can play go9 itself."""
     game = f"{__file__}:Blind(blank={blank})" if blank else "go9"
-    trained(run, game, minutes=share * minutes, seed=seed, settings=settings | {"evaluation.cpu_share": 0.0})
+    settings |= {"evaluation.cpu_share": 0.0, "learner.trained_share": 1.0}
+    trained(run, game, minutes=share * minutes, seed=seed, settings=settings)
     found, path = lookup.checkpoint("latest", run), run.with_suffix(checkpoints.SUFFIX)
     found.weights["trunk.0.weight"][:, BLANKS.get(blank, [])] = 0
     spec = dataclasses.replace(found.checkpoint.game, name="go9")

@@ -129,9 +129,12 @@ def _over_stored_run(asked: Layers, run: RunDirectory, stored: Settings) -> tupl
     """Lay the user's settings over those of the run. Also return the game as the run's networks know it."""
     given = merged(*asked.values())
     check_code_is_named(stored, given, run.path)
-    # A user's algorithm may have lost a setting since the run was stored.
+    # An algorithm may have lost a setting since the run was stored.
     known = algorithm_class(given.get("algorithm", stored.algorithm)).Settings.model_fields
     before = stored.model_dump(exclude={"learner": set(stored.learner.model_extra or ()).difference(known)})
+    # One that it has gained keeps its default, since a preset would change what the run's saved games must hold.
+    gained = {name: field for name, field in known.items() if name not in before["learner"] and not field.is_required()}
+    before["learner"] |= {name: field.get_default(call_default_factory=True) for name, field in gained.items()}
     # A requeued job repeats its --init, which no longer applies.
     rest = {
         source: {key: each for key, each in flattened(layer).items() if key != "init"}

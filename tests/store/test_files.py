@@ -64,6 +64,7 @@ def test_a_run_stored_in_format_1_still_plays_and_resumes(tmp_path):
     }
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
     assert league.train(run_dir=run, resume=True, steps=305, settings={"evaluation.cpu_share": 0})["step"] == 305
+    assert RunDirectory(run).read_manifest().settings.learner.trained_share == 1  # as it began, and not Go's preset
     assert league.evaluate(run_dir=run, opponents=["first"])["results"][0]["score"] > 0.8
 
 
