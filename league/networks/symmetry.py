@@ -38,7 +38,8 @@ class Ties:
                 image = image.index_select(axis, indices)
             firsts = firsts.minimum(image)
         self._firsts = firsts.flatten()  # for each weight, the first that it is tied to
-        self._counts = self._firsts.bincount()[self._firsts]
+        # With the size of each weight's set. Networks on different devices may share these ties.
+        self._by_device = {self._firsts.device: (self._firsts, self._firsts.bincount()[self._firsts])}
 
     def first(self, values: Tensor) -> Tensor:
         """Replace each value by the first of those that it is tied to."""
@@ -46,9 +47,12 @@ class Ties:
 
     def mean(self, values: Tensor) -> Tensor:
         """Replace each value by the mean of those that it is tied to."""
-        self._firsts, self._counts = self._firsts.to(values.device), self._counts.to(values.device)
-        sums = values.new_zeros(values.numel()).index_add_(0, self._firsts, values.flatten())
-        return (sums.index_select(0, self._firsts) / self._counts).view(values.shape)
+        if values.device not in self._by_device:
+            firsts, counts = self._by_device[self._firsts.device]
+            self._by_device[values.device] = firsts.to(values.device), counts.to(values.device)
+        firsts, counts = self._by_device[values.device]
+        sums = values.new_zeros(values.numel()).index_add_(0, firsts, values.flatten())
+        return (sums.index_select(0, firsts) / counts).view(values.shape)
 
 
 def square_ties(parameter: Tensor, outputs: int, inputs: int) -> Ties:

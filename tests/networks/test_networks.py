@@ -6,6 +6,7 @@ from league.config.settings import NetworkSettings
 from league.core.experience import Experience
 from league.games.registry import make_game
 from league.networks.base import Seen
+from league.networks.symmetry import square_ties
 from tests.fakes import FULL_RATE, Uniform, algorithm_for, record_game, with_arrays
 from tests.games.test_conformance import OWN
 
@@ -116,3 +117,11 @@ def test_a_value_that_is_sure_and_wrong_recovers():
     for _ in range(30):
         learner.update(played, FULL_RATE)
     assert learner.network(seen)["values"].max() > 0
+
+
+def test_ties_that_were_used_on_another_device_still_work_on_the_cpu():
+    weights = torch.randn(8, 8, 3, 3, generator=torch.Generator().manual_seed(0))
+    ties = square_ties(weights, outputs=8, inputs=8)
+    before = ties.first(weights), ties.mean(weights)
+    assert ties.mean(weights.to("meta")).is_meta
+    torch.testing.assert_close((ties.first(weights), ties.mean(weights)), before)
