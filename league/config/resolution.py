@@ -51,7 +51,7 @@ def resolve(
     under["this machine's memory"] = sizing.memory_limits(preset_values, game.spec)
     under |= _implied_by_users_settings(asked, given, preset_values, game)
     so_far = validated(merged(*under.values(), given))
-    if hasattr(so_far.learner, "trained_share") and not so_far.network.is_plain:
+    if sizing.trained_share(so_far) < 1 and not so_far.network.is_plain:
         under["the kind of network"] = {"learner.trained_share": 1.0}
     sizes_its_actors = any("actors.per_cpu" in each for each in own.values())  # as an algorithm that searches does
     if game.is_built_in and game.spec.per_point_actions and not sizes_its_actors:

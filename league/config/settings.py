@@ -84,7 +84,7 @@ class NetworkSettings(Section):
     def _built_in_core_needs_built_in_network(self) -> Self:
         if self.factory and self.core in ("gru", "lstm"):
             raise ValueError("a core cannot be added to your own network. Give its forward a `memory` parameter")
-        if self.kind != "policy" and (self.factory or self.core != "none" or self.critic):
+        if self.kind != "policy" and not self.is_plain:
             raise ValueError(
                 f"this algorithm's {self.kind} cannot be your own network, or have a core or a team's critic"
             )

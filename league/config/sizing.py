@@ -51,7 +51,7 @@ def for_machine(settings: Settings, cpus: int, opponents: list[str], on_gpu: boo
     else:
         count = math.ceil(cpus * actors.per_cpu) if actors.count is None else actors.count
         games = actors.games or max(min(8, actors.in_flight), actors.in_flight // (count or _REMOTE_ACTORS))
-    trained_rows = settings.learner.batch_size * _trained_share(settings)
+    trained_rows = settings.learner.batch_size * trained_share(settings)
     threads = 1 if on_gpu else min(cpus, math.ceil(trained_rows / _THREAD_ROWS))
     evaluators = (evaluation.count or math.ceil(cpus * evaluation.cpu_share)) if evaluation.cpu_share else 0
     update = {
@@ -73,11 +73,11 @@ def inference_threads(settings: Settings, spec: GameSpec, cpus: int) -> int:
     """Playing a move costs about a third of training on it. A dense network's operations are too small to share."""
     if spec.trunk == "flat":
         return 1
-    return min(math.ceil(settings.learner.threads / 3 / _trained_share(settings)), math.ceil(cpus / 2))
+    return min(math.ceil(settings.learner.threads / 3 / trained_share(settings)), math.ceil(cpus / 2))
 
 
-def _trained_share(settings: Settings) -> float:
-    """Only V-trace has the setting."""
+def trained_share(settings: Settings) -> float:
+    """Return the share of a batch that an update trains on. Only V-trace has the setting."""
     return getattr(settings.learner, "trained_share", 1.0)
 
 

@@ -25,7 +25,7 @@ def make_network(spec: GameSpec, settings: NetworkSettings) -> Network:
             return OwnNetwork(spec, settings.factory)
         if settings.core == "own":
             raise InputError("network.core = own is for a network of your own, so give --network too.")
-        if spec.per_point_actions and settings.core == "none" and not settings.critic:
+        if spec.per_point_actions and settings.is_plain:
             return PerPointNetwork(spec, settings)
         return GeneralNetwork(spec, settings)
 

@@ -54,7 +54,7 @@ def test_chances_are_those_of_capping_and_rescaling_until_nothing_changes(sizes,
     while (slow > 1 + 1e-9).any():
         is_certain = slow >= 1
         slow = np.where(is_certain, 1, slow * (count - is_certain.sum()) / slow[~is_certain].sum())
-    assert chances(sizes, count) == pytest.approx(slow)
+    assert chances(sizes**2, count) == pytest.approx(slow)
 
 
 def test_a_draw_has_a_fixed_size_and_takes_each_with_its_chance():

@@ -44,6 +44,16 @@ def restored_members(run):
     return members, arrays
 
 
+def assert_resumes_whole(fixture, array_in_flight, tmp_path, caplog):
+    """The learner is restored exactly, and the run finishes with its games in flight, which hold that array."""
+    members, arrays = restored_members(RunDirectory(fixture))
+    np.testing.assert_equal(members.state(with_replay=True), arrays)
+    run = RunDirectory(shutil.copytree(fixture, tmp_path / "run"))
+    assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith(array_in_flight))
+    assert league.train(run_dir=run.path, resume=True)["step"] == 60
+    assert "dropped" not in caplog.text
+
+
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
     write_atomically(path := tmp_path / "file", b"old")
 
@@ -207,21 +217,11 @@ def test_a_run_stored_in_format_6_plays_as_it_did_and_resumes_with_its_strangers
     state = pyspiel.load_game("leduc_poker").new_initial_state().child(4).child(0).child(2)
     probabilities = league.load("latest", FORMAT_6).as_openspiel_policy().action_probabilities(state)
     assert list(probabilities.values()) == pytest.approx([0.043, 0.406, 0.551], abs=0.001)
-    members, arrays = restored_members(RunDirectory(FORMAT_6))
-    np.testing.assert_equal(members.state(with_replay=True), arrays)
-    run = RunDirectory(shutil.copytree(FORMAT_6, tmp_path / "run"))
-    assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith("strangers/openings"))
-    assert league.train(run_dir=run.path, resume=True)["step"] == 60
-    assert "dropped" not in caplog.text
+    assert_resumes_whole(FORMAT_6, "strangers/openings", tmp_path, caplog)
 
 
 def test_a_run_stored_in_format_7_plays_as_it_did_and_resumes_with_the_actors_heads(tmp_path, caplog):
     state = pyspiel.load_game("go(board_size=5)").new_initial_state().child(12)
     probabilities = league.load("latest", FORMAT_7).as_openspiel_policy().action_probabilities(state)
     assert [probabilities[point] for point in (0, 6, 7)] == pytest.approx([0.041415, 0.043084, 0.041833], abs=1e-5)
-    members, arrays = restored_members(RunDirectory(FORMAT_7))
-    np.testing.assert_equal(members.state(with_replay=True), arrays)
-    run = RunDirectory(shutil.copytree(FORMAT_7, tmp_path / "run"))
-    assert any(each.any() for name, each in load_state(run).in_flight.items() if name.endswith("behaviour_ownership"))
-    assert league.train(run_dir=run.path, resume=True)["step"] == 60
-    assert "dropped" not in caplog.text
+    assert_resumes_whole(FORMAT_7, "behaviour_ownership", tmp_path, caplog)

@@ -20,7 +20,7 @@ from league.core.algorithm import Algorithm, Learner, Replay
 from league.core.experience import ArraySpec, ExperienceSpec
 from league.core.policy import LoadablePolicy
 from league.games.protocol import Arrays, GameSpec
-from league.networks.head_names import CRITIC
+from league.networks.head_names import CRITIC, recorded_name
 from league.networks.pointers import reads_masks
 from league.replay.queue import Queue
 from league.replay.records import IMITATED, PLAYED_OUT
@@ -94,7 +94,7 @@ class ActorCritic(Algorithm):
         bounds = {"low": -80 * math.prod(self.game.action_shape), "high": 1e-3 + 5 * self.game.continuous}
         log_probs = FromPolicy(lambda choice: choice.policy.log_prob(choice.actions), (), **bounds)
         heads = {
-            f"behaviour_{name}": FromPolicy(functools.partial(_head_of, name=name, shape=shape), shape)
+            recorded_name(name): FromPolicy(functools.partial(_head_of, name=name, shape=shape), shape)
             for name, shape in self.actors_heads().items()
         }
         return {"behaviour_log_probs": log_probs} | heads

@@ -16,7 +16,7 @@ from league.algorithms.common.optimiser import WHITENING, Optimiser
 from league.algorithms.common.scaling import migrated
 from league.algorithms.common.schedules import rate_scale
 from league.algorithms.common.shards import Shard, Sharding, seen_in
-from league.algorithms.common.subsampling import Subsample
+from league.algorithms.common.subsampling import Subsample, recorded_heads
 from league.core.algorithm import AllReduce, Update
 from league.core.experience import Experience
 from league.core.progress import SchedulePoint
@@ -115,27 +115,19 @@ class GradientLearner:
         """Draw the decisions to train on, unless all are. Trying the loss must leave the statistics as they were."""
         if (count := self._algorithm.trained_of(len(batch))) == len(batch):
             return None
-        actors_heads, before = self._actors_heads(batch), [each.clone() for each in self._statistics.values()]
+
+        def run(rows: Tensor) -> Heads:
+            shards = self._sharding.split(batch.experience, rows, threads=1)  # too few rows to share out
+            return joined([self._forward(self.network, shard) for shard in shards])
+
+        actors_heads = recorded_heads(batch, self._algorithm.actors_heads(), run)
         heads = {name: head.detach().requires_grad_() for name, head in actors_heads.items()}
         magnet_logits = actors_heads["logits"] if self._magnet else None
+        before = [each.clone() for each in self._statistics.values()]
         loss = self._algorithm.loss(batch, Outputs(heads, batch, self._algorithm.game, magnet_logits))
         for statistic, value in zip(self._statistics.values(), before, strict=True):
             statistic.copy_(value)
-        return Subsample.drawn(batch, actors_heads, _slopes(loss, heads), count, random)
-
-    def _actors_heads(self, batch: Batch) -> Heads:
-        """Return them for each observation. Those to bootstrap from have none recorded, so they are run here."""
-        experience, heads = batch.experience, {}
-        last_rows = torch.from_numpy(experience.observed.cumsum()[~experience.terminated] - 1)
-        for name in self._algorithm.actors_heads():
-            recorded = batch[f"behaviour_{name}"]
-            heads[name] = recorded.new_empty(len(batch) + len(last_rows), *recorded.shape[1:])
-            heads[name][batch.rows] = recorded
-        if len(last_rows):
-            shards = self._sharding.split(experience, last_rows, threads=1)
-            for name, head in joined([self._forward(self.network, shard) for shard in shards]).items():
-                heads[name][last_rows] = head[: len(last_rows)]
-        return heads
+        return Subsample.drawn(batch, actors_heads, _slopes(_total(loss), heads), count, random)
 
     def _descend(
         self,
@@ -213,7 +205,8 @@ class GradientLearner:
 
         outputs = (subsample.outputs if subsample else Outputs)(heads, batch, self._algorithm.game, magnet_logits)
         loss = loss_of(batch, outputs)
-        slopes = _slopes(loss, heads)
+        total = _total(loss)
+        slopes = _slopes(total, heads)
         if subsample:
             subsample.weigh(slopes)
 
@@ -228,7 +221,7 @@ class GradientLearner:
         gradients = list(next(backwards))
         for more in backwards:
             gradients = [one + other for one, other in zip(gradients, more, strict=True)]
-        loss.metrics = {"loss/total": _total(loss).item(), **loss.metrics}
+        loss.metrics = {"loss/total": total.item(), **loss.metrics}
         return gradients, loss
 
     def _forward(self, network: Network, shard: Shard, with_gradient: bool = False) -> Heads:
@@ -252,13 +245,12 @@ class GradientLearner:
         return weights | self._optimiser.state | self._statistics
 
 
-def _slopes(loss: Loss, heads: Heads) -> Heads:
-    """Return the loss's gradient with respect to each head."""
+def _total(loss: Loss) -> Tensor:
     if not (isinstance(loss, Loss) and loss.terms):
         raise TypeError(f"`loss` should return a league.Loss with a term in it, and returned {loss!r}.")
-    slopes = torch.autograd.grad(_total(loss), list(heads.values()), materialize_grads=True)
-    return dict(zip(heads, slopes, strict=True))
-
-
-def _total(loss: Loss) -> Tensor:
     return torch.stack(list(loss.terms.values())).sum()
+
+
+def _slopes(total: Tensor, heads: Heads) -> Heads:
+    """Return the loss's gradient with respect to each head."""
+    return dict(zip(heads, torch.autograd.grad(total, list(heads.values()), materialize_grads=True), strict=True))

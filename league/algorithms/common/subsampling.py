@@ -5,6 +5,7 @@ expected. The actors have already run the network on all of them, so the loss on
 the drawn decisions go through the learner's network, and each one's gradient is divided by its chance of being drawn.
 """
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +16,7 @@ from torch import Tensor
 from league.algorithms.common.batch import Batch, Outputs
 from league.games.protocol import GameSpec, Integers, Numbers
 from league.networks.base import Heads
+from league.networks.head_names import recorded_name
 
 _FLOOR = 0.15  # of the typical size. A decision whose gradient was nil for the actor may have one for the learner.
 
@@ -31,7 +33,7 @@ class Subsample:
     def drawn(cls, batch: Batch, actors_heads: Heads, slopes: Heads, count: int, random: np.random.Generator) -> Self:
         """`slopes` are the loss's gradients with respect to `actors_heads`."""
         squares = torch.stack([each.reshape(len(each), -1).square().sum(1) for each in slopes.values()]).sum(0)
-        each_chance = chances(squares[batch.rows].double().sqrt().numpy(), count)
+        each_chance = chances(squares[batch.rows].double().numpy(), count)
         decisions = systematic_draw(each_chance, random)
         return cls(actors_heads, batch.rows[decisions], torch.from_numpy(1 / each_chance[decisions]).float())
 
@@ -56,14 +58,28 @@ class Subsample:
             each[: len(self.rows)] *= self.weights.view(-1, *[1] * (each.ndim - 1))
 
 
-def chances(sizes: Numbers, count: int) -> Numbers:
+def recorded_heads(batch: Batch, names: Iterable[str], run: Callable[[Tensor], Heads]) -> Heads:
+    """Return the actors' heads for each observation. The rows to bootstrap from have none, so they go to `run`."""
+    experience, heads = batch.experience, {}
+    last_rows = torch.from_numpy(experience.observed.cumsum()[~experience.terminated] - 1)
+    for name in names:
+        recorded = batch[recorded_name(name)]
+        heads[name] = recorded.new_empty(len(batch) + len(last_rows), *recorded.shape[1:])
+        heads[name][batch.rows] = recorded
+    if len(last_rows):
+        for name, head in run(last_rows).items():
+            heads[name][last_rows] = head[: len(last_rows)]
+    return heads
+
+
+def chances(squares: Numbers, count: int) -> Numbers:
     """Return chances that add up to `count`, and are in proportion to the gradients' sizes until they reach 1.
 
-    That gives the weighted sum its least variance. A floor under the sizes bounds the weights.
+    `squares` are the squares of those sizes. These chances give the weighted sum its least variance, and a floor under
+    the sizes bounds the weights.
     """
-    squares = sizes**2
     typical = squares.mean()
-    sizes = np.sqrt(squares / typical + _FLOOR**2) if 0 < typical < np.inf else np.ones_like(sizes)
+    sizes = np.sqrt(squares / typical + _FLOOR**2) if 0 < typical < np.inf else np.ones_like(squares)
     # If the largest k are certain, the rest share count - k. The right k is the least that leaves none above 1.
     descending = np.sort(sizes)[::-1]
     scales = (count - np.arange(count)) / descending[::-1].cumsum()[::-1][:count]
