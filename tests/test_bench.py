@@ -46,6 +46,14 @@ def test_the_bottleneck_is_the_part_with_no_time_to_spare(cores, used, wait, dev
     assert (found["role"], words in found["reason"]) == (role, True)
 
 
+@pytest.mark.parametrize(
+    ("learner", "load", "role"), [(0.4, 1.0, "other programs"), (0.4, 0.5, "learner"), (1.5, 1.0, "learner")]
+)
+def test_other_programs_are_blamed_only_if_they_take_the_cores_that_training_lacks(learner, load, role):
+    rates = Rates(1, 1, {"actor": 0.1, "inference": 0.3, "learner": learner, "coordinator": 0.0}, 0.1, load)
+    assert bottleneck(rates, 2, 1, "cpu")["role"] == role
+
+
 def test_an_unknown_game_is_refused_by_name(tmp_path):
     done = league("bench", "--game", "conect_four", cwd=tmp_path)
     assert (done.returncode, "connect_four" in done.stderr, "Traceback" in done.stderr) == (2, True, False)

@@ -3,6 +3,7 @@
 from league.bench.system import Rates
 
 _BUSY = 0.8  # of the time, for a core or a process that has none to spare
+_FULL = 0.9  # of all the CPU time, for a machine that has none to spare
 _ADVICE = {
     "actor": "Make the game's step faster, or add cores with --actors to use them.",
     "inference": "Try --inference local, a smaller network or a GPU.",
@@ -23,6 +24,9 @@ def bottleneck(rates: Rates, cores: int, actors: int, device: str) -> dict[str, 
     if (total := sum(used.values())) >= _BUSY * cores:
         role = max(advice, key=used.__getitem__)
         reason = f"The cores are busy, and {used[role] / total:.0%} of that is {_NAMES.get(role, f'the {role}')}."
+    elif rates.machine_load >= _FULL:
+        reason = f"The machine is busy, and training got only {total:.1f} of its {cores} cores, so these rates are low."
+        return {"role": "other programs", "reason": f"{reason} Measure again when it is idle."}
     elif rates.learner_wait_share < 1 - _BUSY:
         role, reason = "learner", "The learner seldom waits for games."
     else:

@@ -7,7 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+import psutil
 
 from league.api.train import train
 from league.config.settings import Settings
@@ -28,6 +31,7 @@ class Rates:
     trained: float  # rows a second, without padding
     cores: dict[str, float]  # that each role keeps busy
     learner_wait_share: float  # of its time, in which it has no batch
+    machine_load: float = 0.0  # the share of all the machine's CPU time that any program used
 
 
 class _Enough(Exception):
@@ -40,6 +44,7 @@ def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> Rat
     own = {"network": settings.network.model_dump(), "run.device": settings.run.device, **sizes, **alone, **changes}
     warm_up_steps, least_steps = (0, 0) if LEARNER_OFF.keys() <= changes.keys() else (_WARM_UP_STEPS, _LEAST_STEPS)
     seen: list[dict[str, Any]] = []
+    loads: list[float] = []  # in percent, each since the status before
 
     def since(key: str) -> float:
         return float(seen[-1][key] - seen[0][key]) if seen else 0.0
@@ -50,6 +55,7 @@ def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> Rat
     def watch(status: dict[str, Any]) -> None:
         if status["elapsed_s"] >= _WARM_UP_SECONDS and status["step"] >= warm_up_steps and not is_enough():
             seen.append(status)
+            loads.append(psutil.cpu_percent())
             if is_enough():
                 raise _Enough
 
@@ -73,4 +79,5 @@ def rates(settings: Settings, seconds: float, changes: Mapping[str, Any]) -> Rat
         trained=mean("throughput/trained_per_s"),
         cores={role: mean(f"cpu/{role}") for role in ("actor", "inference", "learner", "coordinator")},
         learner_wait_share=min(1.0, mean("throughput/learner_wait_s", weight="step")),
+        machine_load=fmean(loads[1:]) / 100,
     )
