@@ -14,10 +14,12 @@ from league.errors import InputError
 from league.factories import blaming
 from league.games import checks
 from league.games.actions import random_action
+from league.games.adapters.layouts import kind_of_planes
 from league.games.deadline import Deadline
 from league.games.guesses import opposed, slack
 from league.games.protocol import Game, GameBatch, GameSpec
 from league.games.revision import revised
+from league.games.symmetries import refuted_symmetries
 
 # A full check ends at the first of these limits.
 _GAMES = 30
@@ -81,7 +83,7 @@ def check_game(game: Game, seconds: float | None = None) -> Findings:
                 findings.moves += len(playouts[-1].trace)
             findings.moves_per_second = findings.moves / (time.perf_counter() - began)
             findings.warnings += _repeatability(spec, batch, playouts[0], deadline)
-        findings.warnings += game.suspicions()
+        findings.warnings += [*game.suspicions(), *_board_warnings(game)]
     findings.masked = any(each.masked for each in playouts)
     finished = [each for each in playouts if each.finished]
     findings.games = len(finished)
@@ -127,6 +129,22 @@ def _check_partners(spec: GameSpec, decided: np.ndarray) -> None:
                 f"{spec.name} declares {spec.seats[one]} and {spec.seats[other]} partners, but in each of "
                 f"{len(decided)} games one won and the other lost. Correct its teams, or its rewards."
             )
+
+
+def _board_warnings(game: Game) -> list[str]:
+    """Warn of a board that is not declared as one, and of a declared symmetry that play does not bear out."""
+    spec, shape = game.spec, game.spec.observation_shape
+    if spec.layout == "flat" and not spec.parts and len(shape) == 3 and kind_of_planes(shape, False) != "flat":
+        return [
+            "Its observations have three axes, and are read as a plain vector. A board learns much faster as "
+            '[planes, H, W], with layout="board" in the GameSpec, and a picture with layout="pixels".'
+        ]
+    if spec.symmetric and not game.is_built_in and (refuted := refuted_symmetries(game)):
+        return [
+            f"It declares symmetric, but games went differently under {refuted} of the board's 8 symmetries. Unless "
+            "chance explains that, remove the declaration: the network could not tell those positions apart."
+        ]
+    return []
 
 
 def _repeatability(spec: GameSpec, batch: GameBatch, first: _Playout, deadline: Deadline) -> list[str]:

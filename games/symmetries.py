@@ -43,21 +43,33 @@ def verified_symmetries(game: Game) -> tuple[int, ...]:
     spec = game.spec
     if spec.layout != "board" or not spec.is_discrete or spec.combinations or spec.per_point_actions:
         return ()
-    sources = {each: found for each in range(1, 8) if (found := action_sources(spec, each)) is not None}
-    deadline, verified = Deadline(_SECONDS, _LOAD), list[int]()
-    with deadline.enforced():
-        verified = _survivors(game, sources, deadline) if sources else []
+    verified = _verified(game) or []
     return (0, *verified) if verified and _is_group([0, *verified]) else ()
 
 
-def _survivors(game: Game, sources: dict[int, Integers], deadline: Deadline) -> list[int]:
+def refuted_symmetries(game: Game) -> int:
+    """Return how many of a square board's eight symmetries played games contradict. It is 0 if they are too slow."""
+    verified = _verified(game)
+    return 0 if verified is None else 7 - len(verified)
+
+
+def _verified(game: Game) -> list[int] | None:
+    """Return the symmetries besides the identity that hold, or None if too few games could be played to tell."""
+    sources = {each: found for each in range(1, 8) if (found := action_sources(game.spec, each)) is not None}
+    deadline, verified = Deadline(_SECONDS, _LOAD), None
+    with deadline.enforced():
+        verified = _survivors(game, sources, deadline) if sources else None
+    return verified
+
+
+def _survivors(game: Game, sources: dict[int, Integers], deadline: Deadline) -> list[int] | None:
     """Play game 0 at random, and its image under symmetry N as game N. Drop each image that ever differs."""
     spec, random, moves, finished = game.spec, np.random.default_rng(0), 0, 0
     alive, is_over = list(sources), True
     with contextlib.closing(game.batch(8)) as batch:
         while alive and (moves < _MOVES or finished < _GAMES):
             if deadline.has_passed() or moves >= _MOST_MOVES:
-                return []
+                return None
             games = np.array([0, *alive])
             if is_over:
                 batch.reset(games, np.full(len(games), finished))

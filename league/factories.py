@@ -83,7 +83,8 @@ def load_factory(name: str) -> Any:
     except AttributeError:
         factory = None
     if not callable(factory):
-        raise InputError(f"{source} has no function or class '{attribute}'.{suggestion(attribute, dir(module))}")
+        known = [key for key, value in vars(module).items() if callable(value)]
+        raise InputError(f"{source} has no function or class '{attribute}'.{suggestion(attribute, known)}")
     return factory
 
 

@@ -54,6 +54,23 @@ def test_other_programs_are_blamed_only_if_they_take_the_cores_that_training_lac
     assert bottleneck(rates, 2, 1, "cpu")["role"] == role
 
 
+def test_it_measures_the_budget_and_the_settings_that_it_is_given(tmp_path):
+    changes = ["--set", "network.blocks=1", "--set", "learner.trained_share=0.05"]
+    done = league("bench", "--game", "go5", "--seconds", 2, "--minutes", 0.001, *changes, "--json", cwd=tmp_path)
+    report = json.loads(done.stdout)
+    assert report["network"] == {"width": 32, "blocks": 1}
+    assert 0 < report["trained_per_s"] < 0.15 * report["moves_per_s"]  # The default share is 0.35.
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--set", "algorithm=muzero"], "muzero"), (["--set", "width"], "key=value"), (["--minutes", -1], "minutes")],
+)
+def test_what_it_cannot_measure_is_refused_with_the_cause(arguments, cause, tmp_path):
+    done = league("bench", "--game", "tic_tac_toe", *arguments, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+
+
 def test_an_unknown_game_is_refused_by_name(tmp_path):
     done = league("bench", "--game", "conect_four", cwd=tmp_path)
     assert (done.returncode, "connect_four" in done.stderr, "Traceback" in done.stderr) == (2, True, False)

@@ -42,7 +42,9 @@ class VTrace(ActorCritic):
             1.0,
             ge=0.05,
             le=1,
-            description="The share of a batch's decisions that an update trains on. They are drawn by importance.",
+            description="The share of a batch's decisions that an update trains on, as "
+            "[a subsample](algorithms.md#training-on-a-subsample). Below 1, it needs a built-in network with no memory "
+            "and no central critic.",
         )
 
     def __init__(self, game: GameSpec, settings: Any, network: NetworkSettings) -> None:

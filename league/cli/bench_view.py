@@ -25,8 +25,8 @@ def print_bench(report: Mapping[str, Any]) -> None:
             ("PettingZoo's", engines["pettingzoo"], engines["league"]),
         ]
     rows = [(name, f"{rate:,.0f}", f"{ours / rate:.1f} times" if ours else "") for name, rate, ours in rates]
-    size = f"width {network['width']} and {network['blocks']} blocks"
-    print(f"{report['game']} on {report['cores']} cores, device {report['device']}, with a network of {size}")
+    size = f"the network of a {report['minutes']:g}-minute run: width {network['width']} and {network['blocks']} blocks"
+    print(f"{report['game']} on {report['cores']} cores, device {report['device']}, with {size}")
     print(table([("", "A second", "Ours is" if off else ""), *rows]))
     print("Cores in use: " + ", ".join(f"{role} {used:.2f}" for role, used in report["cores_used"].items()) + ".")
     print(f"Efficiency: {report['efficiency']:.2f} of {whole} goes into the network's own arithmetic.")

@@ -227,10 +227,14 @@ def bench(
     seconds: Annotated[
         float, Option(metavar="S", help="How long to train, from 1 to 300. The other parts add up to a minute.")
     ] = 20,
+    minutes: Annotated[
+        float, Option(metavar="M", help="Measure the network and the batch that a run with this budget gets.")
+    ] = 10,
+    assignments: Assignments = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure the game, the bare network and a whole run on this machine, and name the bottleneck."""
     from league.bench import bench
     from league.cli.bench_view import print_bench
 
-    (print_json if as_json else print_bench)(bench(game, device, seconds))
+    (print_json if as_json else print_bench)(bench(game, device, seconds, minutes, assignments or []))

@@ -105,7 +105,7 @@ def validated(values: Mapping[str, Any]) -> Settings:
 def learner_settings(kind: type[L], values: Mapping[str, Any], prefix: str = _LEARNER) -> L:
     """Check the `learner` section against an algorithm's own class of settings. Errors name keys with `prefix`."""
     for name in values.keys() - kind.model_fields.keys():
-        raise _unknown(prefix + name, dict(fields()) | dict(fields(kind, prefix)))
+        raise _unknown(prefix + name, dict(fields()) | dict(fields(kind, prefix)), " for this algorithm")
     with _explaining_errors(prefix):
         return kind.model_validate({name: _converted(each, kind.model_fields[name]) for name, each in values.items()})
 
@@ -118,10 +118,10 @@ def _converted(value: Any, field: FieldInfo | None) -> Any:
     return value
 
 
-def _unknown(key: str, known: Mapping[str, FieldInfo]) -> InputError:
+def _unknown(key: str, known: Mapping[str, FieldInfo], scope: str = "") -> InputError:
     same_name = [other for other in known if other.rpartition(".")[2] == key.rpartition(".")[2]]
     hint = f" Did you mean {' or '.join(same_name)}?" if same_name else suggestion(key, known)
-    return InputError(f"Unknown setting '{key}'.{hint or ' `league settings` lists them.'}")
+    return InputError(f"Unknown setting '{key}'{scope}.{hint or ' `league settings` lists them.'}")
 
 
 @contextlib.contextmanager

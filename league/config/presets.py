@@ -140,7 +140,8 @@ def presets_for(
 ) -> dict[str, Preset]:
     """Return the rules and presets that apply to a game, by name. Later ones win. `work` is from `sizing.work`."""
     spec = game.spec
-    candidates = _for_per_point_board(game, work) if spec.per_point_actions else _for_other_game(spec, measures, rules)
+    is_like_go = spec.per_point_actions and spec.zero_sum and not spec.hidden_information
+    candidates = _for_per_point_board(game, work) if is_like_go else _for_other_game(spec, measures, rules)
     candidates.append(("preset: convolutions on a GPU", CONVOLUTIONS_ON_A_GPU, on_gpu and spec.trunk != "flat"))
     return {name: preset for name, preset, applies in candidates if applies}
 

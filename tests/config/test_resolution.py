@@ -122,6 +122,12 @@ def test_go_trains_on_a_share_of_its_decisions_unless_the_network_rules_that_out
         assert explained(resolved("go9", flag=own), "learner.trained_share") == (1, "the kind of network")
 
 
+def test_a_board_with_no_rival_gets_the_general_presets_though_it_has_an_action_for_each_point():
+    found = resolved("tests.games.structured_games:Stones(per_point_actions=true)")
+    assert found.sources["learner.advantage_lambda"] == "preset: no rivals"
+    assert "preset: an action for each point" not in found.sources.values()
+
+
 @pytest.mark.parametrize(("cpus", "share", "threads"), [(2, 0.35, (2, 1)), (16, 0.35, (2, 2)), (16, 1.0, (5, 2))])
 def test_threads_follow_the_rows_that_are_trained_on(cpus, share, threads):
     asked = {"learner.trained_share": share, "learner.batch_size": 448}

@@ -120,8 +120,8 @@ class Cheat:
 class Stones(league.Game):
     """One seat puts four stones on an empty board. Each pays 1, but `favoured` pays 2 for the points that it lists."""
 
-    def __init__(self, favoured=()):
-        self.spec = league.GameSpec(seats=("only",), observation_shape=(1, 4, 4), layout="board", actions=16)
+    def __init__(self, favoured=(), layout="board", **declared):
+        self.spec = league.GameSpec(seats=("only",), observation_shape=(1, 4, 4), layout=layout, actions=16, **declared)
         self.pays = 1 + np.isin(np.arange(16), favoured).astype(np.float32)
 
     def batch(self, size):

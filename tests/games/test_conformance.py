@@ -47,6 +47,21 @@ def test_declared_partners_who_always_beat_each_other_are_refused():
         check_game(make_game(game % "0,0,1,1"))
 
 
+@pytest.mark.parametrize(
+    ("parameters", "words"),
+    [
+        ("layout=flat", ['layout="board"']),
+        ("layout=board", []),
+        ("per_point_actions=true,symmetric=true", []),
+        ("per_point_actions=true,symmetric=true,favoured=[0,15]", ["under 4 of the board's 8"]),
+        ("per_point_actions=true,symmetric=true,favoured=[1]", ["under 7 of the board's 8"]),
+    ],
+)
+def test_it_tells_of_an_undeclared_board_and_of_a_symmetry_that_does_not_hold(parameters, words):
+    warnings = check_game(make_game(f"{OWN.with_name('structured_games.py')}:Stones({parameters})")).warnings
+    assert all(part in warning for part, warning in zip(words, warnings, strict=True))
+
+
 def test_it_tells_of_values_outside_the_space_and_of_masks():
     findings = check_game(make_game(f"{OWN}:Counter(fault=low,after=-1)"))
     assert (findings.masked, "which is outside Box(0.0, 99.0" in findings.warnings[0]) == (False, True)
