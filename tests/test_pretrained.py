@@ -1,5 +1,6 @@
 import io
 import re
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.commands import league
 from tests.fakes import play, started
 
 NAME = "pretrained:go9"
+FIRST_HOUR = Path(__file__).with_name("go9-first-hour.safetensors")  # 0.1.0's, from which today's was trained
 GAME = ["E5", "C4", "D3", "C3", "D4", "C6", "D6", "D7", "E7", "C5", "D8", "C7", "G3", "F6", "E6", "G6", "C8", "B8"]
 
 
@@ -19,9 +21,9 @@ GAME = ["E5", "C4", "D3", "C3", "D4", "C6", "D6", "D7", "E7", "C5", "D8", "C7", 
     ("moves", "choice", "share", "value", "lead"),
     [(9, "C7", 0.839, -0.079, -1.721), (14, "E6", 0.987, -0.031, -0.189), (18, "G8", 0.854, 0.155, 3.98)],
 )
-def test_it_judges_a_game_as_it_did_when_it_was_released(moves, choice, share, value, lead):
+def test_the_first_release_judges_a_game_as_it_did_then(moves, choice, share, value, lead):
     """This fails if a change to the network or the planes alters the checkpoints that people have."""
-    found = lookup.checkpoint(NAME, None)
+    found = lookup.checkpoint(str(FIRST_HOUR), None)
     advisor = playable.advisors_of(found, playable.game_of(found, None), None, simulations=0).draw(0)
     play(batch := started(advisor.game), [read_vertex(each, 9) for each in GAME[:moves]])
     advice = advisor.advise(batch)
