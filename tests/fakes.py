@@ -28,6 +28,7 @@ FULL_RATE = SchedulePoint(schedule_step=1000)
 ONLY = np.array([0])
 # For tests of particular moves. From `league train --game go5 --steps 1000`.
 GO5 = Path(__file__).with_name("go5.safetensors")
+FIRST_HOUR = Path(__file__).with_name("go9-first-hour.safetensors")  # the pretrained:go9 of 0.1.0
 
 
 class ScriptedBatch(GameBatch):

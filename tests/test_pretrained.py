@@ -1,6 +1,5 @@
 import io
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,10 +9,9 @@ from league.eval.go import opponent as gtp
 from league.games.go.notation import read_vertex
 from league.store import lookup, playable
 from tests.commands import league
-from tests.fakes import play, started
+from tests.fakes import FIRST_HOUR, play, started
 
 NAME = "pretrained:go9"
-FIRST_HOUR = Path(__file__).with_name("go9-first-hour.safetensors")  # 0.1.0's, from which today's was trained
 GAME = ["E5", "C4", "D3", "C3", "D4", "C6", "D6", "D7", "E7", "C5", "D8", "C7", "G3", "F6", "E6", "G6", "C8", "B8"]
 
 
@@ -32,7 +30,7 @@ def test_the_first_release_judges_a_game_as_it_did_then(moves, choice, share, va
 
 
 def test_it_is_small_and_beats_gnu_go(gnugo):
-    """It scores about 0.8. An even player would get this far one time in twenty."""
+    """An even player would get this far one time in twenty."""
     assert lookup.pretrained()[NAME].stat().st_size < 2e6
     assert evaluate(NAME, opponents=["gnugo:1"], games=13)["results"][0]["wins"] >= 10
 
