@@ -25,6 +25,7 @@ DOOM = (
     "gym:vizdoom.gymnasium_wrapper:VizdoomBasic-v1"
     "(frame_skip=4,frame_stack=1,screen_format=GRAY8,screen_resolution=RES_160X120)"
 )
+ONE_HOUR_PLAYER = Path(__file__).parents[1] / "tests/go9-first-hour.safetensors"  # whose games are the records
 LANDER, PIG = "gym:LunarLanderContinuous-v3", "pig(winscore=50)"
 
 
@@ -100,7 +101,7 @@ ROWS = {
 def figures(row: Row, run: Path, minutes: float, seed: int) -> Figures:
     records = [run.with_name("go9-games")] if row.with_records else []
     if records and not records[0].exists():
-        league.evaluate("pretrained:go9", opponents=["self"], games=500, save_games=records[0])
+        league.evaluate(str(ONE_HOUR_PLAYER), opponents=["self"], games=500, save_games=records[0])
     return row.measure(trained(run, row.algorithm, row.game, minutes, seed, records), row.game)
 
 
