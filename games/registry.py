@@ -44,8 +44,8 @@ def is_users_own(name: str) -> bool:
 
 def installed_games() -> dict[str, list[str]]:
     """Return the games of each library, under the names that `--game` takes."""
-    from league.games.adapters import openspiel
     from league.games.adapters.farama import catalogue
+    from league.games.adapters.openspiel import catalogue as openspiel
 
     return {
         "go": [f"go{size}" for size in range(5, 20)],
@@ -73,7 +73,7 @@ def _make(text: str, stored: GameSpec | None) -> Game:
 
         return catalogue.load(library, *split_parameters(rest), stored)
 
-    from league.games.adapters import openspiel
+    from league.games.adapters.openspiel import catalogue as openspiel
 
     description = text.removeprefix("openspiel:")
     family = description.partition("(")[0]
@@ -143,7 +143,7 @@ def _users_own(name: str, parameters: dict[str, Any], stored: GameSpec | None) -
             made.spec = dataclasses.replace(spec, name=full_name, teams=teams, inferred=guessed)
             return made
         if "pyspiel" in sys.modules and isinstance(made, sys.modules["pyspiel"].Game):
-            from league.games.adapters.openspiel import OpenSpielGame
+            from league.games.adapters.openspiel.game import OpenSpielGame
 
             return OpenSpielGame(made, full_name, declared, stored)
     raise InputError(

@@ -93,7 +93,7 @@ def test_td3_across_processes_keeps_its_replay_through_a_kill(start, tmp_path):
 
 
 def test_muzeros_checkpoint_searches_in_its_own_model_and_never_copies_the_game(runs, monkeypatch):
-    monkeypatch.setattr("league.games.adapters.openspiel.OpenSpielBatch.branches", None)
+    monkeypatch.setattr("league.games.adapters.openspiel.batch.OpenSpielBatch.branches", None)
     report = league.evaluate(run_dir=runs["muzero"], opponents=["random"], games=100)
     assert (report["simulations"], report["results"][0]["score"] > 0.8) == (32, True)
 

@@ -1,0 +1,1 @@
+"""OpenSpiel's games behind the game protocol."""
