@@ -11,6 +11,9 @@ from league.games.protocol import Game, GameSpec
 _NETWORK_SECONDS = {"flat": 40e-6, "board": 200e-6, "pixels": 1e-3}
 _PYTHON_SECONDS = 80e-6
 _SLOW_SECONDS = 250e-6
+# A move's cost over the network's. The first is not 1, since a slow machine doubles a measured time, and would double
+# the network's too.
+_DEAR, _VERY_DEAR = 2, 5
 
 _BATCH_STEP = 128
 _MOST_DENSE_WEIGHTS = 640_000  # in the first and last layers, since the weights cross a socket after every update
@@ -60,16 +63,17 @@ def _size(spec: GameSpec) -> Preset:
 def _batch(spec: GameSpec, measures: Measures, moves: float, seconds: float) -> Preset:
     """The batch grows as the root of the moves that the budget buys, and so does the number of updates.
 
-    Where a move costs more than learning from it, each is learnt from more than once, and more cores play.
+    Where a move costs much more than learning from it, each is learnt from more than once, and more cores play.
+    In a game of survival, most advantages soon hold only noise, and a second use of those unsettles the policy.
     """
     dearness = seconds / _NETWORK_SECONDS[spec.trunk]
     rows = math.sqrt(moves) * (0.45 if spec.trunk == "flat" else 0.3)
     batch = _BATCH_STEP * min(16, max(2, round(rows / _BATCH_STEP)))
-    in_flight = max(48, batch // 8) if dearness >= 1 else batch // 3
+    in_flight = max(48, batch // 8) if dearness >= _DEAR else batch // 3
     values: Preset = {"learner.batch_size": batch, "actors.in_flight": 16 if spec.trunk == "pixels" else in_flight}
-    if dearness >= 1:
+    if dearness >= (_VERY_DEAR if measures.pays_for_time else _DEAR):
         values["learner.reuse"] = 2 if dearness < 10 else 3
-    if dearness >= 5 or (dearness >= 1 and len(spec.seats) > 1):
+    if dearness >= _VERY_DEAR or (dearness >= _DEAR and len(spec.seats) > 1):
         values |= {"actors.per_cpu": 1.0, "actors.in_flight": 16 if spec.trunk == "pixels" else max(64, in_flight)}
     return values
 

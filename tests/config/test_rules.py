@@ -25,6 +25,20 @@ def test_a_slow_game_gets_every_core_and_its_moves_are_reused():
     assert (slow, [value("catch", key) for key in ("actors.per_cpu", "learner.reuse")]) == ([1.0, 3], [None, None])
 
 
+def test_a_board_game_gets_the_same_batches_on_a_machine_half_as_fast():
+    for key in ("learner.reuse", "actors.per_cpu", "actors.in_flight"):
+        fast, slow = (value("pettingzoo:connect_four", key, seconds_a_move=each) for each in (170e-6, 340e-6))
+        assert fast == slow
+    assert value("pettingzoo:connect_four", "learner.reuse", seconds_a_move=1e-3) == 2
+
+
+def test_a_game_of_survival_reuses_its_moves_only_if_it_is_slow():
+    def reuse(**measured):
+        return value("gym:CartPole-v1", "learner.reuse", **measured)
+
+    assert (reuse(), reuse(pays_for_time=True), reuse(pays_for_time=True, seconds_a_move=0.002)) == (2, None, 3)
+
+
 def test_the_horizon_and_the_traces_reach_from_one_reward_to_the_next():
     dense, sparse = (value("catch", "learner.discount", length=500, reward_density=each) for each in (1, 0.004))
     traces = [value("mancala", "learner.value_lambda", length=each, reward_density=1 / each) for each in (5, 20, 90)]
@@ -44,8 +58,8 @@ def test_a_users_entropy_weight_is_not_steered_unless_they_give_a_target_too():
 
 
 def test_a_rule_for_a_setting_that_only_vtrace_has_leaves_ppo_alone():
-    assert resolved("gym:CartPole-v1").settings.learner.reuse == 2
-    assert "learner.reuse" not in resolved("gym:CartPole-v1", kind=PPO).sources
+    assert resolved("gym:Pendulum-v1").settings.learner.reuse == 2
+    assert "learner.reuse" not in resolved("gym:Pendulum-v1", kind=PPO).sources
 
 
 def test_a_cooperative_game_gets_a_critic_and_no_magnet():
