@@ -1,5 +1,7 @@
 """An actor's process: it asks each seat's slot for its moves, and streams experience to the learner."""
 
+from collections import deque
+
 import numpy as np
 
 from league.core.policy import Policy
@@ -12,6 +14,10 @@ from league.runtime.roles.actor import Actor
 from league.runtime.supervision.watchdog import end_worker_if_hung
 from league.runtime.workers.links import Links
 from league.runtime.workers.remote import RemoteSlots
+
+# The games join over this many requests. If all began together, the learner would wait until all had played an
+# unroll, and then get a burst of batches that hold only openings.
+_STAGGERED_REQUESTS = 256
 
 
 def act(session: Session) -> None:
@@ -28,14 +34,15 @@ def act(session: Session) -> None:
 
     actor.batch.reset(first := np.arange(1), first)
     checks.next_turns(session.spec, actor.batch, first)  # A game that compiles does so while the learner starts.
-    begin(np.arange(size))
-    for half in np.array_split(np.arange(size), min(2, size)):  # One half is stepped while the other is answered.
-        actor.ask(half)
+    joining = deque(np.array_split(np.arange(size), min(_STAGGERED_REQUESTS, size)))
+    for _ in range(min(2, size)):  # One half is stepped while the other is answered.
+        begin(new := joining.popleft())
+        actor.ask(new)
     while True:
         output = actor.step()
         links.report(output)
-        begin(output.over)
-        actor.ask(np.concatenate([output.going, output.over]))
+        begin(new := np.append(output.over, joining.popleft()) if joining else output.over)
+        actor.ask(np.concatenate([output.going, new]))
         links.deliver(output)
 
 
