@@ -62,6 +62,15 @@ def test_a_short_run_beats_its_first_checkpoint_in_both_seats(fixture, request):
     assert min(seat["score"] for seat in result["seats"]) >= 0.8
 
 
+def test_the_first_update_does_not_wait_for_every_game_to_play_an_unroll(tmp_path):
+    games, unroll = 512, 16
+    network = {"network.width": 16, "network.blocks": 1}
+    sizes = {"actors.count": 1, "actors.games": games, "learner.unroll_length": unroll, "learner.batch_size": 128}
+    status = train("go9", run_dir=tmp_path / "run", steps=1, settings=network | sizes | {"evaluation.cpu_share": 0})
+    assert status["step"] == 1
+    assert status["moves"] < games * unroll  # In step with each other, both seats would play twice this.
+
+
 def test_evaluators_report_each_colour_at_the_step_that_played(go_run):
     rates = series(go_run.path, "eval/random/win_rate_black")
     assert (len(rates) >= 2, rates[-1][0]) == (True, 300)

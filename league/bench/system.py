@@ -17,7 +17,7 @@ from league.config.settings import Settings
 from league.errors import InputError
 from league.store.directory import RunDirectory
 
-_WARM_UP_SECONDS, _WARM_UP_STEPS = 2.0, 12  # the games start together, so their first trajectories come in a burst
+_WARM_UP_SECONDS, _WARM_UP_STEPS = 2.0, 12  # by which the games, which start a few at a time, are in flight
 _LEAST_STEPS = 6
 # The learner takes rows in until it has a batch, and this one never fills.
 LEARNER_OFF = {"learner.batch_size": 1 << 20}
