@@ -138,7 +138,8 @@ def test_a_bot_is_an_opponent_in_either_form(tic_tac_toe_run, tmp_path):
 
 def test_exploit_finds_most_of_the_best_response_to_uniform_play(tmp_path):
     flags = ("--checkpoint", "random", "--game", "kuhn_poker", "--steps", 80, "--games", 4000, "--seed", 0, "--json")
-    report = json.loads(league("exploit", *flags, "--set", "learner.batch_size=256", cwd=tmp_path).stdout)
+    settings = ("--set", "learner.batch_size=256", "--set", "run.deterministic=true")  # or timing picks the games
+    report = json.loads(league("exploit", *flags, *settings, cwd=tmp_path).stdout)
     assert report["return_interval"][0] > 0.35  # the exact best response gains 0.458
     assert not (tmp_path / "runs").exists()
 
