@@ -87,6 +87,12 @@ def hunt_in_turns():
     return pettingzoo.utils.parallel_to_aec(Hunt())
 
 
+def clipped_connect_four():
+    """A wrapper that changes the rewards, with PettingZoo's checking wrappers both inside and outside it."""
+    clipped = pettingzoo.utils.wrappers.ClipRewardV1(pettingzoo.make("aec", "classic/connect_four-v3"), -0.25, 0.5)
+    return pettingzoo.utils.wrappers.OrderEnforcingWrapper(clipped)
+
+
 class Picture(gymnasium.Env):
     """One bright point, at row 2 and column 3 of the last plane. The first plane may be filled with ones."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pettingzoo
 from numpy.typing import NDArray
+from pettingzoo.utils import wrappers
 
 from league.errors import GameError, InputError
 from league.games.adapters.farama.environments import RunningEnvironment
@@ -17,6 +18,23 @@ _DEAD_STEP = (
     "Begin step() with: if self.terminations[agent] or self.truncations[agent]: return self._was_dead_step(action)"
 )
 _SET_BY_RESET = ("agents", "agent_selection", "_cumulative_rewards", "terminations", "truncations", "infos")
+_CHECKING_WRAPPERS = (
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.ClipOutOfBoundsWrapper,
+    wrappers.OrderEnforcingWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
+
+
+def _inside_checks(env: Any) -> Any:
+    """Return the environment inside PettingZoo's checking wrappers, from which to read agents, rewards and endings.
+
+    Those wrappers only forward such attributes, and forwarding takes a fifth of a move in a board game. Any other
+    wrapper, a subclass included, may have values of its own.
+    """
+    while type(env) in _CHECKING_WRAPPERS:
+        env = env.env
+    return env
 
 
 class AECEnvironment(RunningEnvironment):
@@ -26,7 +44,8 @@ class AECEnvironment(RunningEnvironment):
         if action_repeat > 1:
             raise InputError("action_repeat needs a Gymnasium or Parallel environment, and this one takes turns.")
         super().__init__(env, action_repeat, conventions, notes)
-        self._rewards = RewardReader(env, notes.warn)
+        self._inner = _inside_checks(env)
+        self._rewards = RewardReader(self._inner, notes.warn)
         self._has_own_last = type(env).last is not pettingzoo.AECEnv.last
         self._needed = [] if self._has_own_last else list(_SET_BY_RESET)
 
@@ -78,11 +97,11 @@ class AECEnvironment(RunningEnvironment):
         """Retire finished agents until an agent has a move to make, or the game ends."""
         self.seat = None
         while self._note_departures():
-            agent = self.env.agent_selection
+            agent = self._inner.agent_selection
             seat = self._seat_of(agent, "agent_selection")
             if agent not in self._present:
                 raise GameError(f"agent_selection is {agent}, which has left `agents`. Select one that is still there.")
-            observation, reward, terminated, truncated, self.infos[seat] = self.env.last()
+            observation, reward, terminated, truncated, self.infos[seat] = self._last(agent)
             if self._has_own_last and number(reward) != getattr(self.env, "_cumulative_rewards", {}).get(agent, 0):
                 self._pay({agent: number(reward) - self._since_move[seat]})  # a custom last() overrides the dicts
             terminated = flag(terminated, "A termination")
@@ -95,6 +114,13 @@ class AECEnvironment(RunningEnvironment):
             self._keep(seat, observation)
             self._finish(seat, terminated)
             self._retire(agent)
+
+    def _last(self, agent: Any) -> Any:
+        """Return the environment's `last()` for the selected agent."""
+        if self._has_own_last:
+            return self.env.last()
+        observation = self.env.observe(agent)  # through the wrappers, since one of them keeps the action mask
+        return observation, *pettingzoo.AECEnv.last(self._inner, observe=False)[1:]
 
     def _retire(self, agent: Any) -> None:
         """Give a finished agent the final step(None) that PettingZoo's API requires."""
@@ -115,7 +141,7 @@ class AECEnvironment(RunningEnvironment):
 
     def _note_departures(self) -> bool:
         """Finish the agents that left `agents` without a step(None), and return whether any agent remains."""
-        present = set(self.env.agents)
+        present = set(self._inner.agents)
         for agent in self._present - present:
             seat = self._seats[agent]
             cut = self.env.truncations.get(agent) and not self.env.terminations.get(agent)

@@ -109,6 +109,12 @@ def test_returns_match_pettingzoos_own_loop(name):
         assert ours.tolist() == theirs.tolist()
 
 
+def test_rewards_are_read_outside_a_wrapper_that_changes_them():
+    batch = started(make_game(f"{OWN}:clipped_connect_four"))
+    steps = [batch.step(ONLY, np.array([column])) for column in (0, 1, 0, 1, 0, 1, 0)]
+    assert [step.rewards[0].tolist() for step in steps] == [[0, 0]] * 6 + [[0.5, -0.25]]
+
+
 @pytest.mark.parametrize(
     ("name", "zero_sum", "hidden", "sides"),
     [
