@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from league.algorithms.common.replaying import ReplaySettings
 from league.algorithms.registry import BUILT_IN
 from league.config.loading import fields
-from league.config.presets import PER_POINT
+from league.config.presets import PER_POINT, SUBSAMPLE
 from league.config.settings import LearnerSettings, Settings
 
 PREFACE = """\
@@ -55,7 +55,7 @@ BOUNDS = {"gt": "above", "ge": "from", "le": "up to", "lt": "below"}
 
 def row(key: str, field: FieldInfo) -> str:
     unset = field.is_required() or field.default_factory or field.default is None
-    default = "" if unset else f"`{json.dumps(PER_POINT.get(key, field.default))}`"
+    default = "" if unset else f"`{json.dumps((PER_POINT | SUBSAMPLE).get(key, field.default))}`"
     bounds = [
         f"{word} {getattr(bound, name):,}"
         for bound in field.metadata

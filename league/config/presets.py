@@ -46,11 +46,16 @@ PER_POINT: Preset = {
     "learner.value_weight": 0.1,
     "learner.ownership_weight": 3.0,
     "learner.batch_size": 448,
-    "learner.trained_share": 0.35,
     "learner.decay_share": 0.85,
 }
-# From each amount of work on, the factor by which the batch and the games in flight grow.
+SUBSAMPLE: Preset = {"learner.trained_share": 0.35}
+# Truncated ratios shorten V-trace's traces, but a decision outside the subsample has a ratio of 1. That does no harm
+# in a short run. In a longer one the noise of the targets holds the player back, so the λs have to shorten them.
+SHORTER_TRACES: Preset = {"learner.value_lambda": 0.88, "learner.advantage_lambda": 0.55}
+# From each amount of work on, the factor by which the batch and the games in flight grow. A subsample has fewer rows
+# to train on, so it grows sooner.
 _PER_POINT_GROWTH = {0: 1, 10e6: 2, 60e6: 4}
+_SUBSAMPLE_GROWTH = {0: 1, 3e6: 2, 60e6: 4}
 # Every other game gets the values of `rules.py`, and then those of the presets below that apply.
 GENERAL: Preset = {"network.version": 2, "learner.learning_rate": 0.003}
 # Against the game itself, or beside partners. The rewards come along the way, and traces have to reach them.
@@ -121,7 +126,6 @@ CONVOLUTIONS_ON_A_GPU: Preset = {
     "actors.per_cpu": 0.5,
     "actors.in_flight": 512,
     "learner.batch_size": 2048,
-    "learner.trained_share": 1.0,
 }
 # `league exploit` trains against one fixed player, where nothing is gained by mixing or by a slow average.
 BEST_RESPONSE: Preset = {
@@ -136,12 +140,14 @@ BEST_RESPONSE: Preset = {
 
 
 def presets_for(
-    game: Game, measures: Measures, rules: Mapping[str, Preset], on_gpu: bool = False, work: float = 0
+    game: Game, measures: Measures, rules: Mapping[str, Preset], on_gpu: bool, work: float, may_subsample: bool
 ) -> dict[str, Preset]:
     """Return the rules and presets that apply to a game, by name. Later ones win. `work` is from `sizing.work`."""
     spec = game.spec
-    is_like_go = spec.per_point_actions and spec.zero_sum and not spec.hidden_information
-    candidates = _for_per_point_board(game, work) if is_like_go else _for_other_game(spec, measures, rules)
+    if spec.per_point_actions and spec.zero_sum and not spec.hidden_information:
+        candidates = _for_per_point_board(game, work, subsamples=may_subsample and not on_gpu)
+    else:
+        candidates = _for_other_game(spec, measures, rules)
     candidates.append(("preset: convolutions on a GPU", CONVOLUTIONS_ON_A_GPU, on_gpu and spec.trunk != "flat"))
     return {name: preset for name, preset, applies in candidates if applies}
 
@@ -160,12 +166,15 @@ def for_minibatches(values: Mapping[str, Any], minibatches: int) -> Preset:
     }
 
 
-def _for_per_point_board(game: Game, work: float) -> list[tuple[str, Preset, bool]]:
-    factor = max(factor for least, factor in _PER_POINT_GROWTH.items() if work >= least)
+def _for_per_point_board(game: Game, work: float, subsamples: bool) -> list[tuple[str, Preset, bool]]:
+    growth = _SUBSAMPLE_GROWTH if subsamples else _PER_POINT_GROWTH
+    factor = max(factor for least, factor in growth.items() if work >= least)
     grown = {key: PER_POINT[key] * factor for key in ("actors.in_flight", "learner.batch_size")}
     return [
         ("preset: an action for each point", PER_POINT, True),
+        ("preset: a subsample", SUBSAMPLE, subsamples),
         ("preset: long budget", grown, factor > 1),
+        ("preset: long budget with a subsample", SHORTER_TRACES, subsamples and factor > 1),
         ("preset: general", {"network.version": 2}, not game.is_built_in),  # Our own planes are all 0 or 1.
     ]
 

@@ -39,7 +39,8 @@ def resolve(
     asked = validated(merged(*layers.values()))
     measures = measures or measure(game)
     rules = rules_for(game, measures, asked.budget, cpus)
-    presets = presets_for(game, measures, rules, on_gpu, sizing.work(asked, game.spec, cpus))
+    work = sizing.work(asked, game.spec, cpus)
+    presets = presets_for(game, measures, rules, on_gpu, work, _may_subsample(asked, own_settings))
     own = own_presets(merged(*presets.values()), game, measures)
     presets |= {f"preset: {name}": values for name, values in own.items()}
     own_keys = {f"learner.{name}" for name in own_settings.model_fields if name not in own_settings.unused}
@@ -51,8 +52,6 @@ def resolve(
     under["this machine's memory"] = sizing.memory_limits(preset_values, game.spec)
     under |= _implied_by_users_settings(asked, given, preset_values, game)
     so_far = validated(merged(*under.values(), given))
-    if sizing.trained_share(so_far) < 1 and not so_far.network.is_plain:
-        under["the kind of network"] = {"learner.trained_share": 1.0}
     sizes_its_actors = any("actors.per_cpu" in each for each in own.values())  # as an algorithm that searches does
     if game.is_built_in and game.spec.per_point_actions and not sizes_its_actors:
         under["a compiled game on many CPUs"] = sizing.for_large_requests(so_far.actors, cpus)
@@ -70,6 +69,12 @@ def resolve(
         sources |= dict.fromkeys(merged(layer).keys() & values.keys(), source)
     sized = Resolved(settings, sources).changed(sizing.for_budget(settings, game.spec, cpus), "the budget and the CPUs")
     return Resolved(sized.settings, {**sized.sources, **{key: sources[key] for key in ("game", "budget.minutes")}})
+
+
+def _may_subsample(asked: Settings, own_settings: type[LearnerSettings]) -> bool:
+    """Return whether the algorithm and the network can train on a subsample, and the user has not turned it off."""
+    is_turned_off = asked.learner.model_dump().get("trained_share") == 1
+    return "trained_share" in own_settings.model_fields and asked.network.is_plain and not is_turned_off
 
 
 def _implied_by_users_settings(

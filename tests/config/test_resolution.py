@@ -1,6 +1,7 @@
 import pytest
 from pydantic import Field
 
+from league.algorithms.ppo import PPO
 from league.algorithms.vtrace import VTrace
 from league.config import presets, sizing
 from league.config.loading import flattened
@@ -116,10 +117,28 @@ def test_a_later_change_is_the_source_of_what_it_changed_and_nothing_else():
     assert explained(after, "learner.entropy") == explained(before, "learner.entropy")
 
 
-def test_go_trains_on_a_share_of_its_decisions_unless_the_network_rules_that_out():
-    assert explained(resolved("go9"), "learner.trained_share") == (0.35, "preset: an action for each point")
-    for own in ({"network.core": "gru"}, {"network.critic": True}, {"network.factory": "net.py:Net"}):
-        assert explained(resolved("go9", flag=own), "learner.trained_share") == (1, "the kind of network")
+@pytest.mark.parametrize(("minutes", "lambdas"), [(2, (0.97, 0.7)), (10, (0.88, 0.55))])
+def test_go_trains_on_a_share_of_its_decisions_and_a_longer_run_has_shorter_traces(minutes, lambdas):
+    found = resolved("go9", flag={"budget.minutes": minutes})
+    assert explained(found, "learner.trained_share") == (0.35, "preset: a subsample")
+    assert (found.settings.learner.value_lambda, found.settings.learner.advantage_lambda) == lambdas
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        {"flag": {"network.core": "gru"}},
+        {"flag": {"network.critic": True}},
+        {"flag": {"network.factory": "net.py:Net"}},
+        {"flag": {"learner.trained_share": 1}},
+        {"kind": PPO},
+        {"on_gpu": True},
+    ],
+)
+def test_go_keeps_its_long_traces_where_every_decision_is_trained_on(case):
+    settings = resolved("go9", **case).settings
+    assert sizing.trained_share(settings) == 1
+    assert (settings.learner.value_lambda, settings.learner.advantage_lambda) == (0.97, 0.7)
 
 
 def test_a_board_with_no_rival_gets_the_general_presets_though_it_has_an_action_for_each_point():
